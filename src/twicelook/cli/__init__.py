@@ -1,0 +1,28 @@
+"""The command line: parse, call, present. Commands import their engines only when they run."""
+
+import sys
+
+import typer
+
+from twicelook import __version__
+from twicelook.cli.terminal import warn
+from twicelook.errors import TwicelookError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def twicelook(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Retail vision that checks its own work."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    """Run a command; an error that the user can act on ends in one message and its exit code."""
+    try:
+        app()
+    except TwicelookError as error:
+        warn(f"twicelook: {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,36 @@
+"""Where commands print: results on stdout, progress and warnings on stderr."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+# Markup and emoji are off because file names and SKUs are printed as they are.
+results = Console(markup=False, emoji=False, highlight=False)
+notices = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_CONTROLS = {code: "?" for code in [*range(32), *range(127, 160), *range(0xD800, 0xE000)] if code != 10}
+
+
+def plain(text: str) -> str:
+    """Users' text with nothing left in it that a terminal would obey."""
+    return text.translate(_CONTROLS)
+
+
+def say(text: str = "") -> None:
+    results.print(plain(text), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    notices.print(plain(text), soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
+    table = Table(box=box.SIMPLE_HEAD, title=title and plain(title), title_justify="left", pad_edge=False)
+    for name in header:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    # A pipe has no width, and folding there would break a name that someone searches for.
+    (results if results.is_terminal else Console(markup=False, emoji=False, width=200)).print(table)

@@ -1,0 +1,38 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+DATA = Path(os.environ.get("TWICELOOK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real photos and labels, which is not part of the repository."""
+    if not DATA.is_dir():
+        missing = "the real test data is absent: name its folder in TWICELOOK_TEST_DATA"
+        if os.environ.get("CI"):
+            pytest.fail(missing)
+        pytest.skip(missing)
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def twicelook():
+    """Runs the installed command and returns the finished process."""
+
+    def run(*arguments, env=None, cwd=None):
+        return subprocess.run(
+            [Path(sys.executable).with_name("twicelook"), *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            env=os.environ | (env or {}),
+            cwd=cwd,
+        )
+
+    return run

@@ -1,0 +1,1 @@
+"""One matcher; metrics, error kinds and statistics derived from its match table."""

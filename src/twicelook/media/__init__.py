@@ -1,1 +1,30 @@
+"""Picture bytes to upright sRGB arrays and back, within the input limits."""
 
+from twicelook.media.arrays import Floats, Mask, Pixels, resize, shrink
+from twicelook.media.decoding import (
+    IMAGE_SUFFIXES,
+    Header,
+    Picture,
+    decode_image,
+    read_bytes,
+    read_header,
+    read_image,
+)
+from twicelook.media.encoding import encode_jpeg, encode_png
+
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "Floats",
+    "Header",
+    "Mask",
+    "Picture",
+    "Pixels",
+    "decode_image",
+    "encode_jpeg",
+    "encode_png",
+    "read_bytes",
+    "read_header",
+    "read_image",
+    "resize",
+    "shrink",
+]

@@ -73,7 +73,7 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """What the table's other numbers say about one like 1,234."""
-        marks = set()
+        marks: set[str] = set()
         for row in self.rows:
             for cell in row.cells:
                 if ("." in cell or "," in cell) and len(readings := _readings(cell)) == 1:

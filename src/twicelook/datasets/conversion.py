@@ -1,0 +1,61 @@
+"""Reading any format and writing COCO or YOLO."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from twicelook.datasets.coco import RESULT_LIST
+from twicelook.datasets.formats import read_dataset
+from twicelook.datasets.frames import sizes_of
+from twicelook.datasets.joining import join
+from twicelook.datasets.writers import WRITERS
+from twicelook.errors import InputError, OutputError
+
+
+@dataclass(frozen=True)
+class Converted:
+    images: int
+    boxes: int
+    notes: Sequence[str]
+
+
+def convert(
+    source: Path,
+    out: Path,
+    to: str,
+    *,
+    truth: Path | None = None,
+    formats: Sequence[str] = (),
+    names: Path | None = None,
+    images: Path | None = None,
+) -> Converted:
+    """With ``truth``, the source is a method's predictions and takes the truth's images and class order."""
+    if out.is_file() or (out.is_dir() and (to != "yolo" or any(out.iterdir()))):
+        raise OutputError(
+            f"{out} already exists. Name a new place, so that nothing is overwritten or mixed up."
+        )
+    dataset = read_dataset(source, formats)
+    if truth is None:
+        if dataset.format == RESULT_LIST:
+            raise InputError(
+                f"{source} is a result list, with no image or class names. Add --truth with its labels."
+            )
+        joined = join(dataset, {}, names=names, images=images)
+        boxes, pictures = joined.truth, joined.images
+    else:
+        joined = join(
+            read_dataset(truth, formats, is_truth=True), {"source": dataset}, names=names, images=images
+        )
+        boxes, flags = joined.methods[0].boxes, joined.methods[0].review
+        pictures = [
+            replace(image, attributes={} if flags is None else {"review": bool(flags[at])})
+            for at, image in enumerate(joined.images)
+        ]
+    if not joined.in_pixels and to == "yolo":
+        pictures = [replace(image, width=1, height=1) for image in pictures]
+    elif not joined.in_pixels or (to == "yolo" and not sizes_of(pictures)[boxes.image].all()):
+        raise InputError(
+            f"{source} does not give its images' sizes. Add --images with the folder of pictures."
+        )
+    notes = WRITERS[to](out, pictures, joined.skus, boxes)
+    return Converted(len(pictures), len(boxes), [*joined.notes, *notes])

@@ -1,0 +1,139 @@
+"""Tables: boxes (Open Images, TensorFlow and Roboflow exports, or one's own), prices and image attributes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from twicelook.datasets.dataset import Category, Collector, Dataset, Image, is_yes, some
+from twicelook.datasets.identity import ImageFinder, sku_key
+from twicelook.errors import InputError
+from twicelook.tables import Row, Table, heading_key, read_table
+
+_IMAGE = ["file name", "image name", "file", "image path", "image file", "path", "photo", "image id", "frame"]
+_SKU = ["class name", "label name", "category name", "product name", "label", "class", "category", "product"]
+_BOX_FIELDS = {
+    "image": _IMAGE,
+    "sku": [*_SKU, "name", "category id", "class id", "label id"],
+    "score": ["confidence", "conf", "probability", "prob", "confidence score"],
+    "xmax": ["x2", "right", "xbr", "max x"],
+    "ymax": ["y2", "bottom", "ybr", "max y"],
+    "xmin": ["x1", "left", "xtl", "min x", "bbox x", "bbox left", "x"],
+    "ymin": ["y1", "top", "ytl", "min y", "bbox y", "bbox top", "y"],
+    "cx": ["x center", "x centre", "center x", "centre x", "xc"],
+    "cy": ["y center", "y centre", "center y", "centre y", "yc"],
+    "bbox width": ["box width", "bbox w", "w", "width"],
+    "bbox height": ["box height", "bbox h", "h", "height"],
+    "image width": ["img width", "img w", "width"],
+    "image height": ["img height", "img h", "height"],
+    "iscrowd": ["crowd", "is group of"],
+    "difficult": [],
+}
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_LAYOUTS = (
+    _CORNERS,
+    ("cx", "cy", "bbox width", "bbox height"),
+    ("xmin", "ymin", "bbox width", "bbox height"),
+)
+
+
+def read_box_table(path: Path) -> Dataset:
+    table = read_table(path, _BOX_FIELDS, ["image", "sku"])
+    layout = next((names for names in _LAYOUTS if all(name in table.columns for name in names)), None)
+    if layout is None:
+        raise InputError(f"{path} needs columns xmin, ymin, xmax, ymax; or x, y, w, h; or cx, cy, w, h.")
+    # Beside corners, a plain width and height are the image's in TensorFlow's layout and the box's in others.
+    size = ("image width", "image height")
+    if layout == _CORNERS and not _has(table, size) and _holds_image_sizes(table):
+        size = ("bbox width", "bbox height")
+
+    rows_by_image: dict[str, list[Row]] = {}
+    for row in table.rows:
+        if not row["image"]:
+            raise InputError(f"{table.where(row)}: the row names no image.")
+        rows_by_image.setdefault(row["image"], []).append(row)
+    spare = _constant_columns(table, list(rows_by_image.values()))
+
+    found, reach = Collector(), 0.0
+    for name, rows in rows_by_image.items():
+        width, height = (table.number(rows[0], side) if rows[0][side] else 0 for side in size)
+        image = found.add_image(Image(name, None, width, height, _attributes(table, rows[0], spare)))
+        for row in rows:
+            if not any(row[field] for field in layout):
+                continue
+            x, y, a, b = (table.number(row, field) for field in layout)
+            reach = max(reach, x, y, a, b)
+            if layout == _CORNERS:
+                a, b = a - x, b - y
+            elif layout[0] == "cx":
+                x, y = x - a / 2, y - b / 2
+            score = table.number(row, "score") if row["score"] else None
+            flags = {"crowd": is_yes(row["iscrowd"]), "difficult": is_yes(row["difficult"])}
+            found.add_box(table.where(row), image, Category.written(row["sku"]), (x, y, a, b), score, **flags)
+    return found.dataset(path, "csv", [path], relative=0 < reach <= 1.5)
+
+
+def _has(table: Table, fields: Sequence[str]) -> bool:
+    return all(field in table.columns for field in fields)
+
+
+def _holds_image_sizes(table: Table) -> bool:
+    if "bbox width" not in table.columns or heading_key(table.header[table.columns["bbox width"]]) != "width":
+        return False
+    return any(
+        abs(table.number(row, "xmax") - table.number(row, "xmin") - table.number(row, "bbox width")) > 1.5
+        for row in table.rows
+        if row["xmax"] and row["bbox width"]
+    )
+
+
+def _constant_columns(table: Table, images: Sequence[Sequence[Row]]) -> list[int]:
+    """The other columns that describe the image, not the box: they never change within one image."""
+    return [
+        at
+        for at, heading in enumerate(table.header)
+        if heading
+        and at not in table.columns.values()
+        and all(row.cells[at] == rows[0].cells[at] for rows in images for row in rows)
+    ]
+
+
+def _attributes(table: Table, row: Row, columns: Sequence[int]) -> dict[str, object]:
+    found: dict[str, object] = {table.header[at].lower(): row.cells[at] for at in columns if row.cells[at]}
+    return found | {"review": is_yes(found["review"])} if "review" in found else found
+
+
+def with_attributes(images: Sequence[Image], path: Path) -> list[Image]:
+    """The images with the further columns of a table that has one row for each."""
+    table = read_table(path, {"image": _IMAGE}, ["image"])
+    columns = [at for at, heading in enumerate(table.header) if heading and at != table.columns["image"]]
+    finder, described, matched = ImageFinder(images), list(images), False
+    for row in table.rows:
+        if (at := finder.find(Image(row["image"]), table.where(row))) is not None:
+            attributes = {**described[at].attributes, **_attributes(table, row, columns)}
+            described[at], matched = replace(described[at], attributes=attributes), True
+    if not matched:
+        raise InputError(f"{path} names none of the truth's images, such as {images[0].label!r}.")
+    return described
+
+
+def read_prices(path: Path, skus: Sequence[str], sold: Sequence[str]) -> list[float | None]:
+    """A price for each of ``skus``. Those in ``sold`` must have one."""
+    prices = ["unit price", "retail price", "selling price", "sale price", "sales price", "price each"]
+    # A shop's list often has a code and a name. Whichever the labels use is the key.
+    keys = ["sku", *_SKU, "name", "item", "item name", "description", "barcode", "ean", "upc", "code", "id"]
+    table = read_table(path, {"price": prices} | {key: [] for key in keys}, ["price"])
+    wanted = {sku_key(sku) for sku in skus}
+    column = max(
+        range(len(table.header)), key=lambda at: len(wanted & {sku_key(r.cells[at]) for r in table.rows})
+    )
+    found: dict[str, float] = {}
+    for row in table.rows:
+        if (key := sku_key(row.cells[column])) in wanted:
+            price = table.number(row, "price")
+            if not 0 <= price < 1e15:
+                raise InputError(f"{table.where(row)}: {row['price']} cannot be a price.")
+            if found.setdefault(key, price) != price:
+                raise InputError(f"{table.where(row)}: {row.cells[column]!r} already has another price.")
+    if missing := [sku for sku in sold if sku_key(sku) not in found]:
+        raise InputError(f"{path} has no price for {some(missing)}.")
+    return [found.get(sku_key(sku)) for sku in skus]

@@ -1,0 +1,75 @@
+"""When two sources mean the same image, or the same SKU."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+
+from twicelook.datasets.dataset import Image, some
+from twicelook.datasets.folders import without_suffix
+from twicelook.errors import InputError
+
+
+def sku_key(name: str) -> str:
+    """Letter case, spacing and underscores change as a name passes through tools; the SKU does not."""
+    return " ".join(_folded(name).replace("_", " ").split())
+
+
+def natural_key(name: str) -> list[tuple[int, str]]:
+    """Orders frame2 before frame10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [(len(p.lstrip("0")), p.lstrip("0")) if at % 2 else (0, p) for at, p in enumerate(parts)]
+
+
+class ImageFinder:
+    """Finds an image among the truth's: by file name where both sides have one, otherwise by id."""
+
+    def __init__(self, images: Sequence[Image]) -> None:
+        self._images = images
+        self._by_id = {image.id: at for at, image in enumerate(images) if image.id is not None}
+        self._has_names = any(image.name for image in images)
+
+    def find(self, image: Image, place: str) -> int | None:
+        if image.name and self._has_names:
+            found = self._by_name(image.name, place)
+            if found is None and "filename" in image.attributes:
+                found = self._by_name(str(image.attributes["filename"]), place)
+            # A table's one image column may hold ids. A source with both is held to its names.
+            return self._by_id.get(image.name) if found is None and image.id is None else found
+        key = image.id or without_suffix(image.label)
+        return self._by_id[key] if key in self._by_id else self._by_name(key, place)
+
+    def _by_name(self, name: str, place: str) -> int | None:
+        for key in _keys(name):
+            if len(found := self._names.get(key, [])) == 1:
+                return found[0]
+            if found:
+                rivals = some([self._images[at].label for at in found])
+                raise InputError(f"{place}: {name!r} could be any of the truth's images {rivals}.")
+        return None
+
+    @cached_property
+    def _names(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for at, image in enumerate(self._images):
+            for key in _keys(image.name or ""):
+                index.setdefault(key, []).append(at)
+        # The name inside a VOC file counts only where no file goes by it.
+        for at, image in enumerate(self._images):
+            for key in _keys(str(image.attributes.get("filename", ""))):
+                index.setdefault(key, [at])
+        return index
+
+
+def _keys(name: str) -> list[str]:
+    """Ways to refer to a file, most exact first: ever fewer folders, with and without its extension."""
+    steps = _folded(name).replace("\\", "/").split("/")
+    tails = ["/".join(steps[start:]) for start in range(len(steps))]
+    keys = [name, *(key for tail in tails for key in (tail, without_suffix(tail)))]
+    if keys[-1].isdecimal():
+        keys.append(keys[-1].lstrip("0") or "0")
+    return list(dict.fromkeys(filter(None, keys)))
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()

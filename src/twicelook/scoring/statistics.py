@@ -7,7 +7,7 @@ from scipy.special import bdtr, ndtri
 CONFIDENCE = 0.95
 
 
-def wilson_interval(successes: int, trials: int, confidence: float = CONFIDENCE) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: float, confidence: float = CONFIDENCE) -> tuple[float, float]:
     """Wilson's score interval for a share of independent trials. With no trials it is all of 0 to 1."""
     if trials == 0:
         return 0.0, 1.0

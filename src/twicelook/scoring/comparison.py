@@ -1,0 +1,130 @@
+"""Intervals, and whether one method beats another."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from twicelook.boxes import Flags, Floats
+from twicelook.scoring.bootstrap import Resampled
+from twicelook.scoring.groups import Groups
+from twicelook.scoring.record import (
+    METRIC_TITLES,
+    Comparison,
+    Interval,
+    McNemar,
+    MethodScores,
+    Metric,
+    Verdict,
+)
+from twicelook.scoring.statistics import CONFIDENCE, mcnemar_p, wilson_interval
+from twicelook.scoring.table import ERRORS
+
+_TAIL = (1 + CONFIDENCE) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """``draws`` is empty where no intervals were made."""
+
+    scores: MethodScores
+    exact: Flags
+    draws: Mapping[Metric, Resampled]
+
+
+def own_interval(value: float, resampled: Resampled, groups: int) -> Interval:
+    """Wilson's interval for as many independent trials as the draws' spread implies (Korn and Graubard).
+
+    Unlike the draws' own percentiles, it does not shrink to nothing at 0% or 100%.
+    """
+    variance = _variance(resampled.values, groups)
+    # With no spread, nothing says how alike a group's items are: settle between not at all and wholly.
+    trials = math.sqrt(groups * resampled.items)
+    if variance > 1e-12 and 0 < value < 1:
+        trials = value * (1 - value) / variance
+    trials *= float(ndtri(_TAIL) / stdtrit(groups - 1, _TAIL)) ** 2
+    low, high = wilson_interval(value * trials, trials)
+    return Interval(low=low, high=high)
+
+
+def compare(a: Contender, b: Contender, groups: Groups, why_not: str) -> Iterator[Comparison]:
+    """Student's interval around each difference, with its standard error from the paired draws.
+
+    The draws' percentiles would be too narrow for a few dozen groups, and off centre for AP.
+    """
+    for metric in METRIC_TITLES:
+        before, after = getattr(a.scores, metric), getattr(b.scores, metric)
+        difference = None if before is None or after is None else after - before
+        result = Comparison(a=a.scores.name, b=b.scores.name, metric=metric, difference=difference)
+        if difference is None or not a.draws:
+            result.note = "It is undefined for one of the methods." if difference is None else why_not
+        else:
+            mine, theirs = a.draws[metric], b.draws[metric]
+            variance = _variance(theirs.values - mine.values, groups.count)
+            if metric != "ap":
+                # Half a disagreement each way, after Agresti and Min: four lucky baskets must not decide.
+                variance += (2 / (mine.items + theirs.items)) ** 2
+            reach = float(stdtrit(groups.count - 1, _TAIL)) * math.sqrt(variance)
+            result.low, result.high = max(difference - reach, -1.0), min(difference + reach, 1.0)
+            if abs(difference) > reach + 1e-9:
+                result.winner = result.b if difference > 0 else result.a
+        yield result
+
+
+def _variance(values: Floats, groups: int) -> float:
+    """Drawing from the sample itself understates the variance by (n - 1) / n."""
+    defined = values[~np.isnan(values)]
+    return float(defined.var(ddof=1)) * groups / (groups - 1) if len(defined) > 1 else 1.0
+
+
+def verdict(
+    a: Contender, b: Contender, results: Sequence[Comparison], groups: Groups, decide_by: Metric
+) -> Verdict:
+    """One metric, chosen beforehand, decides: any of four would crown an equal model far too often."""
+    deciding = next(result for result in results if result.metric == decide_by)
+    title, winner = METRIC_TITLES[decide_by], deciding.winner
+    gap = f"{title} {deciding.difference or 0:+.3f}"
+    if deciding.low is None or deciding.high is None:
+        summary = f"No verdict on {a.scores.name} and {b.scores.name}. {deciding.note}"
+    elif winner is None:
+        summary = (
+            f"No clear winner between {a.scores.name} and {b.scores.name}: {gap} for {b.scores.name} "
+            f"({CONFIDENCE:.0%} interval {deciding.low:+.3f} to {deciding.high:+.3f})."
+        )
+    else:
+        loser = a.scores.name if winner == b.scores.name else b.scores.name
+        low, high = sorted(map(abs, (deciding.low, deciding.high)))
+        summary = (
+            f"{winner} beats {loser}: {title} is higher by {abs(deciding.difference or 0):.3f} "
+            f"({CONFIDENCE:.0%} interval {low:.3f} to {high:.3f})."
+        )
+    reasons = []
+    for name in (a.scores.name, b.scores.name):
+        if leads := [
+            METRIC_TITLES[each.metric] for each in results if each.winner == name and each is not deciding
+        ]:
+            opening = f"{name} also leads" if name == winner else f"{'But ' * bool(winner)}{name} leads"
+            reasons.append(f"{opening} on {', '.join(leads)}.")
+    lead = np.bincount(groups.of_image, b.exact * 1 - a.exact)
+    only_a, only_b = int((lead < 0).sum()), int((lead > 0).sum())
+    return Verdict(
+        a=a.scores.name,
+        b=b.scores.name,
+        winner=winner,
+        summary=summary,
+        reasons=[*reasons, *_what_changed(a.scores, b.scores)],
+        mcnemar=McNemar(only_a=only_a, only_b=only_b, p=mcnemar_p(only_a, only_b)),
+    )
+
+
+def _what_changed(a: MethodScores, b: MethodScores) -> Iterator[str]:
+    """The kinds of error, and the SKUs, whose counts moved most. Description, not a test."""
+    kinds = {kind.title: (a.errors[kind.key], b.errors[kind.key]) for kind in ERRORS}
+    before, after = ({sku.name: sku.fp + sku.fn for sku in method.by_sku} for method in (a, b))
+    skus = {name: (before.get(name, 0), after.get(name, 0)) for name in before | after}
+    for title, counts in (("By kind", kinds), ("By SKU", skus)):
+        moved = sorted(counts.items(), key=lambda item: -abs(item[1][0] - item[1][1]))[:3]
+        if changes := [f"{name} ({old:,} to {new:,})" for name, (old, new) in moved if old != new]:
+            yield f"{title}, errors changed most from {a.name} to {b.name} in: {', '.join(changes)}."

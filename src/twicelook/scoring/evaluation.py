@@ -1,0 +1,179 @@
+"""``evaluate``: read the truth and the predictions, join them, and score them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, InstanceOf, ValidationError
+
+from twicelook.datasets.coco import coco_in_memory
+from twicelook.datasets.csv_files import read_prices, with_attributes
+from twicelook.datasets.dataset import Dataset, some
+from twicelook.datasets.formats import read_dataset
+from twicelook.datasets.joining import UNKNOWN, Joined, join
+from twicelook.errors import InputError
+from twicelook.scoring.gates import check_floors
+from twicelook.scoring.record import Metric, Scores, Settings
+from twicelook.scoring.scorecard import MIN_RESAMPLES, score
+from twicelook.scoring.table import MatchTable
+
+PathLike = str | os.PathLike[str]
+# A path, or COCO data that is already in memory.
+Annotations = PathLike | dict[str, Any] | list[dict[str, Any]]
+Role = Literal["truth", "predictions", "names", "prices", "attributes"]
+
+DEFAULT_RESAMPLES = 1000
+# Past this many boxes, intervals take far longer than the scores, and one method alone rarely needs them.
+_MANY_PREDICTIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input on disk, with the files that were read from it."""
+
+    role: Role
+    path: Path
+    files: Sequence[Path]
+    format: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the scores were computed from: the inputs, and a match table for each method."""
+
+    sources: Sequence[Source]
+    joined: Joined
+    tables: Sequence[MatchTable]
+
+
+class Evaluation(Scores):
+    """The scores, as ``twicelook eval --json`` prints them, with the evidence that a report needs."""
+
+    evidence: InstanceOf[Evidence] = Field(exclude=True, repr=False)
+
+
+def evaluate(
+    truth: Annotations,
+    predictions: PathLike | Sequence[PathLike] | Mapping[str, Annotations],
+    *,
+    iou: float = 0.5,
+    conf: float = 0.5,
+    max_dets: int | None = None,
+    ignore_difficult: bool = False,
+    resamples: int | None = None,
+    seed: int = 0,
+    group_by: str | None = None,
+    by: str | Sequence[str] = (),
+    decide_by: Metric = "ap",
+    fail_under: Mapping[str, float] | None = None,
+    fail_on_regression: bool = False,
+    format: str | Sequence[str] = (),
+    names: PathLike | None = None,
+    images: PathLike | None = None,
+    prices: PathLike | None = None,
+    attributes: PathLike | None = None,
+) -> Evaluation:
+    """Score one or more methods against the truth, and compare them.
+
+    ``predictions`` is a path, several paths, or a mapping from each method's name to a path or to COCO data
+    in memory. The other arguments are the options of ``twicelook eval``. Raises ``TwicelookError`` with the
+    cause if an input cannot be used; nothing is printed or written.
+    """
+    settings = _settings(
+        iou=iou,
+        conf=conf,
+        max_dets=max_dets,
+        ignore_difficult=ignore_difficult,
+        resamples=DEFAULT_RESAMPLES if resamples is None else resamples,
+        seed=seed,
+        group_by=group_by,
+        by=[by] if isinstance(by, str) else by,
+        decide_by=decide_by,
+        fail_under=fail_under or {},
+        fail_on_regression=fail_on_regression,
+    )
+    methods = _by_name(predictions)
+    if not methods:
+        raise InputError("There are no predictions to score.")
+    if fail_on_regression and len(methods) < 2:
+        raise InputError("--fail-on-regression needs the baseline's predictions first, then the candidate's.")
+
+    formats = [format] if isinstance(format, str) else format
+    labels = _read("truth", truth, formats, is_truth=True)
+    datasets = {name: _read(name, source, formats, is_truth=False) for name, source in methods.items()}
+    if attributes is not None:
+        labels = replace(labels, images=with_attributes(labels.images, Path(attributes)))
+    joined = join(labels, datasets, names=_path(names), images=_path(images))
+    if prices is not None:
+        joined = _priced(joined, Path(prices))
+    if resamples is None and len(methods) == 1 and len(joined.methods[0].boxes) > _MANY_PREDICTIONS:
+        settings = settings.model_copy(update={"resamples": 0})
+
+    read: list[tuple[Role, Dataset]] = [
+        ("truth", labels),
+        *(("predictions", each) for each in datasets.values()),
+    ]
+    lists: dict[Role, PathLike | None] = {"names": names, "prices": prices, "attributes": attributes}
+    sources = [Source(role, each.path, each.files, each.format) for role, each in read if each.files]
+    sources += [Source(role, Path(path), [Path(path)]) for role, path in lists.items() if path is not None]
+    scores, tables = score(joined, settings)
+    return Evaluation(**vars(scores), evidence=Evidence(sources, joined, tables))
+
+
+def _settings(**values: Any) -> Settings:
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = str(first["loc"][0]).replace("_", "-")
+        raise InputError(f"--{option} cannot be {first['input']}. {first['msg']}.") from error
+    if 0 < settings.resamples < MIN_RESAMPLES:
+        raise InputError(f"--resamples must be 0 or at least {MIN_RESAMPLES}.")
+    check_floors(settings.fail_under)
+    return settings
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _read(name: str, source: Annotations, formats: Sequence[str], *, is_truth: bool) -> Dataset:
+    if isinstance(source, str | os.PathLike):
+        return read_dataset(Path(source), formats, is_truth=is_truth)
+    return coco_in_memory(name, source)
+
+
+def _by_name(
+    predictions: PathLike | Sequence[PathLike] | Mapping[str, Annotations],
+) -> Mapping[str, Annotations]:
+    """A method is named by its file's stem, with as many folders before it as tell it from the others."""
+    if isinstance(predictions, Mapping):
+        return predictions
+    given = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
+    if not all(isinstance(each, str | os.PathLike) for each in given):
+        raise InputError("Predictions in memory need a name: pass {'my model': predictions}.")
+    paths = [Path(os.path.normpath(Path(each).absolute())) for each in given]
+    steps = [(*path.parent.parts[1:], path.name if path.is_dir() else path.stem) for path in paths]
+    named: dict[str, Annotations] = {}
+    for source, own in zip(given, steps, strict=True):
+        others = [other for other in steps if other != own]
+        depth = next(
+            (n for n in range(1, len(own)) if all(other[-n:] != own[-n:] for other in others)), len(own)
+        )
+        name = stem = "/".join(own[-depth:])
+        while name in named:
+            name = f"{stem} ({len(named) + 1})" if name == stem else f"{name}'"
+        named[name] = source
+    return named
+
+
+def _priced(joined: Joined, path: Path) -> Joined:
+    sold = np.unique(joined.truth.sku[~joined.truth.crowd])
+    prices = read_prices(path, joined.skus, [joined.skus[sku] for sku in sold])
+    predicted = np.unique(np.concatenate([method.boxes.sku for method in joined.methods]))
+    free = [joined.skus[sku] for sku in predicted if prices[sku] is None and joined.skus[sku] != UNKNOWN]
+    notes = [f"{path} has no price for the predicted {some(free)}: charged as 0."] if free else []
+    return replace(joined, prices=prices, notes=[*joined.notes, *notes])

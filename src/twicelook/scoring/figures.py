@@ -1,0 +1,117 @@
+"""One set of figures for the whole, for each slice of the images, and for each SKU."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from twicelook.boxes import Flags, Floats, Integers
+from twicelook.scoring.average_precision import FIGURES, Ranking, coco_figures
+from twicelook.scoring.record import Money, Slice, detection, share
+from twicelook.scoring.table import ERRORS, Kind, MatchTable, count_kinds, faults
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    table: MatchTable
+    ranking: Ranking
+    prices: Floats | None
+    in_pixels: bool
+
+    def whole(self, skus: Sequence[str]) -> tuple[dict[str, Any], list[Slice], list[float]]:
+        """The fields of ``Figures`` for everything, a slice for each SKU in play, and the precision curve."""
+        table, baskets = self.table, self.table.baskets
+        everything = np.ones(table.images, bool)
+        coco, curve = coco_figures(self.ranking, table.skus, everything, self.in_pixels)
+        mine = count_kinds(table.predictions.sku, table.kind, table.skus)
+        theirs = count_kinds(table.truth.sku, table.truth_kind, table.skus)
+        rows = np.flatnonzero(baskets.true + baskets.predicted)
+        rows = rows[np.argsort(baskets.sku[rows], kind="stable")]
+        present, starts = np.unique(baskets.sku[rows], return_index=True)
+        by_sku = [
+            # A SKU is counted in the images that hold it or where it is predicted.
+            Slice(name=skus[sku], **self._fields(coco[sku : sku + 1], mine[sku], theirs[sku], own, len(own)))
+            for sku, own in zip(present, np.split(rows, starts[1:]), strict=False)
+        ]
+        return self._of_images(everything, coco), by_sku, curve.tolist()
+
+    def slices(self, parts: Mapping[str, Flags]) -> list[Slice]:
+        return [
+            Slice(
+                name=name,
+                **self._of_images(
+                    images, coco_figures(self.ranking, self.table.skus, images, self.in_pixels)[0]
+                ),
+            )
+            for name, images in parts.items()
+        ]
+
+    def _of_images(self, images: Flags, coco: Floats) -> dict[str, Any]:
+        mine, theirs = (kinds[images].sum(axis=0) for kinds in self.table.kinds_by_image)
+        return self._fields(
+            coco, mine, theirs, np.flatnonzero(images[self.table.baskets.image]), int(images.sum())
+        )
+
+    def _fields(
+        self, coco: Floats, mine: Integers, theirs: Integers, rows: Integers, images: int
+    ) -> dict[str, Any]:
+        """From COCO figures by SKU, counts of each kind of prediction and product, and rows of baskets."""
+        boxes, products, tp = (
+            int(mine[: Kind.UNCOUNTED].sum()),
+            int(theirs[: Kind.UNCOUNTED].sum()),
+            int(mine[Kind.RIGHT]),
+        )
+        # A wrongly named box is this SKU's find if the product is this SKU's, and a stray otherwise.
+        found, strays = tp + int(theirs[Kind.WRONG_SKU]), boxes - tp - int(mine[Kind.WRONG_SKU])
+        means = map(share, np.nansum(coco, axis=0).tolist(), (~np.isnan(coco)).sum(axis=0).tolist())
+        return {
+            "images": images,
+            "products": products,
+            **dict(zip(FIGURES, means, strict=True)),
+            **vars(detection(tp, boxes - tp, products - tp)),
+            "found": detection(found, strays, products - found),
+            "sku_accuracy": share(tp, found),
+            "errors": {
+                kind.key: count for kind, count in zip(ERRORS, faults(mine, theirs).tolist(), strict=True)
+            },
+            **self._counting(rows, images),
+        }
+
+    def _counting(self, rows: Integers, images: int) -> dict[str, Any]:
+        """The RPC benchmark's four metrics, and what the miscounts cost."""
+        baskets = self.table.baskets
+        image, sku, true, predicted = (
+            column[rows] for column in (baskets.image, baskets.sku, baskets.true, baskets.predicted)
+        )
+        surplus = predicted - true
+        miscounted = np.unique(image[surplus != 0], return_inverse=True)
+        off, present, most = (
+            np.bincount(sku, each) for each in (np.abs(surplus), true, np.maximum(true, predicted))
+        )
+        money = None
+        if self.prices is not None:
+            charged = (surplus * self.prices[sku])[surplus != 0]
+            # Rounding keeps 0.1 + 0.2 - 0.3 from spoiling a bill.
+            bills = np.bincount(miscounted[1], charged).round(6)
+            money = Money(
+                value=round(float(true @ self.prices[sku]), 6),
+                overcharged=round(float(charged[charged > 0].sum()), 6),
+                undercharged=round(abs(float(charged[charged < 0].sum())), 6),
+                net=round(float(charged.sum()), 6),
+                bills_over=round(float(bills[bills > 0].sum()), 6),
+                bills_under=round(abs(float(bills[bills < 0].sum())), 6),
+                exact_bills=share(images - int(np.count_nonzero(bills)), images),
+            )
+        return {
+            "cacc": share(images - len(miscounted[0]), images),
+            "acd": share(float(off.sum()), images),
+            "mccd": _mean_ratio(off, present),
+            "mciou": _mean_ratio(most - off, most),
+            "money": money,
+        }
+
+
+def _mean_ratio(parts: Any, wholes: Any) -> float | None:
+    kept = wholes > 0
+    return share(float((parts[kept] / wholes[kept]).sum()), int(kept.sum()))

@@ -1,0 +1,45 @@
+"""Limits that turn an evaluation into a pass or a failure."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from twicelook.errors import InputError
+from twicelook.scoring.average_precision import FIGURES
+from twicelook.scoring.record import METRIC_TITLES, Comparison, Gate, MethodScores
+
+# Only figures where higher is better can have a floor.
+GATED = ("precision", "recall", "f1", "cacc", "mciou", "sku_accuracy", *FIGURES)
+
+
+def check_floors(floors: Mapping[str, float]) -> None:
+    for metric, floor in floors.items():
+        if metric not in GATED:
+            raise InputError(f"--fail-under cannot gate {metric!r}. It takes {', '.join(GATED)}.")
+        if not 0 <= floor <= 1:
+            raise InputError(f"--fail-under {metric}={floor:g}: scores run from 0 to 1.")
+
+
+def floor_gates(methods: Sequence[MethodScores], floors: Mapping[str, float]) -> Iterator[Gate]:
+    for method in methods:
+        for metric, floor in floors.items():
+            value = getattr(method, metric)
+            # A mean of 101 perfect precisions may round to just under 1.
+            passed = value is not None and value >= floor - 1e-12
+            shown = "undefined" if value is None else f"{value:.4f}"
+            summary = f"{method.name}: {metric} is {shown}; the floor is {floor:g}."
+            yield Gate(method=method.name, metric=metric, passed=passed, summary=summary)
+
+
+def regression_gates(baseline: str, comparisons: Sequence[Comparison]) -> Iterator[Gate]:
+    """A drop fails if it is clear; and if there is no interval to excuse it, any drop fails."""
+    for result in comparisons:
+        if result.a != baseline or result.difference is None:
+            continue
+        if result.low is None:
+            passed = result.difference > -1e-12
+            finding = "no drop" if passed else "a drop, with no interval to say that it is chance"
+        else:
+            passed = result.winner != baseline
+            finding = "no clear drop" if passed else "a clear drop"
+        change = f"{METRIC_TITLES[result.metric]} {result.difference:+.4f}"
+        summary = f"{result.b}: {change} against {baseline}, {finding}."
+        yield Gate(method=result.b, metric=result.metric, passed=passed, summary=summary)

@@ -1,0 +1,174 @@
+"""Dividing the images: into the units that are resampled together, and into slices that are scored apart."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from twicelook.boxes import Boxes, Flags, Floats, Integers, best_overlaps
+from twicelook.datasets.dataset import Image, some
+from twicelook.datasets.identity import natural_key
+from twicelook.errors import InputError
+
+# With fewer, the draws repeat so often that their spread says little.
+MIN_GROUPS = 8
+_SHORTEST_RUN = 3
+_MOST_SLICES = 12
+_MOST_SLICES_ASKED = 100
+_BOOKKEEPING = {"license", "date_captured", "coco_url", "flickr_url", "filename", "name", "level", "review"}
+_NONE = "(none)"
+_IMAGES_PROBED = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    unit: Literal["images", "groups", "runs"]
+    of_image: Integers
+    count: int
+    description: str
+
+
+def resampling_groups(images: Sequence[Image], truth: Boxes, group_by: str | None) -> Groups:
+    count = len(images)
+    if group_by not in (None, "image", "runs"):
+        values = [str(value) for value in _values(images, str(group_by), "--group-by")]
+        # An image without the field shares nothing with the others that lack it.
+        keys = [f"\0{at}" if value == _NONE else value for at, value in enumerate(values)]
+        names, of_image = np.unique(np.array(keys, object), return_inverse=True)
+        if len(names) > 1:
+            return Groups("groups", of_image, len(names), f"{len(names):,} groups by {group_by}")
+    elif group_by == "image" or (group_by is None and not _neighbours_are_alike(images, truth)):
+        return Groups("images", np.arange(count), count, f"{count:,} images, taken as independent")
+    # Runs as long as they are many, the usual choice for batch means; longer ones would be too few.
+    runs = max(1, min(max(MIN_GROUPS, math.isqrt(count)), count // _SHORTEST_RUN))
+    of_image = np.argsort(_in_name_order(images)) * runs // count
+    why = (
+        ", because neighbouring images are alike (--group-by image overrides this)"
+        if group_by is None
+        else ""
+    )
+    return Groups(
+        "runs", of_image, runs, f"{runs:,} runs of about {round(count / runs)} consecutive frames{why}"
+    )
+
+
+def _in_name_order(images: Sequence[Image]) -> Integers:
+    return np.array(sorted(range(len(images)), key=lambda at: natural_key(images[at].label)), np.int64)
+
+
+def _neighbours_are_alike(images: Sequence[Image], truth: Boxes) -> bool:
+    """Whether the next image by name repeats an image's SKUs, or their places, more than far ones do."""
+    if len(images) < 2 * _SHORTEST_RUN:
+        return False
+    order = _in_name_order(images)
+    probed = np.unique(np.linspace(0, len(order) - 2, _IMAGES_PROBED).astype(np.int64))
+
+    def at(places: Integers) -> Boxes:
+        number = np.full(len(order), -1)
+        number[order[places % len(order)]] = np.arange(len(places))
+        boxes = truth[number[truth.image] >= 0]
+        return Boxes.of(boxes.xywh, image=number[boxes.image], sku=boxes.sku)
+
+    here, width = at(probed), truth.sku.max(initial=0) + 1
+    sizes = np.maximum(np.bincount(here.image, minlength=len(probed)), 1)
+
+    def likeness(step: int) -> Floats:
+        there = at(probed + step)
+        same_sku = np.isin(here.image * width + here.sku, there.image * width + there.sku)
+        return np.array(
+            [
+                np.bincount(here.image, each, len(probed)) / sizes
+                for each in (same_sku, best_overlaps(here, there))
+            ]
+        )
+
+    excess = likeness(1) - (likeness(len(order) // 2) + likeness(len(order) // 3)) / 2
+    mean, error = excess.mean(axis=1), excess.std(axis=1, ddof=1) / math.sqrt(len(probed))
+    return bool(((mean > 0.1) & (mean > 3.5 * error)).any())
+
+
+def difficulty_slices(images: Sequence[Image], products: Integers) -> dict[str, Flags]:
+    """By the data's own ``level``, else by thirds of the product count."""
+    if any(_attribute(image, "level") != _NONE for image in images):
+        slices = _slices(_values(images, "level", ""), "level")
+        usual = {"easy": 0, "medium": 1, "hard": 2}
+        return dict(sorted(slices.items(), key=lambda item: usual.get(item[0].lower(), len(usual))))
+    return {f"{name} product{'s' * (name != '1')}": rows for name, rows in _bands(products, 3).items()}
+
+
+def attribute_slices(images: Sequence[Image], asked: Sequence[str]) -> dict[str, dict[str, Flags]]:
+    """The fields asked for, then any other that sorts the images into a few kinds."""
+    slices = {field: _slices(_values(images, field, "--by"), field) for field in asked}
+    for field in _fields(images):
+        if field.lower() not in _BOOKKEEPING | {name.lower() for name in asked}:
+            values = [_attribute(image, field) for image in images]
+            if 1 < len(set(values)) <= min(_MOST_SLICES, len(images) / 2):
+                slices[field] = _slices(values, field)
+    return slices
+
+
+def _fields(images: Sequence[Image]) -> list[str]:
+    return sorted({field for image in images for field in image.attributes})
+
+
+def _attribute(image: Image, field: str) -> Any:
+    value = image.attributes.get(field)
+    usable = (
+        math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int) and value != ""
+    )
+    return value if usable else _NONE
+
+
+def _values(images: Sequence[Image], field_or_pattern: str, option: str) -> list[Any]:
+    """Each image's value of a field; failing that, what a regular expression finds in its file name."""
+    fields = _fields(images)
+    for field in sorted(fields, key=lambda field: field != field_or_pattern):
+        if field.lower() == field_or_pattern.lower():
+            return [_attribute(image, field) for image in images]
+    if field_or_pattern in ("width", "height"):
+        return [float(getattr(image, field_or_pattern)) for image in images]
+    refusal = (
+        f"{option} {field_or_pattern} is not a field of the images ({some(fields, 8) or 'they have none'})"
+    )
+    try:
+        pattern = re.compile(field_or_pattern)
+    except re.error as error:
+        raise InputError(f"{refusal}, nor a regular expression: {error}.") from error
+    values = []
+    for image in images:
+        if (found := pattern.search(image.label)) is None:
+            raise InputError(f"{refusal}, and as a regular expression it does not match {image.label!r}.")
+        values.append(" ".join(found.groups("")) if pattern.groups else found[0])
+    return values
+
+
+def _slices(values: Sequence[Any], field: str) -> dict[str, Flags]:
+    texts = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
+    names = sorted(set(texts), key=natural_key)
+    column = np.array(texts, object)
+    if len(names) > _MOST_SLICES and all(
+        re.fullmatch(r"-?\d+(\.\d+)?", name) or name == _NONE for name in names
+    ):
+        lacking = column == _NONE
+        bands = _bands(np.where(lacking, "nan", column).astype(float), 4)
+        return bands | ({_NONE: lacking} if lacking.any() else {})
+    if len(names) > _MOST_SLICES_ASKED:
+        raise InputError(
+            f"{field} has {len(names):,} values; a breakdown takes at most {_MOST_SLICES_ASKED}."
+        )
+    return {name: column == name for name in names}
+
+
+def _bands(numbers: Floats | Integers, count: int) -> dict[str, Flags]:
+    """Ranges with about as many images in each."""
+    cuts = np.nanquantile(numbers, np.arange(1, count) / count, method="lower")
+    band = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
+    bands = {}
+    for rows in (band == number for number in range(count)):
+        if rows.any():
+            low, high = numbers[rows].min(), numbers[rows].max()
+            bands[f"{low:.10g}" if low == high else f"{low:.10g} to {high:.10g}"] = rows
+    return bands

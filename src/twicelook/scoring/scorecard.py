@@ -1,0 +1,130 @@
+"""From joined inputs to the result record. Nothing here touches a file, so a report can be scored again."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+
+from twicelook.boxes import Flags
+from twicelook.datasets.joining import Joined, Method
+from twicelook.scoring.average_precision import Ranking
+from twicelook.scoring.bootstrap import draw_groups, resample
+from twicelook.scoring.comparison import Contender, compare, own_interval, verdict
+from twicelook.scoring.curves import calibration, own_review, review_curve, sweep
+from twicelook.scoring.diagnosis import diagnose
+from twicelook.scoring.figures import Scorer
+from twicelook.scoring.gates import floor_gates, regression_gates
+from twicelook.scoring.groups import (
+    MIN_GROUPS,
+    Groups,
+    attribute_slices,
+    difficulty_slices,
+    resampling_groups,
+)
+from twicelook.scoring.mistakes import confusions, label_suspects, worst_images
+from twicelook.scoring.record import MethodScores, Resampling, Scores, Settings
+from twicelook.scoring.table import ERRORS, Kind, MatchTable, build_table
+
+# Fewer draws than this give a standard error that is itself mostly noise.
+MIN_RESAMPLES = 20
+
+
+def score(joined: Joined, settings: Settings) -> tuple[Scores, list[MatchTable]]:
+    images, skus = len(joined.images), len(joined.skus)
+    groups = resampling_groups(joined.images, joined.truth, settings.group_by)
+    by_attribute = attribute_slices(joined.images, settings.by)
+    resampling = _resampling(groups, settings.resamples)
+    draws = draw_groups(groups.count, resampling.resamples, settings.seed) if resampling.resamples else None
+
+    tables, contenders, warnings = [], [], [*joined.notes, *_difficult_note(joined, settings)]
+    for method in joined.methods:
+        table = build_table(joined.truth, method.boxes, images, skus, settings)
+        ranking = Ranking.of(table.matches)
+        scores = _method_scores(method, table, ranking, joined, settings, by_attribute)
+        resampled = {} if draws is None else resample(table, ranking, groups.of_image, draws)
+        for metric, values in resampled.items():
+            if (value := getattr(scores, metric)) is not None:
+                scores.intervals[metric] = own_interval(value, values, groups.count)
+        tables.append(table)
+        contenders.append(Contender(scores, table.exact, resampled))
+        warnings += diagnose(method.name, table, joined, settings)
+
+    comparisons, verdicts = [], []
+    for a, b in combinations(contenders, 2):
+        results = list(compare(a, b, groups, resampling.note))
+        comparisons += results
+        verdicts.append(verdict(a, b, results, groups, settings.decide_by))
+    methods = [contender.scores for contender in contenders]
+    gates = list(floor_gates(methods, settings.fail_under))
+    if settings.fail_on_regression:
+        gates += regression_gates(methods[0].name, comparisons)
+    return Scores(
+        settings=settings,
+        images=images,
+        products=methods[0].products,
+        skus=sum(sku.products > 0 for sku in methods[0].by_sku),
+        methods=methods,
+        comparisons=comparisons,
+        verdicts=verdicts,
+        resampling=resampling,
+        label_suspects=label_suspects(tables, joined, settings.iou),
+        gates=gates,
+        warnings=warnings,
+    ), tables
+
+
+def _resampling(groups: Groups, resamples: int) -> Resampling:
+    note = f"Intervals are 95%, from {resamples:,} resamples of {groups.description}."
+    if resamples == 0:
+        note = "No intervals were computed: --resamples 1000 adds them."
+    elif groups.count < MIN_GROUPS:
+        resamples = 0
+        note = f"Too few groups for an interval: {groups.description}, and it takes {MIN_GROUPS}."
+    return Resampling(unit=groups.unit, count=groups.count, resamples=resamples, note=note)
+
+
+def _difficult_note(joined: Joined, settings: Settings) -> list[str]:
+    count = int(joined.truth.difficult.sum())
+    if not count or settings.ignore_difficult:
+        return []
+    return [
+        f"{count:,} products are marked difficult and count like any other; --ignore-difficult skips them."
+    ]
+
+
+def _method_scores(
+    method: Method,
+    table: MatchTable,
+    ranking: Ranking,
+    joined: Joined,
+    settings: Settings,
+    by_attribute: Mapping[str, Mapping[str, Flags]],
+) -> MethodScores:
+    prices = None if joined.prices is None else np.array([price or 0.0 for price in joined.prices])
+    scorer = Scorer(table, ranking, prices, joined.in_pixels)
+    figures, by_sku, curve = scorer.whole(joined.skus)
+    mine, theirs = table.kinds_by_image
+    return MethodScores(
+        **figures,
+        name=method.name,
+        predictions=len(table.predictions),
+        intervals={},
+        fp_kinds={kind.key: mine[:, kind].sum() for kind in ERRORS if kind != Kind.MISSED},
+        fn_kinds={
+            kind.key: theirs[:, kind].sum()
+            for kind in ERRORS
+            if kind not in (Kind.DUPLICATE, Kind.BACKGROUND)
+        },
+        confusions=confusions(table, joined.skus),
+        worst_images=worst_images(table, joined),
+        by_difficulty=scorer.slices(
+            difficulty_slices(joined.images, theirs[:, : Kind.UNCOUNTED].sum(axis=1))
+        ),
+        by_sku=by_sku,
+        by_attribute={field: scorer.slices(parts) for field, parts in by_attribute.items()},
+        precision_at_recall=curve,
+        sweep=sweep(table),
+        calibration=calibration(table),
+        review_curve=review_curve(table, settings.conf),
+        review=None if method.review is None else own_review(table, method.review),
+    )

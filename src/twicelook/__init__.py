@@ -1,14 +1,25 @@
 """Retail vision that checks its own work. The names in ``__all__`` are the public Python surface."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from twicelook.errors import TwicelookError
+    from twicelook.reports.evaluation_check import verify_report
+    from twicelook.reports.evaluation_report import write_report
+    from twicelook.scoring.evaluation import Evaluation, evaluate
 
 __version__ = "0.1.0"
 
 # Resolved on first use, so that importing the package loads no heavy library.
 _HOMES = {
+    "Evaluation": "twicelook.scoring.evaluation",
     "TwicelookError": "twicelook.errors",
+    "evaluate": "twicelook.scoring.evaluation",
+    "verify_report": "twicelook.reports.evaluation_check",
+    "write_report": "twicelook.reports.evaluation_report",
 }
-__all__ = ["TwicelookError"]
+__all__ = ["Evaluation", "TwicelookError", "evaluate", "verify_report", "write_report"]
 
 
 def __getattr__(name: str) -> object:

@@ -5,10 +5,16 @@ import sys
 import typer
 
 from twicelook import __version__
+from twicelook.cli.convert import convert_command
+from twicelook.cli.eval import eval_command
 from twicelook.cli.terminal import warn
+from twicelook.cli.verify import verify_command
 from twicelook.errors import TwicelookError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command("eval")(eval_command)
+app.command("verify")(verify_command)
+app.command("convert")(convert_command)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,42 @@
+"""``twicelook convert``."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twicelook.cli.eval import Formats, Images, Names
+from twicelook.cli.terminal import say, warn
+
+
+class Target(StrEnum):
+    COCO = "coco"
+    YOLO = "yolo"
+
+
+def convert_command(
+    source: Annotated[Path, typer.Argument(help="Labels or predictions, in any format that eval reads.")],
+    out: Annotated[Path, typer.Option(help="A new file for COCO, or a new folder for YOLO.")],
+    to: Annotated[
+        Target | None, typer.Option(case_sensitive=False, help="By default, coco if --out ends in .json.")
+    ] = None,
+    truth: Annotated[
+        Path | None,
+        typer.Option(help="The labels that SOURCE's predictions refer to, for images and classes."),
+    ] = None,
+    format: Formats = None,
+    names: Names = None,
+    images: Images = None,
+) -> None:
+    """Write labels or predictions as COCO or YOLO boxes.
+
+    Example: twicelook convert voc-folder --to coco --out labels.json
+    """
+    from twicelook.datasets.conversion import convert
+
+    target = to or (Target.COCO if out.suffix.lower() == ".json" else Target.YOLO)
+    done = convert(source, out, target, truth=truth, formats=format or (), names=names, images=images)
+    for note in done.notes:
+        warn(f"warning: {note}")
+    say(f"Wrote {done.boxes:,} boxes in {done.images:,} images to {out}")

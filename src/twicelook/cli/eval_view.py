@@ -1,0 +1,33 @@
+"""An evaluation on the terminal."""
+
+from twicelook.cli.terminal import say, show_table
+from twicelook.reports import evaluation_tables as tables
+from twicelook.scoring.record import Scores
+
+
+def show_evaluation(scores: Scores, *, details: bool = False) -> None:
+    """Print the scores, then the verdict and the gates. Warnings are the caller's to show."""
+    shown = [tables.headline(scores), tables.errors(scores), tables.money(scores)]
+    shown += tables.image_breakdowns(
+        scores, list(scores.methods[0].by_attribute) if details else scores.settings.by
+    )
+    shown.append(tables.confusions(scores, 10 if details else 3))
+    if details:
+        by_sku = tables.by_sku(scores, sum(len(method.by_sku) for method in scores.methods))
+        shown += [tables.coco(scores), by_sku, tables.sweep(scores), tables.worst_images(scores)]
+        shown.append(tables.label_suspects(scores))
+    say(tables.scope(scores) + "\n")
+    for table in (*shown, tables.comparisons(scores)):
+        if table.rows:
+            show_table(table.header, table.rows, table.title)
+    say(scores.resampling.note)
+    if scores.label_suspects and not details:
+        say(f"Labels to check: {len(scores.label_suspects)}. --details lists them and --report shows them.")
+    for verdict in scores.verdicts:
+        say("\n" + verdict.summary)
+        for line in (*verdict.reasons, tables.mcnemar(verdict, scores.resampling.unit)):
+            say(f"  {line}")
+    if scores.gates:
+        say()
+    for gate in scores.gates:
+        say(f"{'pass' if gate.passed else 'FAIL'} {gate.summary}")

@@ -1,0 +1,237 @@
+"""An evaluation's tables as text, so that the terminal and the page show the same thing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from twicelook.scoring.record import (
+    METRIC_TITLES,
+    Figures,
+    LabelSuspect,
+    MethodScores,
+    Metric,
+    Scores,
+    Slice,
+    Verdict,
+)
+from twicelook.scoring.table import ERRORS
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """The first ``labels`` columns are words; the rest are numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _money(value: float) -> str:
+    return f"{value:,.2f}".removesuffix(".00")
+
+
+def _by_method(title: str, scores: Scores, rows: dict[str, Callable[[MethodScores], str]]) -> TextTable:
+    cells = [[label, *map(cell, scores.methods)] for label, cell in rows.items()]
+    return TextTable(title, ["", *(method.name for method in scores.methods)], cells)
+
+
+def _field(name: str) -> Callable[[MethodScores], str]:
+    return lambda method: figure(getattr(method, name))
+
+
+def _with_interval(metric: Metric) -> Callable[[MethodScores], str]:
+    def cell(method: MethodScores) -> str:
+        interval = method.intervals.get(metric)
+        return _field(metric)(method) + (f" ({interval.low:.2f}-{interval.high:.2f})" if interval else "")
+
+    return cell
+
+
+def headline(scores: Scores) -> TextTable:
+    rows: dict[str, Callable[[MethodScores], str]] = {
+        "AP": _with_interval("ap"),
+        "AP50": _field("ap50"),
+        "AP75": _field("ap75"),
+        "Precision": _with_interval("precision"),
+        "Recall": _with_interval("recall"),
+        "F1": _field("f1"),
+        "TP / FP / FN": lambda m: f"{m.tp:,} / {m.fp:,} / {m.fn:,}",
+        "Found, any SKU: precision": lambda m: figure(m.found.precision),
+        "Found, any SKU: recall": lambda m: figure(m.found.recall),
+        "Found, any SKU: F1": lambda m: figure(m.found.f1),
+        "SKU right, of those found": _field("sku_accuracy"),
+        "Exact baskets (cAcc)": _with_interval("cacc"),
+        "Miscounts a basket (ACD)": _field("acd"),
+        "mCCD": _field("mccd"),
+        "mCIoU": _field("mciou"),
+    }
+    if any(method.review for method in scores.methods):
+        rows["Flagged for review"] = lambda m: (
+            f"{m.review.flagged:,} ({m.review.share:.0%})" if m.review else "-"
+        )
+        rows["cAcc of the rest"] = lambda m: figure(m.review.cacc_rest if m.review else None)
+    return _by_method("Scores", scores, rows)
+
+
+def coco(scores: Scores) -> TextTable:
+    sizes = ("small", "medium", "large")
+    names = {"AP": "ap", "AP50": "ap50", "AP75": "ap75"} | {f"AP {size}": f"ap_{size}" for size in sizes}
+    names |= {
+        "AR, 1 box": "ar1",
+        "AR, 10 boxes": "ar10",
+        f"AR, {scores.settings.max_dets or 'all'} boxes ": "ar",
+    }
+    names |= {f"AR {size}": f"ar_{size}" for size in sizes}
+    return _by_method("COCO's twelve figures", scores, {label: _field(name) for label, name in names.items()})
+
+
+def errors(scores: Scores) -> TextTable:
+    rows = [[kind.title, *(f"{method.errors[kind.key]:,}" for method in scores.methods)] for kind in ERRORS]
+    return TextTable("Errors", ["", *(method.name for method in scores.methods)], rows)
+
+
+def money(scores: Scores) -> TextTable:
+    sums = [method.money for method in scores.methods if method.money]
+    labels = {
+        "overcharged": "Overcharged, item by item",
+        "undercharged": "Undercharged, item by item",
+        "bills_over": "Overcharged, bill by bill",
+        "bills_under": "Undercharged, bill by bill",
+        "net": "Net",
+        "value": "True value of all baskets",
+    }
+    rows = [[label, *(_money(getattr(each, name)) for each in sums)] for name, label in labels.items()]
+    rows.append(["Bills with the right total", *(figure(each.exact_bills) for each in sums)])
+    return TextTable("Money", ["", *(method.name for method in scores.methods)], rows if sums else [])
+
+
+def comparisons(scores: Scores) -> TextTable:
+    rows = [
+        [
+            f"{each.b} minus {each.a}",
+            METRIC_TITLES[each.metric],
+            each.winner or ("no clear winner" if each.low is not None else "-"),
+            "-" if each.difference is None else f"{each.difference:+.3f}",
+            "-" if each.low is None else f"{each.low:+.3f} to {each.high:+.3f}",
+        ]
+        for each in scores.comparisons
+    ]
+    return TextTable("Differences", ["", "Metric", "Winner", "Difference", "95% interval"], rows, labels=3)
+
+
+def mcnemar(verdict: Verdict, unit: str) -> str:
+    what = (
+        "Baskets exact with only one method"
+        if unit == "images"
+        else f"{unit.title()} with more exact baskets"
+    )
+    test = verdict.mcnemar
+    p = "< 0.001" if test.p < 0.001 else f"= {test.p:.3f}"
+    return f"{what}: {verdict.a} {test.only_a:,}, {verdict.b} {test.only_b:,} (McNemar p {p})."
+
+
+def _figures(each: Figures) -> list[str]:
+    shares = (each.ap, each.precision, each.recall, each.sku_accuracy, each.cacc)
+    charged = [_money(each.money.overcharged), _money(each.money.undercharged)] if each.money else []
+    return [f"{each.images:,}", f"{each.products:,}", *map(figure, shares), *charged]
+
+
+def breakdown(
+    title: str, scores: Scores, slices: Callable[[MethodScores], Sequence[Slice]], most: int | None = None
+) -> TextTable:
+    """A row for each slice and method. With ``most``, only that many slices: those with the most errors."""
+    by_name: dict[str, list[tuple[str, Slice]]] = {}
+    for method in scores.methods:
+        for each in slices(method):
+            by_name.setdefault(each.name, []).append((method.name, each))
+    names = list(by_name)
+    if most is not None:
+        names = sorted(names, key=lambda name: -sum(each.fp + each.fn for _, each in by_name[name]))[:most]
+    several = len(scores.methods) > 1
+    rows = [
+        [name if at == 0 else "", *[method] * several, *_figures(each)]
+        for name in names
+        for at, (method, each) in enumerate(by_name[name])
+    ]
+    header = [
+        "",
+        *["Method"] * several,
+        "Images",
+        "Products",
+        "AP",
+        "Precision",
+        "Recall",
+        "SKU right",
+        "cAcc",
+    ]
+    return TextTable(
+        title, header + ["Over", "Under"] * bool(scores.methods[0].money), rows, labels=1 + several
+    )
+
+
+def by_sku(scores: Scores, most: int) -> TextTable:
+    return breakdown("By SKU, most errors first", scores, lambda method: method.by_sku, most)
+
+
+def image_breakdowns(scores: Scores, fields: Sequence[str]) -> list[TextTable]:
+    def by(field: str) -> TextTable:
+        return breakdown(f"By {field}", scores, lambda method: method.by_attribute[field])
+
+    return [breakdown("By difficulty", scores, lambda method: method.by_difficulty), *map(by, fields)]
+
+
+def confusions(scores: Scores, most: int) -> TextTable:
+    rows = [
+        [method.name, pair.truth, pair.predicted, f"{pair.count:,}"]
+        for method in scores.methods
+        for pair in method.confusions[:most]
+    ]
+    return TextTable("Most confused", ["Method", "Product", "Taken for", "Times"], rows, labels=3)
+
+
+def worst_images(scores: Scores) -> TextTable:
+    rows = [
+        [m.name, image.image, error_list(image.errors)] for m in scores.methods for image in m.worst_images
+    ]
+    return TextTable("Worst images", ["Method", "Image", "Errors"], rows, labels=3)
+
+
+def error_list(counts: dict[str, int]) -> str:
+    return ", ".join(f"{counts[kind.key]} {kind.title}" for kind in ERRORS if counts.get(kind.key))
+
+
+def suspicion(suspect: LabelSuspect) -> str:
+    return {
+        "wrong_label": f"labelled {suspect.labelled}, predicted {suspect.predicted}",
+        "missing_label": f"no label, predicted {suspect.predicted}",
+        "nothing_there": f"labelled {suspect.labelled}, but no method sees anything",
+    }[suspect.kind]
+
+
+def label_suspects(scores: Scores) -> TextTable:
+    rows = [[each.image, suspicion(each), figure(each.score)] for each in scores.label_suspects]
+    return TextTable("Labels to check", ["Image", "Why", "Score"], rows, labels=2)
+
+
+def sweep(scores: Scores) -> TextTable:
+    rows = [
+        [
+            method.name,
+            f"{point.conf:.2f}",
+            *map(figure, (point.precision, point.recall, point.f1, point.cacc)),
+        ]
+        for method in scores.methods
+        for point in method.sweep[1::2]
+    ]
+    return TextTable("Threshold sweep", ["Method", "--conf", "Precision", "Recall", "F1", "cAcc"], rows)
+
+
+def scope(scores: Scores) -> str:
+    return (
+        f"{scores.images:,} images, {scores.products:,} products, {scores.skus:,} SKUs. "
+        f"A box counts from score {scores.settings.conf:g} and IoU {scores.settings.iou:g}."
+    )

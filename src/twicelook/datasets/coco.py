@@ -1,12 +1,11 @@
 """COCO JSON: whole files and result lists."""
 
 import json
-import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,7 +18,10 @@ from twicelook.tables import read_text
 RESULT_LIST = "coco-results"
 
 _Id = int | float | str
+_Record = TypeVar("_Record")
 _IMAGE_FIELDS = {"id", "file_name", "width", "height"}
+# Records are parsed a batch at a time, so that millions of them never exist as Python objects at once.
+_BATCH = 2048
 
 
 # Typed records parse several times faster than dictionaries, and skip the polygons unread.
@@ -34,11 +36,11 @@ class _Annotation(msgspec.Struct, gc=False):
     image_id: _Id
     category_id: _Id
     bbox: _Box
+    file_name: str | None = None
     score: float | None = None
     confidence: float | None = None
     area: float | None = None
     iscrowd: bool | int | None = None
-    file_name: str | None = None
 
 
 class _Category(msgspec.Struct):
@@ -53,31 +55,34 @@ class _Image(msgspec.Struct):
     height: float | None = None
 
 
-class _Document(msgspec.Struct):
-    annotations: list[_Annotation] | None
+class _Document(msgspec.Struct, Generic[_Record]):
+    annotations: list[_Record] | None
     images: list[dict[str, Any]] | None = None
     categories: list[_Category] | None = None
 
 
-_Content = _Document | list[_Annotation]
+_Content = _Document[_Annotation] | list[_Annotation]
 
 
 def read_coco(path: Path) -> Dataset:
     text = read_text(path)
     try:
-        content = msgspec.json.decode(text, type=_Content, strict=False)
+        content = msgspec.json.decode(text, type=_Document[msgspec.Raw] | list[msgspec.Raw], strict=False)
+        batch = msgspec.json.Decoder(list[_Annotation], strict=False)
+        return _dataset(path, [path], content, lambda raw: batch.decode(b"[%b]" % b",".join(raw)))
     except (msgspec.DecodeError, RecursionError):
         # Python's own json writes NaN, which is not JSON. Only its reader can say which record holds one.
-        try:
-            content = _typed(path, json.loads(text), _Content)
-        except json.JSONDecodeError as error:
-            cause = (
-                f"line {error.lineno}, column {error.colno}: {error.msg}" if text.strip() else "it is empty"
-            )
-            raise InputError(f"{path} is not valid JSON ({cause}).") from error
-        except (RecursionError, ValueError) as error:
-            raise InputError(f"{path} is nested too deeply, or has too long a number, to be COCO.") from error
-    return _dataset(path, [path], content)
+        return _dataset(path, [path], _typed(path, _loaded(path, text), _Content), list)
+
+
+def _loaded(path: Path, text: str) -> object:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno}, column {error.colno}: {error.msg}" if text.strip() else "it is empty"
+        raise InputError(f"{path} is not valid JSON ({cause}).") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path} is nested too deeply, or has too long a number, to be COCO.") from error
 
 
 def coco_in_memory(name: str, content: object) -> Dataset:
@@ -86,7 +91,7 @@ def coco_in_memory(name: str, content: object) -> Dataset:
         plain = msgspec.to_builtins(content, enc_hook=lambda value: value.tolist())
     except (AttributeError, TypeError) as error:
         raise InputError(f"{name} is not COCO data: {error}.") from error
-    return _dataset(Path(name), [], _typed(Path(name), plain, _Content))
+    return _dataset(Path(name), [], _typed(Path(name), plain, _Content), list)
 
 
 def _typed(path: Path, content: object, shape: Any, within: str = "") -> Any:
@@ -103,24 +108,64 @@ def _typed(path: Path, content: object, shape: Any, within: str = "") -> Any:
         raise InputError(f"{path}, {kind} {int(record[2]) + 1}{field}: {fault}.") from error
 
 
-def _dataset(path: Path, files: list[Path], content: _Content) -> Dataset:
+class _Columns:
+    """Records as arrays. Ids are numbered in the order they are first met, and absent numbers are NaN."""
+
+    def __init__(self, batches: Iterable[list[_Annotation]], count: int) -> None:
+        self.met: dict[str, dict[_Id, int]] = {"image_id": {}, "category_id": {}}
+        self.ids = {field: np.empty(count, np.int64) for field in self.met}
+        self.xywh = np.empty((count, 4))
+        self.numbers: dict[str, Floats] = defaultdict(lambda: np.full(count, np.nan))
+        self.file_names: dict[_Id, str | None] = {}
+        rows = slice(0, 0)
+        for batch in batches:
+            rows = slice(rows.stop, rows.stop + len(batch))
+            self._add(rows, batch)
+
+    def _add(self, rows: slice, batch: list[_Annotation]) -> None:
+        # Spelled out field by field, which Python runs much faster than a loop over their names.
+        ids = [each.image_id for each in batch], [each.category_id for each in batch]
+        for (field, met), values in zip(self.met.items(), ids, strict=True):
+            self.ids[field][rows] = [met.setdefault(raw, len(met)) for raw in values]
+        self.xywh[rows, 0] = [each.bbox.x for each in batch]
+        self.xywh[rows, 1] = [each.bbox.y for each in batch]
+        self.xywh[rows, 2] = [each.bbox.width for each in batch]
+        self.xywh[rows, 3] = [each.bbox.height for each in batch]
+        self.file_names |= {each.image_id: each.file_name for each in batch if each.file_name}
+        optional: dict[str, list[float | None]] = {
+            "score": [each.confidence if each.score is None else each.score for each in batch],
+            "area": [each.area for each in batch],
+            "iscrowd": [each.iscrowd for each in batch],
+        }
+        for field, numbers in optional.items():
+            if numbers[0] is not None or numbers.count(None) < len(batch):
+                self.numbers[field][rows] = numbers
+
+
+def _dataset(
+    path: Path,
+    files: list[Path],
+    content: _Document[_Record] | list[_Record],
+    parse: Callable[[list[_Record]], list[_Annotation]],
+) -> Dataset:
     document = content if isinstance(content, _Document) else _Document(content)
-    records = document.annotations or []
-    kind = "annotation" if document is content else "record"
+    records, kind = document.annotations or [], "annotation" if document is content else "record"
+    columns = _Columns(
+        (parse(records[at : at + _BATCH]) for at in range(0, len(records), _BATCH)), len(records)
+    )
 
     def place(row: int) -> str:
         return f"{path}, {kind} {row + 1}"
 
-    def positions(field: str, listed: Mapping[str, object] | None) -> tuple[Integers, list[str]]:
+    def positions(field: str, listed: Mapping[str, object]) -> tuple[Integers, list[str]]:
         """Each record's place among the listed ids or, with no list, among the ids in use."""
-        ids = list(map(attrgetter(field), records))
-        keys = {raw: _key(raw) for raw in dict.fromkeys(ids)}
-        known = {key: at for at, key in enumerate(listed or dict.fromkeys(keys.values()))}
-        for raw, key in keys.items():
-            if key not in known:
-                raise InputError(f"{place(ids.index(raw))}: {_unlisted(field, key, keys.values(), known)}")
-        lookup = {raw: known[key] for raw, key in keys.items()}
-        return np.fromiter(map(lookup.__getitem__, ids), np.int64, len(ids)), list(known)
+        keys = list(map(_key, columns.met[field]))
+        known = {key: at for at, key in enumerate(listed or dict.fromkeys(keys))}
+        places = np.array([known.get(key, -1) for key in keys], np.int64)[columns.ids[field]]
+        if places.min(initial=0) < 0:
+            row = int(places.argmin())
+            raise InputError(f"{place(row)}: {_unlisted(field, keys[columns.ids[field][row]], keys, known)}")
+        return places, list(known)
 
     images = _by_id(path, "images", _images(path, document.images or []))
     categories = _by_id(
@@ -130,31 +175,18 @@ def _dataset(path: Path, files: list[Path], content: _Content) -> Dataset:
     )
     image, image_ids = positions("image_id", images)
     sku, category_ids = positions("category_id", categories)
-    if not images:
-        firsts = np.unique(image, return_index=True)[1]
-        images = {key: Image(records[row].file_name, key) for key, row in zip(image_ids, firsts, strict=True)}
-
-    sides = list(map(attrgetter("bbox"), records))
-    xywh = [np.fromiter(map(attrgetter(side), sides), float, len(sides)) for side in _Box.__struct_fields__]
-    score = _optional(records, "score", None)
-    score = _optional(records, "confidence", 1.0) if score is None else score
+    names = {_key(raw): name for raw, name in columns.file_names.items()}
     boxes = Boxes.of(
-        np.stack(xywh, axis=1),
+        columns.xywh,
         image=image,
         sku=sku,
-        score=score,
-        area=_optional(records, "area", math.nan),
-        crowd=np.nan_to_num(_optional(records, "iscrowd", 0.0)),
+        score=columns.numbers.get("score", 1.0),
+        area=columns.numbers.get("area", np.nan),
+        crowd=np.nan_to_num(columns.numbers.get("iscrowd", 0.0)),
     )
-    classes = [categories.get(key, Category(key)) for key in category_ids]
-    format = "coco" if document.images else RESULT_LIST
-    return Dataset(path, format, files, list(images.values()), classes, boxes, place)
-
-
-def _optional(records: Sequence[_Annotation], field: str, absent: Any) -> Floats | Any:
-    """A field's values, NaN where a record lacks it; ``absent`` if all of them do."""
-    values = list(map(attrgetter(field), records))
-    return absent if values.count(None) == len(values) else np.array(values, np.float64)
+    pictures = [images.get(key) or Image(names.get(key), key) for key in image_ids]
+    classes = [categories.get(key) or Category(key) for key in category_ids]
+    return Dataset(path, "coco" if images else RESULT_LIST, files, pictures, classes, boxes, place)
 
 
 def _key(raw: _Id) -> str:

@@ -51,9 +51,11 @@ def convert(
             replace(image, attributes={} if flags is None else {"review": bool(flags[at])})
             for at, image in enumerate(joined.images)
         ]
-    if not joined.in_pixels and to == "yolo":
-        pictures = [replace(image, width=1, height=1) for image in pictures]
-    elif not joined.in_pixels or (to == "yolo" and not sizes_of(pictures)[boxes.image].all()):
+    if dataset.relative and to == "yolo":
+        pictures = [
+            image if image.width and image.height else replace(image, width=1, height=1) for image in pictures
+        ]
+    elif (dataset.relative or to == "yolo") and not sizes_of(pictures)[boxes.image].all():
         raise InputError(
             f"{source} does not give its images' sizes. Add --images with the folder of pictures."
         )

@@ -98,7 +98,10 @@ def sizes_of(images: Sequence[Image]) -> Floats:
 
 
 def in_upright_pixels(dataset: Dataset, boxes: Boxes, stated: Floats, frames: Frames) -> Boxes:
-    """``boxes`` already point at the truth's images, and ``stated`` has their source's size for each."""
+    """``boxes`` already point at the truth's images, and ``stated`` has their source's size for each.
+
+    Normalised boxes on an image of unknown size stay as they are.
+    """
     own = np.where(_known(stated)[:, None], stated, frames.stated)
     sideways = _is_sideways(own, frames.upright, frames.orientation)
     if (wrong := _known(own) & ~sideways & _differ(own, frames.upright)).any():
@@ -115,13 +118,7 @@ def in_upright_pixels(dataset: Dataset, boxes: Boxes, stated: Floats, frames: Fr
         )
     if dataset.relative:
         size = np.where(sideways[:, None], own, frames.upright)[boxes.image]
-        if not _known(size).all():
-            row = int(_known(size).argmin())
-            raise InputError(
-                f"{dataset.path} has normalised boxes, and nothing gives the size of "
-                f"{frames.images[boxes.image[row]].label}. Add --images with the folder of pictures."
-            )
-        boxes = replace(boxes, xywh=boxes.xywh * np.tile(size, 2))
+        boxes = replace(boxes, xywh=boxes.xywh * np.tile(np.where(_known(size)[:, None], size, 1), 2))
     if sideways.any():
         x, y, width, height = boxes.xywh.T
         turn, (across, down) = frames.orientation[boxes.image], frames.upright[boxes.image].T

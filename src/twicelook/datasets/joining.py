@@ -10,7 +10,7 @@ import numpy as np
 from twicelook.boxes import Boxes, Flags, Integers
 from twicelook.datasets.coco import RESULT_LIST, shift_hint
 from twicelook.datasets.dataset import Category, Dataset, Image, some
-from twicelook.datasets.frames import find_pictures, in_upright_pixels, measure_frames, sizes_of
+from twicelook.datasets.frames import Frames, find_pictures, in_upright_pixels, measure_frames, sizes_of
 from twicelook.datasets.identity import ImageFinder, natural_key, sku_key
 from twicelook.datasets.names import has_bare_numbers, named
 from twicelook.errors import InputError
@@ -29,7 +29,7 @@ class Method:
 
 @dataclass(frozen=True, eq=False)
 class Joined:
-    """Everything that scoring needs. Unless ``in_pixels``, boxes are shares of an unknown image size."""
+    """Everything that scoring needs. Unless ``in_pixels``, some boxes are shares of an unknown size."""
 
     images: Sequence[Image]
     skus: Sequence[str]
@@ -65,12 +65,8 @@ def join(
     for name, at in places.items():
         sizes[name][at[at >= 0]] = sizes_of(predictions[name].images)[at >= 0]
     frames = measure_frames(pictured, list(sizes.values()))
-    # Overlap does not depend on an image's size, so normalised boxes on both sides need none.
-    in_pixels = bool(frames.upright.all()) or not all(
-        dataset.relative for dataset in (truth, *predictions.values()) if len(dataset.boxes)
-    )
     boxes = replace(truth.boxes, sku=skus.of_truth[truth.boxes.sku])
-    labels = in_upright_pixels(truth, boxes, frames.stated, frames) if in_pixels else boxes
+    labels = in_upright_pixels(truth, boxes, frames.stated, frames)
 
     methods = []
     for name, dataset in predictions.items():
@@ -78,10 +74,9 @@ def join(
         boxes = replace(
             dataset.boxes, image=at[dataset.boxes.image], sku=skus.place(dataset)[dataset.boxes.sku]
         )
-        if in_pixels:
-            boxes = in_upright_pixels(dataset, boxes, sizes[name], frames)
-            _refuse_mixed_units(dataset.path, boxes, labels)
-            _refuse_mixed_units(truth.path, labels, boxes)
+        boxes = in_upright_pixels(dataset, boxes, sizes[name], frames)
+        _refuse_mixed_units(dataset, boxes, truth, labels, frames)
+        _refuse_mixed_units(truth, labels, dataset, boxes, frames)
         methods.append(Method(name, boxes, _review_flags(dataset, at, len(pictured))))
         if len(boxes) and not dataset.scored:
             swapped = " The truth has scores: were the two given in the wrong order?" if truth.scored else ""
@@ -94,6 +89,8 @@ def join(
         else replace(image, width=width, height=height)
         for image, (width, height) in zip(pictured, frames.upright.tolist(), strict=True)
     ]
+    placed = zip((truth, *predictions.values()), (labels, *(method.boxes for method in methods)), strict=True)
+    in_pixels = all(frames.upright[boxes.image].all() for dataset, boxes in placed if dataset.relative)
     return Joined(upright, skus.names, labels, methods, in_pixels, None, [*notes, *frames.notes])
 
 
@@ -159,10 +156,20 @@ def _review_flags(dataset: Dataset, places: Integers, count: int) -> Flags | Non
     return np.isin(np.arange(count), places[np.array(flags, bool)])
 
 
-def _refuse_mixed_units(path: Path, boxes: Boxes, others: Boxes) -> None:
-    if len(boxes) and len(others) and 0 < boxes.xywh.max() <= 1.5 and np.median(others.xywh[:, 2:]) > 4:
+def _refuse_mixed_units(mine: Dataset, boxes: Boxes, theirs: Dataset, others: Boxes, frames: Frames) -> None:
+    """Overlap does not depend on an image's size, so one is needed only where shares meet pixels."""
+    if not len(boxes) or not len(others):
+        return
+    if mine.relative and not theirs.relative:
+        unsized = np.flatnonzero(~frames.upright.all(axis=1))
+        if len(clashes := np.intersect1d(unsized[np.isin(unsized, boxes.image)], others.image)):
+            raise InputError(
+                f"{mine.path} has normalised boxes, and nothing gives the size of "
+                f"{frames.images[clashes[0]].label}. Add --images with the folder of pictures."
+            )
+    elif not mine.relative and 0 < boxes.xywh.max() <= 1.5 and np.median(others.xywh[:, 2:]) > 4:
         raise InputError(
-            f"{path}: every box lies between 0 and 1, so they look normalised where pixels belong. "
+            f"{mine.path}: every box lies between 0 and 1, so they look normalised where pixels belong. "
             "Multiply them by the image's width and height."
         )
 

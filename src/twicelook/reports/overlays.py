@@ -54,7 +54,8 @@ def errors_overlay(joined: Joined, table: MatchTable, index: int) -> Overlay:
     faults: list[str] = []
 
     def draw(xywh: Sequence[float], kind: Kind, text: str, *, is_truth: bool, listed: bool) -> None:
-        faults.extend([text] * listed)
+        if listed:
+            faults.append(text)
         number = len(faults) if listed and len(faults) <= _MOST_NUMBERED else None
         shapes.append(Shape(_per_cent(xywh, size), is_truth, kind != Kind.RIGHT, text, number))
 
@@ -90,8 +91,6 @@ def spot_overlay(joined: Joined, index: int, xywh: Sequence[float], text: str, *
 def _canvas(joined: Joined, index: int) -> tuple[float, float]:
     """The image's size or, where nothing states it, as far as its boxes reach."""
     image = joined.images[index]
-    if not joined.in_pixels:
-        return 1, 1
     if image.width and image.height:
         return image.width, image.height
     sources = (joined.truth, *(method.boxes for method in joined.methods))

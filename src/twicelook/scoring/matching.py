@@ -19,6 +19,7 @@ NEAR_IOU = 0.1
 # A box that holds this much of a product covers it.
 COVERED = 0.6
 
+_ROWS_AT_ONCE = 2**14
 _EVERY_LANE = 2 * CHOSEN - 1
 _FIRST_LANES = [1 << len(THRESHOLDS) * size for size in range(len(SIZE_RANGES))]
 
@@ -125,15 +126,8 @@ def take_turns(offers: Pairs, lanes: Integers, truth: Boxes, predictions: int) -
 
 def _ranked(predictions: Boxes, max_dets: int | None) -> tuple[Boxes, Integers, Integers]:
     """Equal scores keep the order of their images, then of their file, as they do in COCO."""
-    in_file_order = _stable_order(predictions.image)
-    level = np.unique(-predictions.score[in_file_order], return_inverse=True)[1]
-    best_first = in_file_order[_stable_order(level)]
-    by_image = _stable_order(predictions.image[best_first])
-    ranked = predictions[best_first[by_image]]
-    standing = np.empty_like(by_image)
-    standing[by_image] = np.arange(len(ranked))
-    by_sku = standing[_stable_order(ranked.sku[standing])]
-
+    ranked = predictions[_best_first_within(predictions.image, predictions.score)]
+    by_sku = _best_first_within(ranked.sku, ranked.score)
     cells = ranked.image * (ranked.sku.max(initial=0) + 1) + ranked.sku
     by_cell = _stable_order(cells)
     rank = np.empty_like(by_cell)
@@ -141,6 +135,18 @@ def _ranked(predictions: Boxes, max_dets: int | None) -> tuple[Boxes, Integers, 
     if max_dets is not None and (rank >= max_dets).any():
         return _ranked(ranked[rank < max_dets], None)
     return ranked, by_sku, rank
+
+
+def _best_first_within(keys: Integers, score: Floats) -> Integers:
+    """A stable order by key, then by falling score. Whole keys are sorted a cacheful at a time."""
+    order = _stable_order(keys)
+    keys, score = keys[order], score[order]
+    for start, stop in pairwise([*np.unique(np.searchsorted(keys, keys[::_ROWS_AT_ONCE])), len(keys)]):
+        level = np.unique(-score[start:stop], return_inverse=True)[1]
+        order[start:stop] = order[start:stop][
+            _stable_order((keys[start:stop] - keys[start]) * len(level) + level)
+        ]
+    return order
 
 
 def _stable_order(keys: Integers) -> Integers:

@@ -109,8 +109,9 @@ def count_kinds(owner: Integers, kind: Integers, owners: int) -> Integers:
 
 
 def faults(of_predictions: Integers, of_truth: Integers) -> Integers:
-    """Counts for each of ``ERRORS``. A fault that spoils both a box and a product is counted once."""
-    return np.stack([(of_truth if kind == Kind.MISSED else of_predictions)[..., kind] for kind in ERRORS], -1)
+    """Counts for each of ``ERRORS``: of products if missed or merged, otherwise of boxes."""
+    sides = [of_truth if kind in (Kind.MISSED, Kind.MERGED) else of_predictions for kind in ERRORS]
+    return np.stack([side[..., kind] for side, kind in zip(sides, ERRORS, strict=True)], axis=-1)
 
 
 def build_table(truth: Boxes, predictions: Boxes, images: int, skus: int, settings: Settings) -> MatchTable:
@@ -150,7 +151,8 @@ def build_table(truth: Boxes, predictions: Boxes, images: int, skus: int, settin
 
     covers = pairs[pairs.covered >= COVERED]
     covers = covers[np.bincount(covers.prediction)[covers.prediction] > 1]
-    settle(covers[unexplained(covers)], Kind.MERGED)
+    settle(covers[unexplained(covers) & still_missed(covers)], Kind.MERGED)
+    settle(covers[unexplained(covers)], Kind.DUPLICATE)
     # A box around two like products passes for one of them; the other was swallowed, not overlooked.
     swallowed = covers[still_missed(covers) & (kind[covers.prediction] <= Kind.WRONG_SKU)]
     own = truth[partner[swallowed.prediction]].box_area

@@ -3,7 +3,7 @@ import pytest
 
 from twicelook import TwicelookError
 from twicelook.scoring.average_precision import Ranking
-from twicelook.scoring.bootstrap import draw_groups, resample
+from twicelook.scoring.bootstrap import draw_groups, resample, variance
 
 
 def baskets(seed, count):
@@ -34,7 +34,7 @@ def test_weighting_images_equals_scoring_them_as_often_as_they_were_drawn(scored
     (table,) = scored(TRUTH, GOOD).evidence.tables
     draws = draw_groups(len(TRUTH), 5, seed=0)
     resampled = resample(table, Ranking.of(table.matches), np.arange(len(TRUTH)), draws)
-    for column, times in enumerate(draws.T):
+    for column, times in list(enumerate(draws.T))[-8:]:
         drawn = np.repeat(np.arange(len(TRUTH)), times)
         (method,) = scored([TRUTH[at] for at in drawn], [GOOD[at] for at in drawn], resamples=0).methods
         for metric, values in resampled.items():
@@ -42,6 +42,13 @@ def test_weighting_images_equals_scoring_them_as_often_as_they_were_drawn(scored
             assert values.values[column] == pytest.approx(
                 getattr(method, metric), abs=1e-3 * (metric == "ap")
             )
+
+
+@pytest.mark.parametrize("groups", [12, 3000])
+def test_the_variance_of_a_mean_is_the_textbook_one(groups):
+    values, draws = np.random.default_rng(0).normal(size=groups), draw_groups(groups, 1000, seed=0)
+    means = values @ draws / draws.sum(axis=0)
+    assert variance(means, groups) == pytest.approx(values.var(ddof=1) / groups, rel=0.2)
 
 
 def test_a_clear_gap_has_a_winner_and_reasons(scored):
@@ -110,7 +117,7 @@ def test_too_few_groups_give_no_interval_and_say_so(scored):
 def test_gates(scored):
     assert scored(TRUTH, TRUTH, fail_under={"ap": 1}).passed
     assert not scored(TRUTH, POOR, fail_under={"recall": 0.9}).passed
-    assert scored(TRUTH, POOR, GOOD, fail_on_regression=True).passed
+    assert scored(TRUTH, POOR, GOOD, fail_on_regression=True, fail_under={"recall": 0.6}).passed
     assert not scored(TRUTH, GOOD, POOR, fail_on_regression=True).passed
 
 

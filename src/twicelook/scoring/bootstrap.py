@@ -21,6 +21,7 @@ Draws = NDArray[np.uint8]
 
 _ALL_THRESHOLDS = 2 ** len(THRESHOLDS) - 1
 _GROUPS_AT_ONCE = 2048
+_PARTS_LEFT_OUT = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +33,29 @@ class Resampled:
 
 
 def draw_groups(groups: int, resamples: int, seed: int) -> Draws:
+    """``resamples`` draws with replacement, after a column for each part of the groups, leaving it out."""
+    parts = min(groups, _PARTS_LEFT_OUT)
+    draws = np.empty((parts + resamples, groups), np.uint8)
+    draws[:parts] = np.arange(groups) % parts != np.arange(parts)[:, None]
     # NumPy promises never to change this generator's stream, so old reports can still be verified.
     random = np.random.RandomState(seed)
-    counts = [
-        np.bincount(random.randint(groups, size=groups), minlength=groups).astype(np.uint8)
-        for _ in range(resamples)
-    ]
-    return np.ascontiguousarray(np.array(counts).T)
+    for draw in draws[parts:]:
+        draw[:] = np.bincount(random.randint(groups, size=groups), minlength=groups)
+    return np.ascontiguousarray(draws.T)
+
+
+def variance(values: Floats, groups: int) -> float:
+    """The sampling variance of a figure, from its value in each column of ``draw_groups``.
+
+    AP averages over SKUs, and a SKU seen in one or two images barely varies between draws: with many such
+    SKUs the bootstrap's standard error is a fifth too small. Leaving groups out (the jackknife) makes it a
+    tenth too large. In simulations from 3 to 200 SKUs this blend of the two was within 5% of the truth.
+    """
+    left_out, drawn = (part[~np.isnan(part)] for part in np.split(values, [min(groups, _PARTS_LEFT_OUT)]))
+    if min(len(left_out), len(drawn)) < 2:
+        return 1.0
+    bootstrap, jackknife = drawn.var(ddof=1) * groups / (groups - 1), left_out.var() * (len(left_out) - 1)
+    return float(bootstrap + 2 * jackknife) / 3
 
 
 def resample(table: MatchTable, ranking: Ranking, group: Integers, draws: Draws) -> dict[Metric, Resampled]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from twicelook.boxes import Flags, Floats
-from twicelook.scoring.bootstrap import Resampled
+from twicelook.boxes import Flags
+from twicelook.scoring.bootstrap import Resampled, variance
 from twicelook.scoring.groups import Groups
 from twicelook.scoring.record import (
     METRIC_TITLES,
@@ -39,11 +39,11 @@ def own_interval(value: float, resampled: Resampled, groups: int) -> Interval:
 
     Unlike the draws' own percentiles, it does not shrink to nothing at 0% or 100%.
     """
-    variance = _variance(resampled.values, groups)
+    spread = variance(resampled.values, groups)
     # With no spread, nothing says how alike a group's items are: settle between not at all and wholly.
     trials = math.sqrt(groups * resampled.items)
-    if variance > 1e-12 and 0 < value < 1:
-        trials = value * (1 - value) / variance
+    if spread > 1e-12 and 0 < value < 1:
+        trials = value * (1 - value) / spread
     trials *= float(ndtri(_TAIL) / stdtrit(groups - 1, _TAIL)) ** 2
     low, high = wilson_interval(value * trials, trials)
     return Interval(low=low, high=high)
@@ -62,21 +62,15 @@ def compare(a: Contender, b: Contender, groups: Groups, why_not: str) -> Iterato
             result.note = "It is undefined for one of the methods." if difference is None else why_not
         else:
             mine, theirs = a.draws[metric], b.draws[metric]
-            variance = _variance(theirs.values - mine.values, groups.count)
+            spread = variance(theirs.values - mine.values, groups.count)
             if metric != "ap":
                 # Half a disagreement each way, after Agresti and Min: four lucky baskets must not decide.
-                variance += (2 / (mine.items + theirs.items)) ** 2
-            reach = float(stdtrit(groups.count - 1, _TAIL)) * math.sqrt(variance)
+                spread += (2 / (mine.items + theirs.items)) ** 2
+            reach = float(stdtrit(groups.count - 1, _TAIL)) * math.sqrt(spread)
             result.low, result.high = max(difference - reach, -1.0), min(difference + reach, 1.0)
             if abs(difference) > reach + 1e-9:
                 result.winner = result.b if difference > 0 else result.a
         yield result
-
-
-def _variance(values: Floats, groups: int) -> float:
-    """Drawing from the sample itself understates the variance by (n - 1) / n."""
-    defined = values[~np.isnan(values)]
-    return float(defined.var(ddof=1)) * groups / (groups - 1) if len(defined) > 1 else 1.0
 
 
 def verdict(

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,9 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
-_TYPOGRAPHY = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u2019": "'", "\u2212": "-"})
+# Most numbers cannot be misread, which spares a large table the search for their other readings.
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]{1,2}|\.[0-9]{4,})?|-?0\.[0-9]+")
+_TYPOGRAPHY = str.maketrans({"\u2019": "'", "\u2212": "-"})
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢-¥\u20a0-\u20cf\ufdfc]|[A-Z]{3}|kr\.?|zł|Kč|Rs\.?|Rp|Rials?)"
 _CURRENCY_AT_AN_END = re.compile(rf"^{_CURRENCY} ?(?=[-\d])|(?<=\d) ?{_CURRENCY}$")
 
@@ -56,13 +59,18 @@ class Table:
 
     def number(self, row: Row, field: str) -> float:
         """A cell's value, with either decimal mark, any grouping, and a currency or per cent sign."""
-        text = row[field]
+        return self.number_at(row, self.columns[field])
+
+    def number_at(self, row: Row, column: int) -> float:
+        text = row.cells[column]
+        if _PLAIN_NUMBER.fullmatch(text):
+            return float(text)
         readings = _readings(text)
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
         if readings and self._decimal_mark:
             return readings[self._decimal_mark]
-        place = f"{self.where(row)}: {self.header[self.columns[field]]}"
+        place = f"{self.where(row)}: {self.header[column]}"
         if not readings:
             raise InputError(f"{place} is {f'{text!r}, not a number' if text else 'empty'}.")
         raise InputError(
@@ -87,7 +95,7 @@ class Table:
 
 def _readings(text: str) -> dict[str, float]:
     """The value of a number under each decimal mark that it could have been written with."""
-    text = _CURRENCY_AT_AN_END.sub("", text.translate(_TYPOGRAPHY))
+    text = _CURRENCY_AT_AN_END.sub("", unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY))
     divisor = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").strip()
     return {
@@ -118,7 +126,7 @@ def read_text(path: Path) -> str:
 
 def heading_key(heading: str) -> str:
     """What is left of a heading without its letter case, spacing, punctuation and unit."""
-    return "".join(filter(str.isalnum, _UNIT.sub("", heading).casefold()))
+    return "".join(filter(str.isalnum, _UNIT.sub("", unicodedata.normalize("NFKC", heading)).casefold()))
 
 
 def read_table(path: Path, fields: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:

@@ -70,6 +70,9 @@ SAME_BOXES = {
     "csv corners and sizes": {
         "a.csv": "image,label,x1,y1,x2,y2,width,height\na,tea,20,10,60,40,40,30\na,rice,100,50,160,90,60,40"
     },
+    "csv from pandas": {
+        "a.csv": ',image_id,bbox,class,name\n0,a,"[20, 10, 40, 30]",5,tea\n1,a,"[100, 50, 60, 40]",3,rice'
+    },
     "csv centres": {"a.tsv": "file\tlabel\tcx\tcy\tw\th\na\ttea\t.2\t.25\t.2\t.3\na\trice\t.65\t.7\t.3\t.4"},
 }
 
@@ -121,6 +124,12 @@ def test_cvat_tracks_become_frames(write):
     )
     assert [image.name for image in dataset.images] == ["frame_000000", "frame_000001", "frame_000002"]
     assert (dataset.boxes.image.tolist(), dataset.boxes.xywh.tolist()) == ([1], [[1, 2, 10, 20]])
+
+
+def test_only_notes_and_lists_are_passed_over_among_label_files(write):
+    for name in ("README.dataset.txt", "train.txt", "license_plate_1.txt"):
+        folder = write(f"set/{name}", YOLO).parent
+    assert [image.name for image in read_dataset(folder).images] == ["license_plate_1"]
 
 
 def test_names_that_yaml_would_take_for_values_stay_names(write):

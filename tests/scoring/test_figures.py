@@ -63,11 +63,15 @@ def test_a_slice_scores_as_its_images_would_alone(scored):
 
 def test_without_levels_difficulty_is_the_product_count(scored):
     slices = scored(TRUTH, GUESS).methods[0].by_difficulty
-    assert [(each.name, each.images) for each in slices] == [("0 to 1 products", 3), ("3 products", 1)]
+    assert [(each.name, each.images) for each in slices] == [
+        ("0 products", 1),
+        ("1 product", 2),
+        ("3 products", 1),
+    ]
 
 
 def test_attributes_come_from_a_table_or_the_file_name(scored, tmp_path):
-    (tmp_path / "light.csv").write_text("File,Light\n0000.png,dim\n0001,dim\n0003.jpg,bright\n")
+    (tmp_path / "light.csv").write_text("File,Light\n0000.png,dim\n0001,DIM.\n0003.jpg,bright\n")
     (method,) = scored(TRUTH, GUESS, attributes=tmp_path / "light.csv", by=["Light", r"(\d)\."]).methods
     assert {each.name: each.cacc for each in method.by_attribute["Light"]} == {
         "(none)": 1,

@@ -17,7 +17,9 @@ def show_evaluation(scores: Scores, *, details: bool = False) -> None:
         shown += [tables.coco(scores), by_sku, tables.sweep(scores), tables.worst_images(scores)]
         shown.append(tables.label_suspects(scores))
     say(tables.scope(scores) + "\n")
-    for table in (*shown, tables.comparisons(scores)):
+    for full in (*shown, tables.comparisons(scores)):
+        # The short form fits a terminal of 80 columns.
+        table = full if details else full.without("Products", "SKU right", "Over", "Under")
         if table.rows:
             show_table(table.header, table.rows, table.title)
     say(scores.resampling.note)

@@ -1,5 +1,6 @@
 """COCO JSON: whole files and result lists."""
 
+import codecs
 import json
 import re
 from collections import defaultdict
@@ -13,7 +14,7 @@ import numpy as np
 from twicelook.boxes import Boxes, Floats, Integers
 from twicelook.datasets.dataset import Category, Dataset, Image, is_yes
 from twicelook.errors import InputError
-from twicelook.tables import read_text
+from twicelook.tables import read_bytes, read_text
 
 RESULT_LIST = "coco-results"
 
@@ -65,17 +66,18 @@ _Content = _Document[_Annotation] | list[_Annotation]
 
 
 def read_coco(path: Path) -> Dataset:
-    text = read_text(path)
     try:
-        content = msgspec.json.decode(text, type=_Document[msgspec.Raw] | list[msgspec.Raw], strict=False)
+        data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+        content = msgspec.json.decode(data, type=_Document[msgspec.Raw] | list[msgspec.Raw], strict=False)
         batch = msgspec.json.Decoder(list[_Annotation], strict=False)
         return _dataset(path, [path], content, lambda raw: batch.decode(b"[%b]" % b",".join(raw)))
-    except (msgspec.DecodeError, RecursionError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         # Python's own json writes NaN, which is not JSON. Only its reader can say which record holds one.
-        return _dataset(path, [path], _typed(path, _loaded(path, text), _Content), list)
+        return _dataset(path, [path], _typed(path, _loaded(path), _Content), list)
 
 
-def _loaded(path: Path, text: str) -> object:
+def _loaded(path: Path) -> object:
+    text = read_text(path)
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

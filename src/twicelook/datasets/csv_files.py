@@ -14,6 +14,8 @@ _SKU = ["class name", "label name", "category name", "product name", "label", "c
 _BOX_FIELDS = {
     "image": _IMAGE,
     "sku": [*_SKU, "name", "category id", "class id", "label id"],
+    "name": [],
+    "bbox": ["box"],
     "score": ["confidence", "conf", "probability", "prob", "confidence score"],
     "xmax": ["x2", "right", "xbr", "max x"],
     "ymax": ["y2", "bottom", "ybr", "max y"],
@@ -33,18 +35,22 @@ _LAYOUTS = (
     _CORNERS,
     ("cx", "cy", "bbox width", "bbox height"),
     ("xmin", "ymin", "bbox width", "bbox height"),
+    ("bbox",),
 )
 
 
 def read_box_table(path: Path) -> Dataset:
     table = read_table(path, _BOX_FIELDS, ["image", "sku"])
-    layout = next((names for names in _LAYOUTS if all(name in table.columns for name in names)), None)
+    layout = next((names for names in _LAYOUTS if _has(table, names)), None)
     if layout is None:
-        raise InputError(f"{path} needs columns xmin, ymin, xmax, ymax; or x, y, w, h; or cx, cy, w, h.")
+        raise InputError(f"{path} needs columns xmin, ymin, xmax, ymax; x, y, w, h; cx, cy, w, h; or bbox.")
     # Beside corners, a plain width and height are the image's in TensorFlow's layout and the box's in others.
     size = ("image width", "image height")
-    if layout == _CORNERS and not _has(table, size) and _holds_image_sizes(table):
+    if not _has(table, size) and (layout == ("bbox",) or (layout == _CORNERS and _holds_image_sizes(table))):
         size = ("bbox width", "bbox height")
+    # A detector's own table often gives each class by number and by name, and only the name can be joined.
+    by_name = heading_key(table.header[table.columns["sku"]]) == "class" and "name" in table.columns
+    sku = "name" if by_name and all(row["sku"].isdecimal() for row in table.rows) else "sku"
 
     rows_by_image: dict[str, list[Row]] = {}
     for row in table.rows:
@@ -60,7 +66,7 @@ def read_box_table(path: Path) -> Dataset:
         for row in rows:
             if not any(row[field] for field in layout):
                 continue
-            x, y, a, b = (table.number(row, field) for field in layout)
+            x, y, a, b = _listed(table, row) if len(layout) == 1 else (table.number(row, f) for f in layout)
             reach = max(reach, x, y, a, b)
             if layout == _CORNERS:
                 a, b = a - x, b - y
@@ -68,8 +74,17 @@ def read_box_table(path: Path) -> Dataset:
                 x, y = x - a / 2, y - b / 2
             score = table.number(row, "score") if row["score"] else None
             flags = {"crowd": is_yes(row["iscrowd"]), "difficult": is_yes(row["difficult"])}
-            found.add_box(table.where(row), image, Category.written(row["sku"]), (x, y, a, b), score, **flags)
+            found.add_box(table.where(row), image, Category.written(row[sku]), (x, y, a, b), score, **flags)
     return found.dataset(path, "csv", [path], relative=0 < reach <= 1.5)
+
+
+def _listed(table: Table, row: Row) -> tuple[float, float, float, float]:
+    """A COCO box in one cell, as pandas saves it."""
+    try:
+        x, y, width, height = map(float, row["bbox"].strip("[]()").replace(",", " ").split())
+    except ValueError:
+        raise InputError(f"{table.where(row)}: {row['bbox']!r} is not [x, y, width, height].") from None
+    return x, y, width, height
 
 
 def _has(table: Table, fields: Sequence[str]) -> bool:
@@ -98,22 +113,34 @@ def _constant_columns(table: Table, images: Sequence[Sequence[Row]]) -> list[int
 
 
 def _attributes(table: Table, row: Row, columns: Sequence[int]) -> dict[str, object]:
-    found: dict[str, object] = {table.header[at].lower(): row.cells[at] for at in columns if row.cells[at]}
+    found = {table.header[at].lower(): _typed(table, row, at) for at in columns if row.cells[at]}
     return found | {"review": is_yes(found["review"])} if "review" in found else found
 
 
-def with_attributes(images: Sequence[Image], path: Path) -> list[Image]:
-    """The images with the further columns of a table that has one row for each."""
+def _typed(table: Table, row: Row, column: int) -> object:
+    """A measurement as a number. Words stay text, and so do bare digits, which may be a code like 007."""
+    text = row.cells[column]
+    try:
+        return text if text.isalnum() or text[0].isalpha() else table.number_at(row, column)
+    except InputError:
+        return text
+
+
+def with_attributes(truth: Dataset, path: Path) -> Dataset:
+    """The truth with the further columns of a table that has a row for each image."""
     table = read_table(path, {"image": _IMAGE}, ["image"])
     columns = [at for at, heading in enumerate(table.header) if heading and at != table.columns["image"]]
-    finder, described, matched = ImageFinder(images), list(images), False
+    finder, images, lacking = ImageFinder(truth.images), list(truth.images), dict(enumerate(truth.images))
     for row in table.rows:
         if (at := finder.find(Image(row["image"]), table.where(row))) is not None:
-            attributes = {**described[at].attributes, **_attributes(table, row, columns)}
-            described[at], matched = replace(described[at], attributes=attributes), True
-    if not matched:
-        raise InputError(f"{path} names none of the truth's images, such as {images[0].label!r}.")
-    return described
+            attributes = {**images[at].attributes, **_attributes(table, row, columns)}
+            if lacking.pop(at, None) is None and attributes != images[at].attributes:
+                raise InputError(f"{table.where(row)}: {row['image']!r} already has a different row.")
+            images[at] = replace(images[at], attributes=attributes)
+    note = f"{path} has no row for {some([image.label for image in lacking.values()])}."
+    if lacking and len(lacking) == len(images):
+        raise InputError(note)
+    return replace(truth, images=images, notes=[*truth.notes, note] if lacking else truth.notes)
 
 
 def read_prices(path: Path, skus: Sequence[str], sold: Sequence[str]) -> list[float | None]:

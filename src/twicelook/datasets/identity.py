@@ -15,6 +15,11 @@ def sku_key(name: str) -> str:
     return " ".join(_folded(name).replace("_", " ").split())
 
 
+def value_key(value: str) -> str:
+    """What "Hard", "hard " and "hard." in a typed column have in common."""
+    return " ".join(_folded(value).split()).removesuffix(".")
+
+
 def natural_key(name: str) -> list[tuple[int, str]]:
     """Orders frame2 before frame10."""
     parts = re.split(r"([0-9]+)", name)
@@ -72,4 +77,4 @@ def _keys(name: str) -> list[str]:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()

@@ -16,6 +16,7 @@ from twicelook.datasets.names import has_bare_numbers, named
 from twicelook.errors import InputError
 
 UNKNOWN = "unknown"
+_BY_ID = (RESULT_LIST, "coco", "csv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,6 +205,10 @@ class _SkuList:
             self._place(each, sku, dataset) if used[sku] else 0 for sku, each in enumerate(dataset.categories)
         ]
         strangers = [self.names[at] for at in places if at >= self._labelled and self.names[at] != UNKNOWN]
+        if has_bare_numbers(dataset) and dataset.format not in _BY_ID and self._truth.format == "coco":
+            self._notes.append(
+                f"{dataset.path} has no class names, so its numbers were read as the truth's ids."
+            )
         if strangers:
             self._notes.append(
                 f"{dataset.path} predicts classes that the truth lacks: {some(strangers)}. They count as "
@@ -221,7 +226,7 @@ class _SkuList:
             number = str(category.id)
             by_id = dataset.format == RESULT_LIST or not numbers_are_names
             # A line's class number is a position in a list, which only ids counted from 0 can stand for.
-            is_position = dataset.format not in (RESULT_LIST, "coco", "csv")
+            is_position = dataset.format not in _BY_ID
             if by_id and is_position and set(self._by_id) != set(map(str, range(len(self._by_id) or 1))):
                 raise refusal(
                     f"class {number} is a number with no list of names. Add --names with the model's list."

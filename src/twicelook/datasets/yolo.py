@@ -23,7 +23,7 @@ _NAMES_FILES = (
     "labels.txt",
 )
 _NOT_LABELS = re.compile(
-    r"classes|labels|names|label_?map|train|val|valid|test|trainval|default|notes|readme.*|licen[cs]e.*",
+    r"classes|labels|names|label_?map|train|val|valid|test|trainval|default|notes|(readme|licen[cs]e)(\..*)?",
     re.IGNORECASE,
 )
 _TWINS = {"images": "labels", "labels": "images"}

@@ -158,7 +158,9 @@ def sha256(data: bytes) -> str:
 
 def file_hashes(path: Path, files: Sequence[Path]) -> dict[str, str]:
     home = path if path.is_dir() else path.parent
-    return {_relative(file, home): sha256(read_bytes(file)) for file in files}
+    # A file's name need not be valid Unicode, but a JSON key must be.
+    names = (_relative(file, home).encode(errors="backslashreplace").decode() for file in files)
+    return {name: sha256(read_bytes(file)) for name, file in zip(names, files, strict=True)}
 
 
 def _saved_input(source: Source, folder: Path) -> SavedInput:

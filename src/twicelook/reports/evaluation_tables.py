@@ -25,6 +25,11 @@ class TextTable:
     rows: Sequence[Sequence[str]]
     labels: int = 1
 
+    def without(self, *headings: str) -> "TextTable":
+        kept = [at for at, heading in enumerate(self.header) if heading not in headings]
+        header, *rows = ([row[at] for at in kept] for row in (self.header, *self.rows))
+        return TextTable(self.title, header, rows, self.labels)
+
 
 def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
@@ -78,12 +83,12 @@ def headline(scores: Scores) -> TextTable:
 
 
 def coco(scores: Scores) -> TextTable:
-    sizes = ("small", "medium", "large")
+    sizes, most = ("small", "medium", "large"), scores.settings.max_dets
     names = {"AP": "ap", "AP50": "ap50", "AP75": "ap75"} | {f"AP {size}": f"ap_{size}" for size in sizes}
     names |= {
         "AR, 1 box": "ar1",
         "AR, 10 boxes": "ar10",
-        f"AR, {scores.settings.max_dets or 'all'} boxes ": "ar",
+        f"AR, up to {most} boxes" if most else "AR, all boxes": "ar",
     }
     names |= {f"AR {size}": f"ar_{size}" for size in sizes}
     return _by_method("COCO's twelve figures", scores, {label: _field(name) for label, name in names.items()})

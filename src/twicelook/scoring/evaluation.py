@@ -105,7 +105,7 @@ def evaluate(
     labels = _read("truth", truth, formats, is_truth=True)
     datasets = {name: _read(name, source, formats, is_truth=False) for name, source in methods.items()}
     if attributes is not None:
-        labels = replace(labels, images=with_attributes(labels.images, Path(attributes)))
+        labels = with_attributes(labels, Path(attributes))
     joined = join(labels, datasets, names=_path(names), images=_path(images))
     if prices is not None:
         joined = _priced(joined, Path(prices))

@@ -10,7 +10,7 @@ import numpy as np
 
 from twicelook.boxes import Boxes, Flags, Floats, Integers, best_overlaps
 from twicelook.datasets.dataset import Image, some
-from twicelook.datasets.identity import natural_key
+from twicelook.datasets.identity import natural_key, value_key
 from twicelook.errors import InputError
 
 # With fewer, the draws repeat so often that their spread says little.
@@ -34,7 +34,7 @@ class Groups:
 def resampling_groups(images: Sequence[Image], truth: Boxes, group_by: str | None) -> Groups:
     count = len(images)
     if group_by not in (None, "image", "runs"):
-        values = [str(value) for value in _values(images, str(group_by), "--group-by")]
+        values = _spelled_alike(_values(images, str(group_by), "--group-by"))
         # An image without the field shares nothing with the others that lack it.
         keys = [f"\0{at}" if value == _NONE else value for at, value in enumerate(values)]
         names, of_image = np.unique(np.array(keys, object), return_inverse=True)
@@ -105,7 +105,7 @@ def attribute_slices(images: Sequence[Image], asked: Sequence[str]) -> dict[str,
     for field in _fields(images):
         if field.lower() not in _BOOKKEEPING | {name.lower() for name in asked}:
             values = [_attribute(image, field) for image in images]
-            if 1 < len(set(values)) <= min(_MOST_SLICES, len(images) / 2):
+            if 1 < len(set(_spelled_alike(values))) <= min(_MOST_SLICES, len(images) / 2):
                 slices[field] = _slices(values, field)
     return slices
 
@@ -145,8 +145,16 @@ def _values(images: Sequence[Image], field_or_pattern: str, option: str) -> list
     return values
 
 
+def _spelled_alike(values: Sequence[Any]) -> list[str]:
+    """Values as text, each in the first spelling that it was met in."""
+    first: dict[str, str] = {}
+    texts = {value: f"{value:.15g}" if isinstance(value, float) else str(value).strip() for value in values}
+    spelling = {value: first.setdefault(value_key(text), text) for value, text in texts.items()}
+    return [spelling[value] for value in values]
+
+
 def _slices(values: Sequence[Any], field: str) -> dict[str, Flags]:
-    texts = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
+    texts = _spelled_alike(values)
     names = sorted(set(texts), key=natural_key)
     column = np.array(texts, object)
     if len(names) > _MOST_SLICES and all(
@@ -164,7 +172,9 @@ def _slices(values: Sequence[Any], field: str) -> dict[str, Flags]:
 
 def _bands(numbers: Floats | Integers, count: int) -> dict[str, Flags]:
     """Ranges with about as many images in each."""
-    cuts = np.nanquantile(numbers, np.arange(1, count) / count, method="lower")
+    values, times = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    up_to = np.cumsum(times) / times.sum()
+    cuts = values[[np.abs(up_to - step / count).argmin() for step in range(1, count)]]
     band = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
     bands = {}
     for rows in (band == number for number in range(count)):

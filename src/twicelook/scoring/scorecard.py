@@ -55,7 +55,8 @@ def score(joined: Joined, settings: Settings) -> tuple[Scores, list[MatchTable]]
         comparisons += results
         verdicts.append(verdict(a, b, results, groups, settings.decide_by))
     methods = [contender.scores for contender in contenders]
-    gates = list(floor_gates(methods, settings.fail_under))
+    # A baseline that is under the floor must not block the candidate that would replace it.
+    gates = list(floor_gates(methods[1:] if settings.fail_on_regression else methods, settings.fail_under))
     if settings.fail_on_regression:
         gates += regression_gates(methods[0].name, comparisons)
     return Scores(

@@ -58,11 +58,17 @@ def show_false_winners(title, names):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=400)
-    trials = parser.parse_args().trials
+    parser.add_argument(
+        "--equal", type=int, nargs=2, metavar=("IMAGES", "SKUS"), help="only this case of equal models"
+    )
+    options = parser.parse_args()
+    trials = options.trials
     show("", [*METRICS, "regression gate"])
-    for skus, images in product((SKUS, 200), (24, 100)):
+    for images, skus in [options.equal] if options.equal else product((24, 100), (SKUS, 200)):
         names = winners(trials, 0, images, FAULT_RATE, skus=skus)[0]
         show_false_winners(f"equal models, {images} images, {skus} SKUs: a winner", names)
+    if options.equal:
+        return
     for how in ("basket", None):
         names = winners(trials, 0, 120, FAULT_RATE, frames=6, group_by=how)[0]
         show_false_winners(f"equal models, 20 baskets of 6 frames, group_by={how}", names)

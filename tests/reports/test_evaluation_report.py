@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import PIL.Image
 import pytest
@@ -75,6 +76,10 @@ def test_a_changed_or_added_input_fails(folder, name):
         file.write("\n")
     (failure,) = failures(folder / "report.json")
     assert name.split("/")[-1] in failure
+
+
+def test_a_report_in_the_first_format_still_verifies():
+    assert failures(Path(__file__).with_name("format-1.json")) == []
 
 
 def test_other_files_and_later_formats_are_told_from_edits(folder):

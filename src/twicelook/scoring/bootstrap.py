@@ -26,10 +26,14 @@ _PARTS_LEFT_OUT = 100
 
 @dataclass(frozen=True, eq=False)
 class Resampled:
-    """A metric in each draw (NaN where undefined), and how many boxes or baskets it is a share of."""
+    """A metric in each draw (NaN where undefined), and how many boxes or baskets it is a share of.
+
+    For a mean over SKUs, ``lone`` is the share of them that lie in one group only.
+    """
 
     values: Floats
     items: int
+    lone: float = 0.0
 
 
 def draw_groups(groups: int, resamples: int, seed: int) -> Draws:
@@ -44,18 +48,18 @@ def draw_groups(groups: int, resamples: int, seed: int) -> Draws:
     return np.ascontiguousarray(draws.T)
 
 
-def variance(values: Floats, groups: int) -> float:
+def variance(values: Floats, groups: int, lone: float = 0.0) -> float:
     """The sampling variance of a figure, from its value in each column of ``draw_groups``.
 
     AP averages over SKUs, and a SKU seen in one or two images barely varies between draws: with many such
     SKUs the bootstrap's standard error is a fifth too small. Leaving groups out (the jackknife) makes it a
-    tenth too large. In simulations from 3 to 200 SKUs this blend of the two was within 5% of the truth.
+    tenth too large. So the two are blended, except for the ``lone`` SKUs, for which the jackknife is right.
     """
     left_out, drawn = (part[~np.isnan(part)] for part in np.split(values, [min(groups, _PARTS_LEFT_OUT)]))
     if min(len(left_out), len(drawn)) < 2:
         return 1.0
     bootstrap, jackknife = drawn.var(ddof=1) * groups / (groups - 1), left_out.var() * (len(left_out) - 1)
-    return float(bootstrap + 2 * jackknife) / 3
+    return float(jackknife + (1 - lone) / 3 * (bootstrap - jackknife))
 
 
 def resample(table: MatchTable, ranking: Ranking, group: Integers, draws: Draws) -> dict[Metric, Resampled]:
@@ -66,9 +70,14 @@ def resample(table: MatchTable, ranking: Ranking, group: Integers, draws: Draws)
     right, answered, present, exact, images = np.sum(
         [tallies[:, part] @ draws[part] for part in parts], axis=0
     )
+    truth = table.truth[table.truth_kind != Kind.UNCOUNTED]
+    groups_of_sku = np.bincount(np.unique(truth.sku * len(draws) + group[truth.image]) // len(draws))
+    lone = int((groups_of_sku == 1).sum()) / max(int((groups_of_sku > 0).sum()), 1)
     with np.errstate(invalid="ignore"):
         return {
-            "ap": Resampled(_resampled_ap(ranking, table.skus, group, draws), int(products.sum())),
+            "ap": Resampled(
+                _resampled_ap(ranking, table.skus, group, draws), int(products.sum()), float(lone)
+            ),
             "precision": Resampled(right / answered, int(boxes.sum())),
             "recall": Resampled(right / present, int(products.sum())),
             "cacc": Resampled(exact / images, table.images),

@@ -39,7 +39,7 @@ def own_interval(value: float, resampled: Resampled, groups: int) -> Interval:
 
     Unlike the draws' own percentiles, it does not shrink to nothing at 0% or 100%.
     """
-    spread = variance(resampled.values, groups)
+    spread = variance(resampled.values, groups, resampled.lone)
     # With no spread, nothing says how alike a group's items are: settle between not at all and wholly.
     trials = math.sqrt(groups * resampled.items)
     if spread > 1e-12 and 0 < value < 1:
@@ -62,7 +62,7 @@ def compare(a: Contender, b: Contender, groups: Groups, why_not: str) -> Iterato
             result.note = "It is undefined for one of the methods." if difference is None else why_not
         else:
             mine, theirs = a.draws[metric], b.draws[metric]
-            spread = variance(theirs.values - mine.values, groups.count)
+            spread = variance(theirs.values - mine.values, groups.count, mine.lone)
             if metric != "ap":
                 # Half a disagreement each way, after Agresti and Min: four lucky baskets must not decide.
                 spread += (2 / (mine.items + theirs.items)) ** 2

@@ -1,1 +1,6 @@
+"""The bounded loop that both jobs run, and the trace that it leaves. It knows no pixels."""
 
+from twicelook.agent.loop import Action, Planner, Run, Task, first_permitted, run_loop
+from twicelook.agent.trace import Gate, Measured, Step
+
+__all__ = ["Action", "Gate", "Measured", "Planner", "Run", "Step", "Task", "first_permitted", "run_loop"]

@@ -1,0 +1,108 @@
+"""Fan a function out over worker processes. An item that hangs or crashes costs only itself."""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from twicelook.errors import TwicelookError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+"""Called with the number of items done, and the number in all."""
+
+# Each worker has a core to itself, so libraries must not start a thread for every core.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Literal["timed_out", "crashed"]
+    message: str
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_batch(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None, timeout: float = 300
+) -> Generator[tuple[Item, Result | Failure], None, None]:
+    """Yield each item with its result, as they finish. Closing the generator kills the workers at once.
+
+    ``function`` and the items must pickle. A ``TwicelookError`` from it ends the batch: it means that the
+    job cannot run, such as a full disk. Any other exception is that item's ``Failure``.
+    """
+    waiting = iter(items)
+    answers: queue.Queue[tuple[_Worker, Any]] = queue.Queue()
+    busy: dict[_Worker, tuple[Item, float]] = {}
+    idle: list[_Worker] = []
+    try:
+        while True:
+            for _, item in zip(range((jobs or available_cores()) - len(busy)), waiting, strict=False):
+                worker = idle.pop() if idle else _Worker(answers)
+                busy[worker] = item, time.monotonic() + timeout
+                worker.send((function, item))
+            if not busy:
+                return
+            worker = min(busy, key=lambda other: busy[other][1])
+            try:
+                worker, answer = answers.get(timeout=max(0, busy[worker][1] - time.monotonic()))
+            except queue.Empty:
+                answer = Failure("timed_out", f"It was not done after {timeout:g} seconds, and was stopped.")
+            if worker not in busy:  # the last word of one that has ended
+                if worker in idle:
+                    idle.remove(worker)
+                continue
+            item, _ = busy.pop(worker)
+            if isinstance(answer, Failure):
+                worker.kill()
+            else:
+                idle.append(worker)
+            if isinstance(answer, TwicelookError):
+                raise answer
+            yield item, answer
+    finally:
+        for worker in [*busy, *idle]:
+            worker.kill()
+
+
+class _Worker:
+    """A plain subprocess: multiprocessing would run the caller's script again in every worker."""
+
+    def __init__(self, answers: "queue.Queue[tuple[_Worker, Any]]") -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the parent to handle
+        )
+        threading.Thread(target=self._listen, args=(answers,), daemon=True).start()
+
+    def send(self, task: object) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # it has died, which the listener reports
+            self._process.stdin.write(pickle.dumps(task))
+            self._process.stdin.flush()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def _listen(self, answers: "queue.Queue[tuple[_Worker, Any]]") -> None:
+        assert self._process.stdout
+        with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), self._process:
+            while True:
+                answers.put((self, pickle.load(self._process.stdout)))
+        message = f"The process working on it ended with code {self._process.returncode}."
+        answers.put((self, Failure("crashed", message)))

@@ -1,0 +1,40 @@
+"""A worker process: takes pickled (function, item) pairs on stdin, and answers on stdout."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+from typing import Any
+
+from twicelook.batch.runner import Failure
+from twicelook.errors import TwicelookError
+
+
+def _receive(tasks: "queue.Queue[Any]") -> None:
+    try:
+        while True:
+            tasks.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(1)  # the pipe closes when the parent dies, even by kill -9, and no orphan may go on writing
+
+
+def _serve() -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not get into the answers
+    tasks: queue.Queue[Any] = queue.Queue()
+    threading.Thread(target=_receive, args=(tasks,), daemon=True).start()
+    while True:
+        function, item = tasks.get()
+        try:
+            answer = function(item)
+        except TwicelookError as error:
+            answer = error
+        except Exception as error:
+            answer = Failure("crashed", f"{type(error).__name__}: {error}".strip())
+        answers.write(pickle.dumps(answer))
+        answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()

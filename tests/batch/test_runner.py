@@ -1,0 +1,58 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from twicelook.batch import Failure, run_batch
+from twicelook.errors import OutputError
+
+# Workers must be able to import the function, so the items are expressions and the function is eval.
+HANG = "__import__('time').sleep(60)"
+
+
+def test_a_crash_a_hang_and_an_exception_each_cost_only_their_item():
+    items = ["1 + 1", "__import__('os').abort()", HANG, "1 / 0", "print('chatter') or 3", "2 + 2"]
+    results = dict(run_batch(eval, items, jobs=2, timeout=5))
+    told = [result.kind if isinstance(result, Failure) else result for result in map(results.get, items)]
+    assert told == [2, "crashed", "timed_out", "crashed", 3, 4]
+    assert "ZeroDivisionError" in results["1 / 0"].message
+
+
+def test_workers_are_reused_and_end_with_the_batch():
+    pids = {pid for _, pid in run_batch(eval, ["__import__('os').getpid()"] * 8, jobs=2)}
+    assert len(pids) == 2
+    for pid in pids:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
+
+
+def test_items_are_taken_only_as_workers_come_free():
+    items = iter(map(str, range(100)))
+    batch = run_batch(eval, items, jobs=2)
+    next(batch)
+    batch.close()
+    assert next(items) == "2"
+
+
+def test_an_error_of_the_whole_job_ends_the_batch():
+    item = (
+        "__import__('twicelook.files').files.write_atomically(__import__('pathlib').Path('/dev/null/x'), b'')"
+    )
+    with pytest.raises(OutputError, match="Cannot write"):
+        list(run_batch(eval, [item]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_worker_does_not_outlive_a_killed_parent():
+    item = f"print(__import__('os').getpid(), flush=True) or {HANG}"
+    script = f"from twicelook.batch import run_batch; list(run_batch(eval, [{item!r}]))"
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as parent:
+        status = Path(f"/proc/{int(parent.stderr.readline())}/cmdline")
+        parent.send_signal(signal.SIGKILL)
+        parent.stderr.read()  # ends when the worker, which shares the pipe, has closed it
+    time.sleep(0.2)
+    assert not status.exists() or not status.read_bytes()

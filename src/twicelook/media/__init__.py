@@ -11,6 +11,7 @@ from twicelook.media.decoding import (
     read_image,
 )
 from twicelook.media.encoding import encode_jpeg, encode_png
+from twicelook.media.metadata import source_type_xmp, without_location
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -27,4 +28,6 @@ __all__ = [
     "read_image",
     "resize",
     "shrink",
+    "source_type_xmp",
+    "without_location",
 ]

@@ -1,0 +1,116 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from twicelook.errors import ImageError
+from twicelook.media import decode_image, decoding, encode_jpeg, read_header, read_image, resize
+
+
+def saved(image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def refusal(data):
+    with pytest.raises(ImageError) as caught:
+        decode_image(data)
+    return caught.value
+
+
+def test_every_real_format_loads_at_the_size_its_header_gives(data):
+    paths = sorted((data / "formats/images").iterdir())
+    assert len(paths) >= 20
+    for path in paths:
+        pixels, header = read_image(path).pixels, read_header(path)
+        assert (pixels.shape, pixels.dtype) == ((header.height, header.width, 3), np.uint8), path.name
+        assert pixels.std() > 10, path.name
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_the_eight_orientations_of_one_picture_agree(data, orientation):
+    upright, turned = (
+        resize(read_image(data / f"formats/images/Landscape_{n}.jpg").pixels, 90, 60)
+        for n in (1, orientation)
+    )
+    assert np.abs(upright.astype(int) - turned).mean() < 2
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+def test_orientation_is_applied_once_in_every_container(kind, tmp_path):
+    image = Image.new("RGB", (64, 32))
+    image.paste("white", (0, 0, 32, 32))
+    exif = Image.Exif()
+    exif[274] = 6
+    (tmp_path / "turned").write_bytes(saved(image, kind, exif=exif))
+    pixels, header = read_image(tmp_path / "turned").pixels, read_header(tmp_path / "turned")
+    assert pixels.shape[:2] == (header.height, header.width) == (64, 32)
+    assert pixels[8, 16, 0] > 240 > 15 > pixels[56, 16, 0]
+
+
+def test_display_p3_is_converted_and_not_just_relabelled(data):
+    path = data / "formats/images/iphone_13_pro_max.HEIC"
+    converted = read_image(path).pixels[::16, ::16]
+    stored = np.asarray(Image.open(path).convert("RGB"))[::16, ::16]
+    assert np.ptp(converted, axis=2).mean() > 1.1 * np.ptp(stored, axis=2).mean()
+
+
+def test_transparency_is_laid_on_white():
+    picture = decode_image(saved(Image.new("RGBA", (4, 4), (0, 0, 200, 128)), "PNG"))
+    assert np.abs(picture.pixels[0, 0] - np.array([127, 127, 227])).max() <= 1
+    assert picture.alpha[0, 0] == 128
+
+
+def test_sixteen_bits_are_scaled_and_not_clipped():
+    picture = decode_image(saved(Image.fromarray(np.full((4, 4), 32896, np.uint16)), "PNG"))
+    assert picture.pixels[0, 0].tolist() == [128, 128, 128]
+
+
+def test_cmyk_without_a_profile_keeps_its_hue():
+    pixels = decode_image(saved(Image.new("CMYK", (8, 8), (0, 255, 255, 0)), "JPEG")).pixels
+    assert pixels[0, 0, 0] > 240 and pixels[0, 0, 1:].max() < 15
+
+
+def test_each_kind_of_bad_file_names_its_cause():
+    whole = encode_jpeg(np.random.default_rng(0).integers(0, 255, (200, 200, 3), np.uint8))
+    assert refusal(b"").code == "empty_file"
+    assert refusal(b"sku,price\n").code == "not_an_image"
+    assert refusal(whole[:20]).code == refusal(whole[: len(whole) // 2]).code == "damaged_file"
+
+
+@pytest.mark.parametrize("side", [11_000, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(side):
+    small = saved(Image.new("L", (1, 1)), "PNG")
+    header = b"IHDR" + struct.pack(">II", side, side) + small[24:29]
+    assert (
+        refusal(small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]).code == "too_large"
+    )
+
+
+def test_too_many_bytes_are_refused_unread(tmp_path):
+    with (tmp_path / "huge.jpg").open("wb") as file:
+        file.truncate(decoding.MAX_BYTES + 1)
+    with pytest.raises(ImageError, match="limit is 100 MB"):
+        read_image(tmp_path / "huge.jpg")
+
+
+def test_heic_without_its_extra_names_the_extra(monkeypatch):
+    monkeypatch.setattr(decoding, "_heif_ready", lambda: False)
+    assert "[heic]" in refusal(b"\0\0\0\x18ftypheic" + bytes(64)).message
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP"])
+def test_a_corrupted_file_decodes_or_is_refused_but_never_crashes(kind):
+    rng = np.random.default_rng(1)
+    whole = saved(Image.fromarray(rng.integers(0, 255, (24, 24, 3), np.uint8)), kind)
+    for _ in range(60):
+        broken = bytearray(whole)
+        broken[rng.integers(min(len(whole), 200))] = rng.integers(256)
+        try:
+            assert decode_image(bytes(broken)).pixels.shape[2] == 3
+        except ImageError as error:
+            assert error.message

@@ -5,6 +5,7 @@ Everything is simulated. Each trial draws new baskets and two detectors, and cal
 
 import argparse
 import math
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -15,71 +16,71 @@ from twicelook import evaluate
 METRICS = ("ap", "precision", "recall", "cacc")
 SKUS, PRODUCTS, STRAYS, FAULT_RATE = 10, 4, 1.0, 0.05
 CALIBRATION_TRIALS = 150
+STRAYS_A_FAULT = 60
 
 
-def trial(seed, images, worse_rate, frames=1, skus=SKUS, **options):
-    """Method b has the usual fault rate and a has ``worse_rate``."""
+def trial(seed, images, handicap=0.0, by_strays=False, frames=1, skus=SKUS, **options):
+    """Method a is worse than b by ``handicap``: in its fault rate, or in its stray boxes."""
     random = np.random.default_rng(seed)
     truth = baskets(random, images, skus, PRODUCTS, frames)
-    methods = {
-        "a": detector(random, truth, worse_rate, STRAYS),
-        "b": detector(random, truth, FAULT_RATE, STRAYS),
-    }
+    worse = (FAULT_RATE, STRAYS + STRAYS_A_FAULT * handicap) if by_strays else (FAULT_RATE + handicap, STRAYS)
+    methods = {"a": detector(random, truth, *worse), "b": detector(random, truth, FAULT_RATE, STRAYS)}
     return evaluate(truth, methods, **options)
 
 
+@cache
 def winners(trials, seed, *arguments, **options):
-    """For each trial and metric: the winner's name, and the difference."""
+    """For each trial and metric: the winner's name. For each metric: the mean gap, in standard errors."""
     runs = [trial((seed, number), *arguments, **options).comparisons for number in range(trials)]
+    differences = np.array([[each.difference for each in run] for run in runs], float)
     names = np.array([[str(each.winner) for each in run] for run in runs])
-    return names, np.array([[each.difference for each in run] for run in runs], float)
-
-
-def gap_in_errors(differences):
-    return differences.mean(axis=0) / differences.std(axis=0, ddof=1)
-
-
-def rates_for_three_errors(images):
-    """For each metric, the fault rate at which the true gap is three standard errors, in other trials."""
-    rates = FAULT_RATE + np.array([0.5, 1, 1.5, 2.5, 5]) / math.sqrt(images)
-    gaps = [gap_in_errors(winners(CALIBRATION_TRIALS, 1, images, rate, resamples=0)[1]) for rate in rates]
-    return [np.interp(3, np.maximum.accumulate(column), rates) for column in np.transpose(gaps)]
-
-
-def show(title, cells):
-    print(f"{title:58}" + "".join(f"{cell:>17}" for cell in cells), flush=True)
+    return names, differences.mean(axis=0) / differences.std(axis=0, ddof=1)
 
 
 def show_false_winners(title, names):
-    alarms = (names == "a").any(axis=1).mean()
-    show(title, [*(f"{share:.1%}" for share in (names != "None").mean(axis=0)), f"{alarms:.1%}"])
+    shares = ", ".join(
+        f"{metric} {share:.1%}" for metric, share in zip(METRICS, (names != "None").mean(axis=0), strict=True)
+    )
+    print(
+        f"equal models, {title}: {shares}; the gate fails in {(names == 'a').any(axis=1).mean():.1%}",
+        flush=True,
+    )
+
+
+def show_power(trials, images, metric):
+    """Other trials first find the handicap at which the true gap is three standard errors."""
+    # A higher fault rate mostly loses products, which hardly moves precision.
+    column, by_strays = METRICS.index(metric), metric == "precision"
+    handicaps = np.array([0.5, 1, 1.5, 2.5, 5]) / math.sqrt(images)
+    gaps = [
+        winners(CALIBRATION_TRIALS, 1, images, each, by_strays, resamples=0)[1][column] for each in handicaps
+    ]
+    names, gap = winners(trials, 2, images, np.interp(3, np.maximum.accumulate(gaps), handicaps), by_strays)
+    wins = (names[:, column] == "b").mean()
+    print(
+        f"{images} images, {metric}: the better wins {wins:.1%} at {gap[column]:.2f} standard errors",
+        flush=True,
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=400)
-    parser.add_argument(
-        "--equal", type=int, nargs=2, metavar=("IMAGES", "SKUS"), help="only this case of equal models"
-    )
+    parser.add_argument("--equal", type=int, nargs=2, metavar=("IMAGES", "SKUS"), help="only this case")
+    parser.add_argument("--better", choices=METRICS, help="only the power for this metric")
     options = parser.parse_args()
-    trials = options.trials
-    show("", [*METRICS, "regression gate"])
-    for images, skus in [options.equal] if options.equal else product((24, 100), (SKUS, 200)):
-        names = winners(trials, 0, images, FAULT_RATE, skus=skus)[0]
-        show_false_winners(f"equal models, {images} images, {skus} SKUs: a winner", names)
-    if options.equal:
-        return
-    for how in ("basket", None):
-        names = winners(trials, 0, 120, FAULT_RATE, frames=6, group_by=how)[0]
-        show_false_winners(f"equal models, 20 baskets of 6 frames, group_by={how}", names)
-    for images in (100, 24):
-        cells = []
-        for column, rate in enumerate(rates_for_three_errors(images)):
-            names, differences = winners(trials, 2, images, rate)
-            cells.append(
-                f"{(names[:, column] == 'b').mean():.1%} at {gap_in_errors(differences)[column]:.2f}"
+    if not options.better:
+        for images, skus in [options.equal] if options.equal else product((24, 100), (SKUS, 200)):
+            show_false_winners(
+                f"{images} images, {skus} SKUs", winners(options.trials, 0, images, skus=skus)[0]
             )
-        show(f"{images} images: the better wins, at this gap in standard errors", cells)
+    if not (options.better or options.equal):
+        for how in ("basket", None):
+            names = winners(options.trials, 0, 120, frames=6, group_by=how)[0]
+            show_false_winners(f"20 baskets of 6 frames, group_by={how}", names)
+    if not options.equal:
+        for images, metric in product((24, 100), [options.better] if options.better else METRICS):
+            show_power(options.trials, images, metric)
 
 
 if __name__ == "__main__":

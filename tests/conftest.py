@@ -36,3 +36,24 @@ def twicelook():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def packshot():
+    """Draws a bottle on white, or on another ground."""
+    import numpy as np
+
+    from twicelook.demo.photos import bottle, stand
+
+    def draw(colour=(32, 104, 160), flavour="SEA SALT", ground=255, **placing):
+        ground = np.full((1200, 1200, 3), ground, np.uint8)
+        return stand(ground, bottle(colour, flavour), **placing)
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def models():
+    from twicelook.vision.networks import fetch_models
+
+    return fetch_models()

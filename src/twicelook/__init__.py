@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from twicelook.errors import TwicelookError
+    from twicelook.listing import check
+    from twicelook.photos.records import CheckResult
     from twicelook.reports.evaluation_check import verify_report
     from twicelook.reports.evaluation_report import write_report
     from twicelook.scoring.evaluation import Evaluation, evaluate
@@ -13,13 +15,15 @@ __version__ = "0.1.0"
 
 # Resolved on first use, so that importing the package loads no heavy library.
 _HOMES = {
+    "CheckResult": "twicelook.photos.records",
     "Evaluation": "twicelook.scoring.evaluation",
     "TwicelookError": "twicelook.errors",
+    "check": "twicelook.listing",
     "evaluate": "twicelook.scoring.evaluation",
     "verify_report": "twicelook.reports.evaluation_check",
     "write_report": "twicelook.reports.evaluation_report",
 }
-__all__ = ["Evaluation", "TwicelookError", "evaluate", "verify_report", "write_report"]
+__all__ = ["CheckResult", "Evaluation", "TwicelookError", "check", "evaluate", "verify_report", "write_report"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,6 +1,7 @@
 """Where commands print: results on stdout, progress and warnings on stderr."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
@@ -34,3 +35,14 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str 
         table.add_row(*map(plain, row))
     # A pipe has no width, and folding there would break a name that someone searches for.
     (results if results.is_terminal else Console(markup=False, emoji=False, width=200)).print(table)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with the items done and the items in all. Silent in a pipe."""
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=notices, transient=True, disable=not notices.is_terminal) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,1 +1,1 @@
-
+"""Listing photos: market profiles, checks, fixes, gates and verdicts."""

@@ -1,0 +1,71 @@
+"""``bench photos --labels``: real photos that someone has called good or not."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from twicelook import __version__
+from twicelook.batch import Progress
+from twicelook.bench.trials import Share
+from twicelook.errors import InputError
+from twicelook.photos.batches import check_batch
+from twicelook.photos.delivery import Deliver
+from twicelook.photos.inputs import gather
+from twicelook.photos.manifest import FILE_HEADINGS, FileIndex
+from twicelook.photos.markets import Market
+from twicelook.photos.records import Verdict
+from twicelook.tables import read_table
+
+_GOOD = dict.fromkeys(("good", "ok", "pass", "fixed"), True) | dict.fromkeys(
+    ("problem", "bad", "reshoot"), False
+)
+
+
+class LabelledPhoto(BaseModel):
+    file: str
+    good: bool
+    verdict: Verdict
+    reasons: list[str]
+
+
+class LabelledBench(BaseModel):
+    format: Literal[1] = 1
+    version: str = __version__
+    market: str
+    problems_stopped: Share
+    good_held_back: Share
+    photos: list[LabelledPhoto]
+    warnings: list[str]
+
+
+def bench_labelled(
+    folder: Path, labels: Path, market: Market, jobs: int | None, progress: Progress
+) -> LabelledBench:
+    table = read_table(
+        labels, {"file": FILE_HEADINGS, "label": ("expected", "quality", "verdict")}, ("file", "label")
+    )
+    index = FileIndex(gather([folder], [], []))
+    good: dict[Path, bool] = {}
+    for row in table.rows:
+        label, entry = _GOOD.get(row["label"].lower()), index.find(row["file"], table.where(row))
+        if label is None:
+            raise InputError(f"{table.where(row)}: the label is {row['label']!r}, not good or problem.")
+        if entry.missing:
+            raise InputError(f"{table.where(row)}: {row['file']} is not in {folder}.")
+        if good.setdefault(entry.path, label) != label:
+            raise InputError(f"{table.where(row)}: {row['file']} is labelled both good and problem.")
+    if not good:
+        raise InputError(f"{labels} labels no photo.")
+    result = check_batch(list(good), Deliver(market, None, False, True), None, jobs, 120, progress).result
+    judged = list(zip(result.photos, good.values(), strict=True))
+    return LabelledBench(
+        market=market.name,
+        problems_stopped=Share.among(not photo.usable for photo, is_good in judged if not is_good),
+        good_held_back=Share.among(not photo.usable for photo, is_good in judged if is_good),
+        photos=[
+            LabelledPhoto(file=p.file, good=is_good, verdict=p.verdict, reasons=[r.code for r in p.reasons])
+            for p, is_good in judged
+        ],
+        warnings=result.warnings,
+    )

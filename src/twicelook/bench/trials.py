@@ -1,0 +1,83 @@
+"""Running benchmark trials, and the shares that they are reported as."""
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel
+
+from twicelook.batch import Failure, Progress, run_batch
+from twicelook.bench.variants import Clean, Random
+from twicelook.errors import ImageError, InputError, TwicelookError
+from twicelook.media import read_image, shrink
+from twicelook.photos.inputs import gather
+from twicelook.photos.locating import on_white
+from twicelook.scoring.statistics import wilson_interval
+from twicelook.vision.ground import read_ground
+from twicelook.vision.networks import fetch_models
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Share(BaseModel):
+    count: int
+    of: int
+    low: float
+    high: float
+    """Wilson's 95% interval."""
+
+    @classmethod
+    def among(cls, outcomes: Iterable[bool]) -> Self:
+        seen = list(outcomes)
+        low, high = wilson_interval(sum(seen), len(seen))
+        return cls(count=sum(seen), of=len(seen), low=low, high=high)
+
+    def __str__(self) -> str:
+        if not self.of:
+            return "none"
+        return f"{self.count}/{self.of} = {self.count / self.of:.1%} ({self.low:.0%} to {self.high:.0%})"
+
+
+def clean_photos(folder: Path, warnings: list[str]) -> list[Path]:
+    """The photos that defects can be put into: a product on white."""
+    usable = []
+    for entry in gather([folder], [], warnings):
+        try:
+            small = shrink(read_image(entry.path).pixels, 1024)
+        except ImageError as error:
+            warnings.append(f"Left out {entry.path}: {error}")
+            continue
+        if on_white(small, read_ground(small)) and Clean.of(small).box.extent:
+            usable.append(entry.path)
+        else:
+            warnings.append(f"Left out {entry.path}: it is not a product on white.")
+    if not usable:
+        raise InputError(f"{folder} has no clean photo of a product on white. To score others, add --labels.")
+    return usable
+
+
+@lru_cache(maxsize=1)
+def load_clean(path: Path) -> Clean:
+    return Clean.of(read_image(path).pixels)
+
+
+def seeded(*parts: object) -> Random:
+    return np.random.default_rng(zlib.crc32(ascii(parts).encode()))
+
+
+def run_trials(
+    trial: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int | None, progress: Progress
+) -> list[_Result]:
+    """Results in the order of the items. A benchmark with a trial missing would mislead, so one ends it."""
+    fetch_models()
+    results = {}
+    for item, result in run_batch(trial, items, jobs):
+        if isinstance(result, Failure):
+            raise TwicelookError(f"The trial {item} failed. {result.message}")
+        results[item] = result
+        progress(len(results), len(items))
+    return [results[item] for item in items]

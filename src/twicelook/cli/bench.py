@@ -1,0 +1,134 @@
+"""``twicelook bench``."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from twicelook.cli.check import Jobs, Json
+from twicelook.cli.terminal import progress_bar, say, show_table, warn
+from twicelook.files import write_atomically
+
+if TYPE_CHECKING:
+    from twicelook.bench.defects import DefectBench, Summary
+    from twicelook.bench.labelled import LabelledBench
+    from twicelook.bench.limits import LimitsMap
+
+bench = typer.Typer(
+    no_args_is_help=True,
+    help="Measure Twicelook on your own photos.\n\nExample: twicelook bench photos clean/",
+)
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="Clean photos of products on white.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the evidence here.")]
+
+
+class Halves(StrEnum):
+    both = "both"
+    dev = "dev"
+    test = "test"
+
+
+@bench.command()
+def photos(
+    folder: Folder,
+    seeds: Annotated[int, typer.Option(min=1, help="Variants of each kind for each photo.")] = 3,
+    half: Annotated[Halves, typer.Option(help="Which half of the products to run.")] = Halves.both,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="Score real photos. Columns: file, label (good or problem)."),
+    ] = None,
+    market: Annotated[str, typer.Option(metavar="NAME|FILE", help="With --labels.")] = "general",
+    out: Out = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Put 13 kinds of defect into clean photos, and score the verdicts with and without verification.
+
+    Example: twicelook bench photos clean/ --half test --out evidence/
+    """
+    from twicelook.bench.defects import Half, bench_defects
+    from twicelook.bench.labelled import bench_labelled
+    from twicelook.photos.markets import load_market
+
+    if labels:
+        with progress_bar("Checking") as progress:
+            scored = bench_labelled(folder, labels, load_market(market), jobs, progress)
+        if not _delivered(scored, out and out / "labelled.json", as_json):
+            wrong = [p for p in scored.photos if p.good != (p.verdict in ("pass", "fixed"))]
+            rows = [(p.file, "good" if p.good else "problem", p.verdict, " ".join(p.reasons)) for p in wrong]
+            show_table(("photo", "label", "verdict", "reasons"), rows, "Disagreements")
+            say(f"Problem photos stopped: {scored.problems_stopped}")
+            say(f"Good photos held back: {scored.good_held_back}")
+        return
+    both: tuple[Half, ...] = ("dev", "test")
+    with progress_bar("Trials") as progress:
+        result = bench_defects(folder, seeds, [h for h in both if half in (h, Halves.both)], jobs, progress)
+    if not _delivered(result, out and out / "photos.json", as_json):
+        for summary in result.halves:
+            _show_half(summary)
+
+
+@bench.command()
+def limits(
+    folder: Folder,
+    most: Annotated[int, typer.Option("--photos", min=1, help="Use at most this many photos.")] = 8,
+    out: Out = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Map 5 defects by 7 severities: where pass turns to fixed, and to reshoot.
+
+    Example: twicelook bench limits clean/ --out evidence/
+    """
+    from twicelook.bench.limits import bench_limits
+    from twicelook.reports.pages import render_page
+
+    with progress_bar("Trials") as progress:
+        result = bench_limits(folder, most, jobs, progress)
+    if out:
+        write_atomically(out / "limits.html", render_page("bench_limits.html", limits=result).encode())
+    if not _delivered(result, out and out / "limits.json", as_json):
+        rows = [
+            (
+                f"{row.defect}\n{row.unit}",
+                *(
+                    "\n".join([f"{c.severity:g}:", *(f"{n} {name}" for name, n in c.outcomes.items())])
+                    for c in row.cells
+                ),
+            )
+            for row in result.rows
+        ]
+        show_table(
+            ("defect", "mild", *[""] * 5, "severe"), rows, f"Simulated defects in {result.photos} photos"
+        )
+
+
+def _delivered(result: "DefectBench | LabelledBench | LimitsMap", path: Path | None, as_json: bool) -> bool:
+    """Save the record, and print it if JSON was asked for: then there is no more to show."""
+    document = result.model_dump_json(indent=1, ensure_ascii=True)
+    for warning in result.warnings:
+        warn(warning)
+    if path:
+        write_atomically(path, document.encode())
+    if as_json:
+        print(document)
+    return as_json
+
+
+def _show_half(summary: "Summary") -> None:
+    rows = summary.kinds | {
+        "overall": summary.overall,
+        "where a fix was rolled back": summary.where_rolled_back,
+        "wrong, among those called fixed": summary.wrongly_fixed,
+    }
+    show_table(
+        ("right verdicts", "agent", "--no-verify"),
+        [(name, str(row.agent), str(row.unverified)) for name, row in rows.items()],
+        f"{summary.half} half: simulated defects in {summary.products} products",
+    )
+    say(
+        f"Only the agent right: {summary.only_agent_right}; only --no-verify: {summary.only_unverified_right}. "
+        f"McNemar p = {summary.mcnemar_p:.2g}; by product, {summary.mcnemar_p_by_product:.2g}."
+    )
+    say(f"Unverified fixes that fail a second check: {summary.unverified_failing_second_check}")

@@ -1,0 +1,91 @@
+"""``twicelook check``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from twicelook.cli.terminal import progress_bar, say, show_table, warn
+
+if TYPE_CHECKING:
+    from twicelook.photos.records import CheckResult, PhotoResult
+
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use. Default: all cores.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+MarketName = Annotated[str, typer.Option(metavar="NAME|FILE", help="See: twicelook markets.")]
+
+
+def check(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
+    market: MarketName = "general",
+    manifest: Annotated[Path | None, typer.Option(metavar="CSV", help="Columns: file, SKU, role.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the ready photos and reports here.")
+    ] = None,
+    masks: Annotated[bool, typer.Option("--masks", help="Also save each product's mask.")] = False,
+    cut_out: Annotated[bool, typer.Option("--cut-out", help="Put products on white in any market.")] = False,
+    no_verify: Annotated[
+        bool, typer.Option("--no-verify", help="Keep every fix unjudged, to compare.")
+    ] = False,
+    jobs: Jobs = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The most that one photo may take.")
+    ] = 120,
+    as_json: Json = False,
+) -> None:
+    """Check product photos against a market's rules, and fix what can be fixed.
+
+    Exits with 1 if some photo needs a person.
+
+    Example: twicelook check photos/ --market amazon --out listing/
+    """
+    from twicelook import listing
+
+    with progress_bar("Checking") as progress:
+        result = listing.check(
+            paths,
+            market=market,
+            manifest=manifest,
+            out=out,
+            masks=masks,
+            cut_out=cut_out,
+            verify=not no_verify,
+            jobs=jobs,
+            timeout=timeout,
+            progress=progress,
+        )
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        print(result.model_dump_json(indent=1, ensure_ascii=True))
+    else:
+        show_verdicts(result)
+        if out:
+            say(f"Upload from {out / 'ready'}; see {out / 'report.html'} for before and after.")
+        elif result.counts()["fixed"]:
+            say("Nothing was saved. Add --out DIR to save the fixes.")
+    raise typer.Exit(
+        0 if all(photo.usable for photo in result.photos) and not result.skus_without_main else 1
+    )
+
+
+def show_verdicts(result: "CheckResult") -> None:
+    names = [photo.name for photo in result.photos]
+    labels = names if len(set(names)) == len(names) else [photo.file for photo in result.photos]
+    rows = [(label, photo.verdict, _told(photo)) for label, photo in zip(labels, result.photos, strict=True)]
+    show_table(("photo", "verdict", "why"), rows)
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in result.counts().items() if count)
+    again = f" ({result.resumed} from an earlier run)" if result.resumed else ""
+    say(f"{result.market}: {counts}{again}.{'' if result.verified else ' The fixes were not verified.'}")
+    if result.skus_without_main:
+        say(f"No usable main image: {', '.join(result.skus_without_main)}")
+
+
+def _told(photo: "PhotoResult") -> str:
+    if photo.verdict == "fixed":
+        lines = [
+            ", ".join(photo.fixes).replace("_", " ") or "saved in a format and size that the market takes"
+        ]
+    else:
+        lines = [*(reason.message for reason in photo.reasons), *photo.hints]
+    return "\n".join([*lines, *(f"Note: {note.message}" for note in photo.notes)])

@@ -1,0 +1,1 @@
+"""Samples drawn by our own code, for trying Twicelook without any data."""

@@ -1,0 +1,56 @@
+"""The photo job as one call: check a batch, and write its folder and reports."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from twicelook.batch import Progress
+from twicelook.errors import InputError
+from twicelook.photos.batches import check_batch
+from twicelook.photos.delivery import Deliver
+from twicelook.photos.markets import load_market
+from twicelook.photos.records import CheckResult
+from twicelook.reports.photos import SPREADSHEET, write_photo_reports
+
+PathLike = str | os.PathLike[str]
+
+
+def check(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    market: PathLike = "general",
+    manifest: PathLike | None = None,
+    out: PathLike | None = None,
+    masks: bool = False,
+    cut_out: bool = False,
+    verify: bool = True,
+    jobs: int | None = None,
+    timeout: float = 120,
+    progress: Progress | None = None,
+) -> CheckResult:
+    """Check photos against a market's rules, and fix what can be fixed.
+
+    ``paths`` are files and folders. Nothing is written without ``out``. A bad photo is an ``error`` row; only
+    what stops the whole job raises a ``TwicelookError``. The arguments are the flags of ``twicelook check``.
+    """
+    profile = load_market(market)
+    folder, listed = (None if path is None else Path(path) for path in (out, manifest))
+    if masks and folder is None:
+        raise InputError("Masks need an output folder: add --out DIR.")
+    if folder and listed and listed.resolve() == (folder / SPREADSHEET).resolve():
+        raise InputError(
+            f"The report would replace the manifest {listed}. Rename it, or choose another folder."
+        )
+    if timeout <= 0 or (jobs is not None and jobs < 1):
+        raise InputError("The time-out and the number of jobs must be above 0.")
+    batch = check_batch(
+        [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)],
+        Deliver(profile.with_cut_out() if cut_out else profile, folder, masks, verify),
+        listed,
+        jobs,
+        timeout,
+        progress or (lambda done, total: None),
+    )
+    if folder:
+        write_photo_reports(folder, batch.result, batch.previews)
+    return batch.result

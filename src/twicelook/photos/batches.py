@@ -1,0 +1,129 @@
+"""A seller's whole batch: every photo checked on all cores, then what only the batch can tell."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from twicelook.batch import Failure, Progress, run_batch
+from twicelook.errors import InputError, ModelsUnavailableError, OutputError
+from twicelook.files import PARTIAL_SUFFIX
+from twicelook.photos.delivery import MASKS, READY, STATE, Deliver, Delivery
+from twicelook.photos.inputs import Entry, gather, with_distinct_stems
+from twicelook.photos.manifest import apply_manifest
+from twicelook.photos.records import CheckResult, Reason
+from twicelook.vision.fingerprints import find_duplicates
+from twicelook.vision.networks import fetch_models
+
+
+@dataclass(frozen=True)
+class Batch:
+    result: CheckResult
+    previews: list[tuple[bytes, bytes]]
+    """Each photo before and after as small JPEGs, where there is an output folder."""
+
+
+def check_batch(
+    paths: Sequence[Path],
+    deliver: Deliver,
+    manifest: Path | None,
+    jobs: int | None,
+    timeout: float,
+    progress: Progress,
+) -> Batch:
+    out, warnings = deliver.out, list[str]()
+    entries = _entries(paths, out, warnings)
+    if manifest:
+        entries = apply_manifest(manifest, entries, deliver.market)
+    entries = with_distinct_stems(entries)
+    done = {
+        entry: deliver.failed(entry, "missing_file", "The manifest lists it, but it is not among the photos.")
+        for entry in entries
+        if entry.missing
+    }
+    with _claimed(out):
+        _run(deliver, entries, done, jobs, timeout, progress, warnings)
+
+    deliveries = [done[entry] for entry in entries]
+    for entry, delivery in zip(entries, deliveries, strict=True):
+        photo = delivery.result
+        photo.sku, photo.role = entry.sku, entry.role
+        photo.output, photo.mask = (
+            str(out / name) if out and name else None for name in (photo.output, photo.mask)
+        )
+        if manifest and entry.sku is None:
+            photo.notes.append(Reason.of("not_in_manifest", "The manifest does not list it."))
+    readable = [delivery for delivery in deliveries if delivery.fingerprint]
+    for later, first in find_duplicates(delivery.fingerprint for delivery in readable):
+        note = Reason.of("duplicate", f"It is the same picture as {readable[first].result.file}.")
+        readable[later].result.notes.append(note)
+    photos = [delivery.result for delivery in deliveries]
+    served = {photo.sku for photo in photos if photo.role == "main" and photo.usable}
+    result = CheckResult(
+        market=deliver.market.name,
+        verified=deliver.verify,
+        photos=photos,
+        skus_without_main=list(dict.fromkeys(p.sku for p in photos if p.sku and p.sku not in served)),
+        warnings=warnings,
+        resumed=sum(delivery.resumed for delivery in deliveries),
+    )
+    return Batch(result, [(delivery.before, delivery.after) for delivery in deliveries])
+
+
+def _entries(paths: Sequence[Path], out: Path | None, warnings: list[str]) -> list[Entry]:
+    ours = [(out / name).resolve() for name in (READY, MASKS)] if out else []
+    entries = gather(paths, ours if out and (out / STATE).is_dir() else [], warnings)
+    for entry in entries:
+        if any(entry.path.resolve().is_relative_to(folder) for folder in ours):
+            raise InputError(f"{entry.path} lies where outputs are written. Choose another output folder.")
+    return entries
+
+
+def _run(
+    deliver: Deliver,
+    entries: list[Entry],
+    done: dict[Entry, Delivery],
+    jobs: int | None,
+    timeout: float,
+    progress: Progress,
+    warnings: list[str],
+) -> None:
+    """The networks are fetched only once a photo has asked for them, and that photo is then done again."""
+    fetched = False
+    while waiting := [entry for entry in entries if entry not in done]:
+        progress(len(done), len(entries))
+        for entry, answer in run_batch(deliver, waiting, jobs, timeout):
+            delivery = (
+                deliver.failed(entry, answer.kind, answer.message) if isinstance(answer, Failure) else answer
+            )
+            if delivery.lacked_models and not fetched:
+                break
+            done[entry] = delivery
+            progress(len(done), len(entries))
+        else:
+            return
+        fetched = True
+        try:
+            fetch_models()
+        except ModelsUnavailableError as error:
+            warnings.append(f"The models cannot be had, so only the OpenCV methods were used. {error}")
+
+
+@contextmanager
+def _claimed(out: Path | None) -> Iterator[None]:
+    """Hold the output folder against a second run, and clear away what a killed one left half written."""
+    with ExitStack() as stack:
+        if out:
+            try:
+                for name in (STATE, READY):
+                    (out / name).mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(out / STATE / "lock", timeout=0))
+            except Timeout as error:
+                raise OutputError(f"Another run is writing to {out}.") from error
+            except OSError as error:
+                raise OutputError(f"Cannot write to {out}: {error.strerror}.") from error
+            for partial in out.rglob(f".*{PARTIAL_SUFFIX}"):
+                partial.unlink()
+        yield

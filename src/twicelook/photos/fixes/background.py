@@ -1,0 +1,75 @@
+"""Put the product on pure white: by lifting a ground that is nearly white, or by cutting the product out."""
+
+from dataclasses import replace
+
+import cv2
+
+from twicelook.agent import Gate
+from twicelook.photos.fixes.fix import Edit, Fix
+from twicelook.photos.locating import Located
+from twicelook.photos.markets import Market
+from twicelook.photos.observing import Shot
+from twicelook.vision.cutting import Cut, cut_by_grabcut, cut_by_key, cut_by_networks
+from twicelook.vision.masks import above, grow, like
+from twicelook.vision.matting import lay_on_white
+
+_OVERLAP = 0.96
+# Each limit of an agreement's figure, with the name of its gate and what the figure means.
+_LIMITS = {
+    "dispute": ("masks_agree_locally", 0.045, "Their thickest difference is {:.1%} of the product's length."),
+    "dropped": ("no_part_lost", 0.06, "What may be a part reaches {:.1%} of its length beyond the cut."),
+    "doubt": ("outline_clear", 0.33, "The outline is unclear along {:.0%} of its length."),
+    "stray": ("one_product", 0.02, "{:.0%} of the cut is a separate thing of another kind."),
+}
+_EDGES_KEPT = 0.97
+
+
+def _methods(shot: Shot) -> list[str]:
+    where = shot.where
+    methods = ["lift"] if where.white and where.key else []
+    if where.key and where.by == "key" and not where.white:
+        methods.append("key")
+    return [*methods, *(["grabcut"] if where.missing_models else ["networks", "networks_mirrored"])]
+
+
+def _replace(shot: Shot, market: Market, method: str | None) -> Edit:
+    if method == "lift":
+        return _lift(shot)
+    cut = _cut(shot, method)
+    overlap = cut.agreement.overlap
+    gates = [
+        Gate.at_least("masks_agree", overlap, _OVERLAP, f"Two independent masks overlap by {overlap:.1%}.")
+    ]
+    for figure, (name, limit, meaning) in _LIMITS.items():
+        value = getattr(cut.agreement, figure)
+        gates.append(Gate.at_most(name, value, limit, meaning.format(value)))
+    alpha = like(cut.alpha, shot.pixels)
+    return Edit(lay_on_white(shot.pixels, alpha), Located(alpha, "cut"), gates)
+
+
+def _cut(shot: Shot, method: str | None) -> Cut:
+    where = shot.where
+    if method == "key" and where.key:
+        return cut_by_key(shot.pixels, where.key, with_finder=not where.missing_models)
+    if method == "grabcut":
+        return cut_by_grabcut(shot.pixels, shot.subject)
+    if method == "networks" and where.cut:
+        return where.cut
+    return cut_by_networks(shot.pixels, shot.subject, second_try=method == "networks_mirrored")
+
+
+def _lift(shot: Shot) -> Edit:
+    """Nothing is cut, so white, thin and clear parts stay, and so does a soft shadow."""
+    key, pixels = shot.where.key, shot.pixels
+    assert key is not None
+    ink = cv2.bitwise_not(cv2.divide(pixels, shot.ground.drawn(pixels.shape), scale=255))
+    kept = cv2.blur(grow(key.marks, 4), (7, 7))
+    lifted = cv2.bitwise_not(cv2.multiply(ink, cv2.merge([like(kept, pixels)] * 3), scale=1 / 255))
+    share = cv2.mean(above(kept), key.edges)[0] / 255
+    detail = f"The mask made from colour holds {share:.1%} of the one made from edges."
+    return Edit(
+        lifted, replace(shot.where, cut=None), [Gate.at_least("masks_agree", share, _EDGES_KEPT, detail)]
+    )
+
+
+REPLACE_BACKGROUND = Fix("replace_background", ("background",), _replace, 4.0, _methods)

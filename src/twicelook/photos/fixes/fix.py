@@ -1,0 +1,34 @@
+"""What a tool is, and what it hands back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from twicelook.agent import Gate
+from twicelook.media import Pixels
+from twicelook.photos.locating import Located
+from twicelook.photos.markets import Market
+from twicelook.photos.observing import Shot
+
+
+@dataclass(frozen=True)
+class Edit:
+    pixels: Pixels
+    where: Located | None = None
+    """Only if the tool moved the product or knows its outline better."""
+    mask_gates: Sequence[Gate] = ()
+    """For a tool that used a mask: how well a second, independent one agrees with it."""
+
+
+@dataclass(frozen=True)
+class Fix:
+    name: str
+    cures: tuple[str, ...]
+    """The codes of the defects that call for it."""
+    apply: Callable[[Shot, Market, str | None], Edit]
+    colour_budget: float = 2.0
+    """The mean delta-E by which it may move the product's colour."""
+    methods: Callable[[Shot], Sequence[str | None]] = lambda shot: (None,)
+    """Its ways of working that suit a shot, best first."""
+    moves_product: bool = False
+    changes_lightness: bool = False
+    """If so, colour is compared at equal lightness."""

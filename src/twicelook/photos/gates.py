@@ -1,0 +1,51 @@
+"""Whether a fix stays. The loop itself holds the first gate: that the policy permits it."""
+
+import cv2
+import numpy as np
+
+from twicelook.agent import Gate
+from twicelook.media import Floats, resize
+from twicelook.photos.fixes import Edit, Fix
+from twicelook.photos.observing import Shot
+from twicelook.vision.colour import LUMINANCE, delta_e, to_levels, to_linear
+from twicelook.vision.masks import above, grow, part
+
+_THUMBNAIL = 96, 96
+
+
+def judge(fix: Fix, before: Shot, after: Shot, edit: Edit) -> list[Gate]:
+    left = [code for code in fix.cures if code in after.defects]
+    # A truer outline can show that the framing was off all along, and that is cured last.
+    new = [
+        code for code in after.defects if code not in before.defects and code not in (*fix.cures, "framing")
+    ]
+    moved = colour_moved(fix, before, after)
+    return [
+        *edit.mask_gates,
+        Gate.at_most("defect_gone", len(left), 0, _listed(after, left, "The defect is gone.")),
+        Gate.at_most("no_new_defect", len(new), 0, _listed(after, new, "Nothing else got worse.")),
+        Gate.at_most(
+            "colour_kept", moved, fix.colour_budget, f"The product's colour moved by delta-E {moved:.1f}."
+        ),
+    ]
+
+
+def colour_moved(fix: Fix, before: Shot, after: Shot) -> float:
+    """The mean delta-E over the product, on thumbnails, where grain and sharpness do not count."""
+    was = resize(before.pixels[(before if fix.moves_product else after).box.slices], *_THUMBNAIL)
+    now = resize(after.pixels[after.box.slices], *_THUMBNAIL)
+    inner = grow(above(part(after.subject, after.box, after.pixels.shape, _THUMBNAIL), 250), -1)
+    if not cv2.countNonZero(inner):
+        return 0.0
+    old: Floats = was[inner > 0]
+    new: Floats = now[inner > 0]
+    if fix.moves_product:  # the two boxes can be a pixel apart
+        old, new = old.mean(axis=0), new.mean(axis=0)
+    if fix.changes_lightness:
+        old_light, new_light = (max(float(np.mean(to_linear(c) @ LUMINANCE)), 1e-6) for c in (old, new))
+        new = to_levels(to_linear(new) * old_light / new_light)
+    return float(np.mean(delta_e(old, new)))
+
+
+def _listed(shot: Shot, codes: list[str], otherwise: str) -> str:
+    return " ".join(shot.defects[code].message for code in codes) or otherwise

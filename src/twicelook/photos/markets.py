@@ -1,0 +1,77 @@
+"""Market profiles: the ones that ship with the package, and users' own files."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from twicelook.errors import InputError
+from twicelook.photos.rules import Background, BaseRule, Fill, Rule, Shape, Size, Whole
+from twicelook.tables import read_text
+
+PROFILES = Path(__file__).with_name("profiles")
+_Kind = TypeVar("_Kind", bound=BaseRule)
+
+
+class Market(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: Literal[1] = 1
+    name: str
+    title: str = ""
+    main_name: str = Field("{sku}", pattern=r"^[\w.-]*\{sku\}[\w.-]*$")
+    secondary_name: str = Field("{sku}_{n}", pattern=r"^[\w.-]*\{sku\}[\w.-]*\{nn?\}[\w.-]*$")
+    rules: tuple[Rule, ...]
+
+    @model_validator(mode="after")
+    def _ranges_are_open(self) -> Self:
+        for rule in self.rules:
+            if isinstance(rule, Size | Shape | Fill) and rule.max and rule.min > rule.max:
+                raise ValueError(f"the {rule.kind} rule's min is above its max")
+        return self
+
+    def deciding(self, kind: type[_Kind]) -> list[_Kind]:
+        return [rule for rule in self.every(kind) if rule.decides]
+
+    def every(self, kind: type[_Kind]) -> list[_Kind]:
+        return [rule for rule in self.rules if isinstance(rule, kind)]
+
+    def summary(self) -> str:
+        kinds = Size, Shape, Background, Fill
+        return " ".join(rule.advice() for kind in kinds for rule in self.deciding(kind))
+
+    def for_secondary(self) -> "Market":
+        return self.model_copy(update={"rules": tuple(rule for rule in self.rules if not rule.main_only)})
+
+    def with_cut_out(self) -> "Market":
+        asked = Background(kind="background", source="--cut-out"), Whole(kind="whole", source="--cut-out")
+        missing = tuple(rule for rule in asked if not self.deciding(type(rule)))
+        return self.model_copy(update={"rules": (*self.rules, *missing)})
+
+
+def market_names() -> list[str]:
+    return sorted((path.stem for path in PROFILES.glob("*.toml")), key=lambda name: (name != "general", name))
+
+
+def profile_path(market: str | os.PathLike[str]) -> Path:
+    name = str(market).strip().lower()
+    if name in market_names():
+        return PROFILES / f"{name}.toml"
+    if not Path(market).is_file():
+        raise InputError(f"{market} is neither a profile file nor a market: {', '.join(market_names())}.")
+    return Path(market)
+
+
+def load_market(market: str | os.PathLike[str]) -> Market:
+    """A market by its name in any letter case, or a TOML profile by its path."""
+    path = profile_path(market)
+    try:
+        return Market.model_validate({"name": path.stem} | tomllib.loads(read_text(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not a TOML profile: {error}.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        raise InputError(f"{path}: {place or 'rules'}: {first['msg']}.") from error

@@ -1,0 +1,80 @@
+"""Fixing a photo as a task for the shared loop: the policy, and the link to tools and gates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from twicelook.agent import Action, Gate, Measured, Step
+from twicelook.media import Mask
+from twicelook.photos.fixes import FIXES, Edit
+from twicelook.photos.fixes.framing import CROP_AND_PAD
+from twicelook.photos.gates import judge
+from twicelook.photos.locating import locate
+from twicelook.photos.markets import Market
+from twicelook.photos.observing import Shot, Stored, observe
+from twicelook.photos.rules import Background
+
+BUDGET = 6
+CURED_BY_SAVING = frozenset({"file_format", "file_size"})
+CURABLE = CURED_BY_SAVING | {code for fix in FIXES.values() for code in fix.cures}
+
+
+@dataclass(frozen=True)
+class State:
+    shot: Shot
+    mask: Mask | None
+    """The best mask so far, in the original's frame."""
+    edit: Edit | None = None
+    """What led here."""
+
+
+def beyond_repair(shot: Shot, market: Market) -> bool:
+    """Whether something is wrong that no tool cures, so that none is worth running."""
+    can_pad = shot.where.white or market.deciding(Background)
+    return not CURABLE.issuperset(shot.defects) or ("image_too_small" in shot.defects and not can_pad)
+
+
+@dataclass(frozen=True)
+class FixPhoto:
+    market: Market
+    verify: bool
+
+    def measured(self, state: State) -> Measured:
+        return state.shot.measured()
+
+    def permitted(self, state: State, steps: Sequence[Step]) -> list[Action]:
+        """The untried ways of the first tool that is called for. Later tools wait for it."""
+        shot = state.shot
+        if self.verify and beyond_repair(shot, self.market):
+            return []
+        tried = {(step.tool, step.method) for step in steps}
+        for fix in FIXES.values():
+            why = " ".join(
+                shot.defects[code].message for code in self.left(state, steps) if code in fix.cures
+            )
+            if fix is CROP_AND_PAD and shot.where.by == "cut" and shot.where.white:
+                why = why or "A cut-out is centred on its new ground."
+            if why:
+                return [
+                    Action(fix.name, why, way) for way in fix.methods(shot) if (fix.name, way) not in tried
+                ]
+        return []
+
+    def left(self, state: State, steps: Sequence[Step]) -> list[str]:
+        """The defects still to cure. Without verifying, a tool that ran is trusted to have worked."""
+        kept = [step.tool for step in steps if step.outcome == "kept" and not self.verify]
+        trusted = CURED_BY_SAVING | {code for tool in kept for code in FIXES[tool].cures}
+        return [code for code in state.shot.defects if code not in trusted]
+
+    def act(self, state: State, action: Action) -> State:
+        fix = FIXES[action.tool]
+        edit = fix.apply(state.shot, self.market, action.method)
+        shot = observe(
+            edit.pixels, locate(edit.pixels, edit.where or state.shot.where), self.market, Stored()
+        )
+        return replace(
+            state, shot=shot, edit=edit, mask=state.mask if fix.moves_product else shot.where.product
+        )
+
+    def judge(self, before: State, after: State, action: Action) -> list[Gate]:
+        assert after.edit is not None
+        return judge(FIXES[action.tool], before.shot, after.shot, after.edit)

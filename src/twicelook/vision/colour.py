@@ -1,0 +1,41 @@
+"""Colour spaces, and how far apart two colours look."""
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Pixels
+
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+
+
+def to_linear(levels: Floats) -> Floats:
+    """sRGB levels from 0 to 255, as amounts of light from 0 to 1."""
+    value = np.asarray(levels, np.float32) / 255
+    return np.where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)
+
+
+def to_levels(light: Floats) -> Floats:
+    light = np.clip(light, 0, 1)
+    return 255 * np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def to_lab(levels: Floats) -> Floats:
+    """CIE Lab of one colour, a list of them or a picture, in the same shape."""
+    value = np.asarray(levels, np.float32) / 255
+    return cv2.cvtColor(value.reshape(1, -1, 3), cv2.COLOR_RGB2Lab).reshape(value.shape)
+
+
+def chroma(levels: Floats) -> Floats:
+    lab = to_lab(levels)
+    return np.asarray(np.hypot(lab[..., 1], lab[..., 2]))
+
+
+def delta_e(a: Floats, b: Floats) -> Floats:
+    """CIE76 difference, colour by colour. About 2 is just noticeable."""
+    return np.asarray(np.sqrt(np.square(to_lab(a) - to_lab(b)) @ np.ones(3, np.float32)))
+
+
+def scale_light(pixels: Pixels, gains: Floats) -> Pixels:
+    """As if each channel had been given that many times the light."""
+    table = to_levels(to_linear(np.arange(256))[:, None] * gains)
+    return cv2.LUT(pixels, np.rint(table).astype(np.uint8)[None])

@@ -1,0 +1,166 @@
+"""Ways to cut a product out. Each says how well a second mask, made by other means, bears it out."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Mask, Pixels, resize, shrink
+from twicelook.vision.finder import find_product
+from twicelook.vision.keying import Key
+from twicelook.vision.masks import (
+    Window,
+    above,
+    area,
+    bounds,
+    deepest,
+    disc,
+    filled,
+    grow,
+    holding,
+    like,
+    part,
+)
+from twicelook.vision.matting import full_alpha, sigmoid, snap
+from twicelook.vision.outlining import outline
+from twicelook.vision.segmenter import SIDE, Segmenter
+
+_SLACK = 2  # px of the view; the masks are coarser than that, so a difference this thin is none
+
+
+@dataclass(frozen=True)
+class Agreement:
+    overlap: float
+    """Intersection over union of the two masks."""
+    dispute: float
+    """The thickest patch that only one of them has, as a share of the product's extent."""
+    dropped: float
+    """How far something that either took for part of the product sticks out of the cut, as such a share."""
+    doubt: float
+    """The share of the outline along which the edge network could not make up its mind."""
+    stray: float = 0.0
+    """The share of the cut that is a separate thing of another kind."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    alpha: Mask
+    agreement: Agreement
+
+
+def cut_by_networks(pixels: Pixels, rough: Mask, second_try: bool = False) -> Cut:
+    """SAM 2's outline against the finder's own. The second try sees a mirrored picture at another scale."""
+    window = _around(rough, pixels, 0.22 if second_try else 0.1)
+    mirror = slice(None, None, -1 if second_try else 1)
+    for may_widen in (True, False):
+        view = _view(pixels, window)
+        seen = np.ascontiguousarray(view[:, mirror])
+        found = find_product(seen, 30 if second_try else 26)
+        drawn = outline(Segmenter(seen), found.mask)
+        outlined, thin, spotted = (like(array, view)[:, mirror] for array in (*drawn, found.logits))
+        wider = _widened(window, above(outlined, 0), pixels.shape)
+        if wider == window or not may_widen:
+            break
+        window = wider
+    cut = _finished(
+        pixels, window, view, fuse(outlined, thin, spotted), above(outlined, 0), above(spotted, 0)
+    )
+    return replace(cut, agreement=replace(cut.agreement, stray=found.stray))
+
+
+def fuse(outlined: Floats, thin: Mask, spotted: Floats) -> Floats:
+    """SAM 2 draws the better outline and the finder knows better what is inside one."""
+    body = above(outlined, 0)
+    narrow = grow(thin | (body & ~cv2.morphologyEx(body, cv2.MORPH_OPEN, disc(9))), 2)
+    seams = filled(cv2.morphologyEx(body, cv2.MORPH_CLOSE, disc(6))) & ~body & grow(above(spotted, 1), -3)
+    logits = 0.7 * outlined.clip(-7, 7) + 0.4 * np.where(narrow > 0, spotted.clip(0, 6), spotted.clip(-6, 6))
+    return np.where(grow(seams, 3) & above(spotted, 1), np.maximum(logits, 5), logits)
+
+
+def cut_by_key(pixels: Pixels, key: Key, with_finder: bool) -> Cut:
+    """What differs from a plain ground, against the finder's mask or, without the networks, GrabCut's."""
+    window = _around(key.product, pixels, 0.1)
+    view = _view(pixels, window)
+    keyed = _onto(view, key.product, window, pixels)
+    second = above(like(find_product(view).logits, view), 0) if with_finder else _grab(view, grow(keyed, 6))
+    # A key sees thin parts better than anything else does, so there it needs no second.
+    second |= above(keyed) & ~cv2.morphologyEx(above(keyed), cv2.MORPH_OPEN, disc(9))
+    enclosed = grow(filled(keyed), -4) & grow(second, -3) if with_finder else 0
+    return _finished(pixels, window, view, _as_logits(keyed | enclosed), above(keyed | enclosed), second)
+
+
+def cut_by_grabcut(pixels: Pixels, rough: Mask) -> Cut:
+    """Colour models seeded by the rough mask, against that mask."""
+    window = _around(rough, pixels, 0.1)
+    view = _view(pixels, window)
+    seed = above(_onto(view, rough, window, pixels))
+    grabbed = _grab(view, seed)
+    return _finished(pixels, window, view, _as_logits(grabbed), grabbed, seed)
+
+
+def compare(first: Mask, second: Mask, alpha: Floats, unsure: Mask) -> Agreement:
+    cut, either = above(alpha, 0.5), first | second
+    extent = max(1, bounds(either).extent)
+    apart = (first & ~grow(second, _SLACK)) | (second & ~grow(first, _SLACK))
+    away = cv2.distanceTransform(~cut, cv2.DIST_L2, 3)
+    rim = cut & ~grow(cut, -1)
+    return Agreement(
+        overlap=1 - area(apart) / max(1, area(either)) if cut.any() else 0,
+        dispute=2 * deepest((first ^ second) & ~grow(cut, -12) | (cut ^ first) & (cut ^ second))[0] / extent,
+        dropped=min(1.0, cv2.minMaxLoc(away, holding(either, cut))[1] / extent),
+        doubt=cv2.mean(grow(cv2.morphologyEx(unsure, cv2.MORPH_OPEN, disc(2)), 2), rim)[0] / 255,
+    )
+
+
+def _around(mask: Mask, pixels: Pixels, margin: float) -> Window:
+    box = bounds(mask, pixels.shape)
+    return box.grown(margin * box.extent, pixels.shape)
+
+
+def _widened(window: Window, mask: Mask, shape: tuple[int, ...]) -> Window:
+    """Further out on each side where the product runs out of the window."""
+    wide = window.grown(0.6 * window.extent, shape)
+    sides = mask[:, :6], mask[:6], mask[:, -6:], mask[-6:]
+    return Window(*(far if side.any() else near for side, near, far in zip(sides, window, wide, strict=True)))
+
+
+def _view(pixels: Pixels, window: Window) -> Pixels:
+    size = (max(16, round(length * SIDE / window.extent)) for length in (window.width, window.height))
+    return resize(pixels[window.slices], *size)
+
+
+def _onto(view: Pixels, mask: Mask, window: Window, pixels: Pixels) -> Mask:
+    return part(mask, window, pixels.shape, (view.shape[1], view.shape[0]))
+
+
+def _as_logits(mask: Mask) -> Floats:
+    return np.asarray(cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 0.8) * (12 / 255) - 6)
+
+
+def settle(view: Pixels, logits: Floats, agreed: Mask) -> tuple[Floats, Mask]:
+    """Alpha at the size of the view, without crumbs or pinholes, and where the edge network was unsure."""
+    snapped, unsure = snap(view, sigmoid(logits))
+    body = above(snapped, 0.5)
+    kept = holding(above(snapped, 0.3), agreed, least=max(1, area(agreed) // 200))
+    holes = filled(body) & ~body
+    pinholes = holes & ~holding(holes, holes & ~grow(agreed, 1), least=25)
+    return np.maximum(snapped * (grow(kept, 2) > 0), grow(pinholes, 2) & filled(body) > 0), unsure
+
+
+def _finished(pixels: Pixels, window: Window, view: Pixels, logits: Floats, first: Mask, second: Mask) -> Cut:
+    snapped, unsure = settle(view, logits, first & second)
+    alpha = np.zeros(pixels.shape[:2], np.uint8)
+    alpha[window.slices] = full_alpha(pixels[window.slices], snapped)
+    return Cut(alpha, compare(first, second, snapped, unsure))
+
+
+def _grab(view: Pixels, likely: Mask) -> Mask:
+    small = shrink(view, 336)
+    likely = above(like(likely, small))
+    labels = np.full(small.shape[:2], cv2.GC_BGD, np.uint8)
+    labels[grow(likely, 12) > 0] = cv2.GC_PR_BGD
+    labels[likely > 0] = cv2.GC_PR_FGD
+    labels[[0, -1]] = labels[:, [0, -1]] = cv2.GC_BGD
+    cv2.setRNGSeed(0)
+    cv2.grabCut(small, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 3, cv2.GC_INIT_WITH_MASK)
+    return above(like(above(labels & 1, 0), view))

@@ -1,0 +1,83 @@
+"""What the product stands on: a smooth surface of light, and the texture that is left over."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Mask, Pixels, resize, shrink
+from twicelook.vision.colour import delta_e, to_lab
+from twicelook.vision.masks import above, grow, like
+
+_SIDE = 128
+
+
+@dataclass(frozen=True)
+class Ground:
+    surface: Floats
+    """The ground's colour everywhere, behind the product too: a small picture of a quadratic."""
+    colour: Floats
+    """R, G and B of its better lit part."""
+    falloff: float
+    """How far its lightness drifts across the picture, in L*."""
+    texture: float
+    """The delta-E from the smooth surface that nine tenths of it stay within."""
+    even: float
+    """The share of it that is within a delta-E of 4 of the surface."""
+
+    def drawn(self, shape: tuple[int, ...]) -> Pixels:
+        return resize(np.rint(self.surface).astype(np.uint8), shape[1], shape[0])
+
+
+def read_ground(pixels: Pixels, product: Mask | None = None) -> Ground:
+    """From all that is not product or, before the product is known, from the rim of the picture."""
+    small = shrink(pixels, _SIDE).astype(np.float32)
+    where = np.ones(small.shape[:2], bool)
+    where[2:-2, 2:-2] = False
+    if product is not None and np.count_nonzero(free := grow(like(product, small), 2) < 16) > 50:
+        where = free
+    y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in small.shape[:2]), indexing="ij")
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
+    seen, basis = small[where], terms[where]
+    # Start from the median and refit on what lies near, so that shadows and clutter do not bend the fit.
+    middle = np.median(seen, axis=0)
+    fitted = np.tile(middle, (len(seen), 1))
+    for _ in range(4):
+        miss = np.abs(seen - fitted).max(axis=1)
+        near = miss <= 2 * np.median(miss) + 1
+        normal = basis[near].T @ basis[near] + 1e-3 * np.eye(6)
+        weights = np.linalg.solve(normal, basis[near].T @ (seen[near] - middle))
+        fitted = (middle + basis @ weights).clip(0, 255)
+    lightness, left = to_lab(fitted[near])[:, 0], delta_e(seen, fitted)
+    dim, lit, bright = np.percentile(lightness, [2, 50, 98])
+    return Ground(
+        surface=(middle + terms @ weights).clip(0, 255).astype(np.float32),
+        colour=np.median(seen[near][lightness >= lit], axis=0),
+        falloff=float(bright - dim),
+        texture=float(np.percentile(left, 90)),
+        even=float(np.mean(left < 4)),
+    )
+
+
+def ground_level(pixels: Pixels, product: Mask) -> int:
+    """The level, in its darkest channel, that 99% of the ground reaches.
+
+    Judged from 24 px beyond the product, since JPEG rings that far, on every pixel of a regular sample.
+    """
+    step = max(1, max(pixels.shape[:2]) // 500)
+    sample = np.ascontiguousarray(pixels[::step, ::step])
+    far = cv2.bitwise_not(grow(above(like(product, sample), 0), 24 / step + 1))
+    counts = cv2.calcHist([darkest_channel(sample)], [0], far, [256], [0, 256]).ravel().cumsum()
+    if counts[-1] < 50:  # the product leaves no ground but the corners
+        return int(np.median(pixels[[0, 0, -1, -1], [0, -1, 0, -1]].min(axis=1)))
+    return int(np.searchsorted(counts, 0.01 * counts[-1]))
+
+
+def darkest_channel(pixels: Pixels) -> Mask:
+    red, green, blue = cv2.split(pixels)
+    return cv2.min(cv2.min(red, green), blue)
+
+
+def brightest_channel(pixels: Pixels) -> Mask:
+    red, green, blue = cv2.split(pixels)
+    return cv2.max(cv2.max(red, green), blue)

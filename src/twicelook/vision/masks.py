@@ -1,0 +1,123 @@
+"""Geometry of product masks. A mask covers its whole picture, at whatever resolution."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Mask, resize
+
+
+class Window(NamedTuple):
+    """A rectangle of pixels; ``right`` and ``bottom`` are just outside it."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def extent(self) -> int:
+        return max(self.width, self.height)
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def grown(self, margin: float, shape: tuple[int, ...]) -> "Window":
+        """With ``margin`` pixels more on each side, as far as a picture of that shape goes."""
+        by = round(margin)
+        left, top = max(0, self.left - by), max(0, self.top - by)
+        return Window(left, top, min(shape[1], self.right + by), min(shape[0], self.bottom + by))
+
+
+def above(values: Floats, level: float = 127) -> Mask:
+    return np.asarray(values > level).view(np.uint8) * np.uint8(255)
+
+
+def bounds(mask: Mask, shape: tuple[int, ...] | None = None) -> Window:
+    """The product's box, in the pixels of a picture of ``shape`` if one is given."""
+    x, y, w, h = cv2.boundingRect(above(mask))
+    across, down = (1, 1) if shape is None else (shape[1] / mask.shape[1], shape[0] / mask.shape[0])
+    return Window(round(x * across), round(y * down), round((x + w) * across), round((y + h) * down))
+
+
+def like(mask: Mask, other: Floats) -> Mask:
+    return resize(mask, other.shape[1], other.shape[0])
+
+
+def part(mask: Mask, window: Window, shape: tuple[int, ...], size: tuple[int, int]) -> Mask:
+    """What ``window`` of a picture of ``shape`` shows of the mask, drawn at ``size`` (width, height)."""
+    across, down = mask.shape[1] / shape[1], mask.shape[0] / shape[0]
+    x_step, y_step = across * window.width / size[0], down * window.height / size[1]
+    x, y = window.left * across + (x_step - 1) / 2, window.top * down + (y_step - 1) / 2
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(
+        mask, np.array([[x_step, 0, x], [0, y_step, y]]), size, None, flags, cv2.BORDER_REPLICATE
+    )
+
+
+def disc(radius: float) -> Mask:
+    size = 2 * max(1, round(radius)) + 1
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
+
+
+def grow(mask: Mask, by: float) -> Mask:
+    """Dilate by a square, or erode where ``by`` is negative. Squares are fast at any size."""
+    square = np.ones((2 * max(1, round(abs(by))) + 1,) * 2, np.uint8)
+    return cv2.dilate(mask, square) if by > 0 else cv2.erode(mask, square)
+
+
+def area(mask: Mask) -> int:
+    return cv2.countNonZero(mask)
+
+
+def iou(a: Mask, b: Mask) -> float:
+    first, second = above(a), above(like(b, a))
+    return area(first & second) / max(1, area(first | second))
+
+
+def filled(mask: Mask) -> Mask:
+    outlines, _ = cv2.findContours(above(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(np.zeros_like(mask), outlines, -1, 255, cv2.FILLED)
+
+
+def pieces(mask: Mask, least: float = 0.0, most: int = 24) -> list[Mask]:
+    """The connected parts, largest first, down to ``least`` of the largest one's area."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(above(mask))
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    order = np.argsort(-areas, kind="stable")[:most]
+    return [above(labels == index + 1, 0) for index in order if areas[index] >= least * areas.max()]
+
+
+def holding(mask: Mask, seeds: Mask, least: int = 1) -> Mask:
+    """The connected parts of ``mask`` that hold at least ``least`` pixels of ``seeds``."""
+    count, labels = cv2.connectedComponents(mask)
+    return select(labels, np.bincount(labels[seeds > 0], minlength=count) >= least)
+
+
+def select(labels: Floats, wanted: Floats) -> Mask:
+    """The labelled regions for which ``wanted`` is true. Label 0 is no region."""
+    table = above(wanted, 0)
+    table[0] = 0
+    return np.asarray(np.take(table, labels))
+
+
+def deepest(mask: Mask) -> tuple[float, tuple[int, int]]:
+    """The radius of the largest disc that fits inside, and its centre."""
+    _, radius, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(np.pad(above(mask), 1), cv2.DIST_L2, 3))
+    return radius, (x - 1, y - 1)
+
+
+def frame_contact(mask: Mask, depth: int = 1) -> float:
+    """The longest run of product along one side of the frame, as a share of the product's extent."""
+    sides = mask[:depth], mask[-depth:], mask[:, :depth].T, mask[:, -depth:].T
+    return max(np.count_nonzero(side.max(axis=0) > 127) for side in sides) / max(1, bounds(mask).extent)

@@ -1,0 +1,115 @@
+"""Where the networks come from, and one ONNX Runtime session for each per process.
+
+The package holds the graphs of DINOv2, SAM 2 and ResNet-50 without weights. The weights come from the
+Hugging Face hub at a pinned revision, or from the folder named in ``TWICELOOK_MODELS``.
+"""
+
+import gzip
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from twicelook.errors import ModelsUnavailableError
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+GRAPHS = Path(__file__).with_name("graphs")
+FOLDER_SETTING = "TWICELOOK_MODELS"
+WEIGHTS_NAME = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Source:
+    repository: str
+    revision: str
+
+
+DINO = Source("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
+SAM = Source("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5")
+RESNET = Source("microsoft/resnet-50", "34c2154c194f829b11125337b98c8f5f9965ff19")
+SOURCES = DINO, SAM, RESNET
+
+
+def weights_file(source: Source) -> Path:
+    """The file on disk. Nothing is downloaded here, where a slow line would run an item out of time."""
+    if folder := os.environ.get(FOLDER_SETTING):
+        path = Path(folder, source.repository.split("/")[1], WEIGHTS_NAME)
+        if not path.is_file():
+            raise ModelsUnavailableError(f"{path} does not exist.")
+        return path
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(source.repository, WEIGHTS_NAME, revision=source.revision)
+    if not isinstance(cached, str):
+        raise ModelsUnavailableError(f"The weights of {source.repository} have not been downloaded.")
+    return Path(cached)
+
+
+def fetch_models() -> list[Path]:
+    """Download whichever weights are missing, with the hub's progress bar, and say where they all are."""
+    from huggingface_hub import hf_hub_download
+
+    for source in () if os.environ.get(FOLDER_SETTING) else SOURCES:
+        try:
+            hf_hub_download(source.repository, WEIGHTS_NAME, revision=source.revision)
+        except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
+            cause = f"{source.repository} could not be downloaded ({type(error).__name__})."
+            raise ModelsUnavailableError(cause) from error
+    return [weights_file(source) for source in SOURCES]
+
+
+class Network:
+    """A graph ready to run on one thread: a batch gets its parallelism from processes."""
+
+    def __init__(self, graph: bytes, weights: dict[str, NDArray[Any]]) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(value) for value in weights.values()]
+        options.add_external_initializers(list(weights), values)
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
+        return list(self._session.run(None, inputs))
+
+
+@cache
+def pretrained(graph: str, source: Source) -> Network:
+    names = (GRAPHS / f"{graph}.weights").read_text().split()
+    return Network(gzip.decompress((GRAPHS / f"{graph}.onnx.gz").read_bytes()), read_weights(source, names))
+
+
+@cache
+def own(graph: str) -> Network:
+    """One of the small networks that were trained for this package and ship inside it."""
+    return Network((GRAPHS / f"{graph}.onnx").read_bytes(), {})
+
+
+def read_weights(source: Source, names: list[str]) -> dict[str, NDArray[Any]]:
+    """Tensors by name. ``name:int8`` and ``name:scale`` are a linear layer rounded per output."""
+    path = weights_file(source)
+    weights: dict[str, NDArray[Any]] = {}
+    try:
+        with safe_open(path, "np") as stored:  # type: ignore[no-untyped-call, unused-ignore]
+            for name in names:
+                key, _, part = name.partition(":")
+                if not part:
+                    weights[name] = stored.get_tensor(key)
+                elif part == "int8":
+                    matrix = stored.get_tensor(key)
+                    # 63, not 127: processors without VNNI saturate on the full range.
+                    scale = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 63
+                    weights[name] = np.ascontiguousarray(np.rint(matrix.T / scale), dtype=np.int8)
+                    weights[f"{key}:scale"] = scale
+    except (SafetensorError, OSError) as error:
+        raise ModelsUnavailableError(f"{path} is not the weights of {source.repository}: {error}") from error
+    return weights

@@ -1,0 +1,91 @@
+"""Prompting SAM 2 until its masks explain what the finder found, thin parts included."""
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Mask, resize
+from twicelook.vision.masks import above, bounds, deepest, disc, grow, holding, iou, pieces
+from twicelook.vision.segmenter import MASK_SIDE, Point, Segmenter
+
+_SMALLEST_MISS = 0.014 * MASK_SIDE  # the radius of a difference that is worth another prompt
+
+
+def outline(segmenter: Segmenter, found: Mask) -> tuple[Floats, Mask]:
+    """Logits of the product, and the thin parts in them that no box had taken in."""
+    target = above(resize(found, MASK_SIDE, MASK_SIDE))
+    total = np.full(target.shape, -12, np.float32)
+    for piece in pieces(target, least=0.02, most=8):
+        total = np.maximum(total, _one_piece(segmenter, piece))
+    total = _with_other_units(segmenter, total, target)
+    reach = _from_within(segmenter, above(total, 0))
+    thin = _thin_parts(reach, above(total, 0))
+    return np.where(grow(thin, 1) > 0, np.maximum(total, reach + 3), total), thin
+
+
+def _point(x: int, y: int) -> Point:
+    return (x + 0.5) / MASK_SIDE, (y + 0.5) / MASK_SIDE
+
+
+def _best(candidates: tuple[Floats, Floats], target: Mask) -> tuple[float, Floats]:
+    masks, scores = candidates
+    fits = [
+        iou(above(mask, 0), target) + 0.1 * float(score) for mask, score in zip(masks, scores, strict=True)
+    ]
+    return max(fits), masks[int(np.argmax(fits))]
+
+
+def _one_piece(segmenter: Segmenter, piece: Mask) -> Floats:
+    """A box, then points where the answer and the piece differ most, for as long as that helps."""
+    box = [edge / MASK_SIDE for edge in bounds(piece)]
+    fit, mask = _best(segmenter.outline(box), piece)
+    inside: list[Point] = []
+    outside: list[Point] = []
+    for _ in range(3):
+        lacking, excess = deepest(piece & ~above(mask, 0)), deepest(above(mask, 0) & ~piece)
+        radius, centre = max(lacking, excess)
+        if radius < _SMALLEST_MISS:
+            break
+        (inside if lacking > excess else outside).append(_point(*centre))
+        new_fit, new_mask = _best(segmenter.outline(box, inside, outside), piece)
+        if new_fit <= fit:
+            break
+        fit, mask = new_fit, new_mask
+    return mask
+
+
+def _with_other_units(segmenter: Segmenter, total: Floats, target: Mask) -> Floats:
+    """Units that touch are one piece to the finder and several things to SAM 2: point at what is left."""
+    tried = np.zeros_like(target)
+    for _ in range(6):
+        missing = target & ~above(total, 0) & ~tried
+        radius, (x, y) = deepest(missing)
+        if radius < _SMALLEST_MISS:
+            break
+        spot = cv2.circle(np.zeros_like(target), (x, y), round(2 * radius), 255, cv2.FILLED)
+        box = [edge / MASK_SIDE for edge in bounds(holding(missing, spot))]
+        candidates = [mask for frame in (None, box) for mask in segmenter.outline(frame, [_point(x, y)])[0]]
+        merged = [total, *(np.maximum(total, mask) for mask in candidates)]
+        total = max(merged, key=lambda mask: iou(above(mask, 0), target))
+        tried |= spot
+    return total
+
+
+def _from_within(segmenter: Segmenter, body: Mask) -> Floats:
+    """A box forbids what sticks out of it. Asked by points alone, SAM 2 sees aerials, straps and laces."""
+    free, points = body.copy(), []
+    for _ in range(3):
+        radius, centre = deepest(free)
+        points.append(_point(*centre))
+        cv2.circle(free, centre, round(0.8 * radius), 0, cv2.FILLED)
+    return _best(segmenter.outline(inside=points), body)[1]
+
+
+def _thin_parts(reach: Floats, body: Mask) -> Mask:
+    """Ridges of nearly-product that start at the body and lead well away from it."""
+    smooth = cv2.blur(reach, (2, 2))
+    ridges = above(smooth, -3) & above(
+        cv2.morphologyEx(np.minimum(smooth, 0), cv2.MORPH_TOPHAT, disc(5)), 2.5
+    )
+    attached = holding(ridges & ~grow(body, 1), grow(body, 3))
+    parts = holding(attached, ~grow(body, 0.04 * MASK_SIDE), least=3)
+    return ridges & grow(parts, 2)

@@ -1,0 +1,52 @@
+"""DINOv2 features of a picture's 14 px patches."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Pixels, resize
+from twicelook.vision.networks import DINO, pretrained, read_weights
+
+PATCH = 14
+
+
+@dataclass(frozen=True)
+class Patches:
+    grid: Floats
+    """Rows x columns x 1536: four depths of 384, the last one deepest."""
+    summary: Floats
+    """The class token of the last layer."""
+    pixels: Floats
+    """The normalised picture that the network saw, 1 x 3 x height x width."""
+
+
+def normalise(pixels: Pixels) -> Floats:
+    """To the ImageNet statistics and channel-first layout that all the networks here expect."""
+    spread = np.array([58.395, 57.12, 57.375])
+    matrix = np.c_[np.diag(1 / spread), -np.array([123.675, 116.28, 103.53]) / spread]
+    return np.stack(cv2.split(cv2.transform(pixels.astype(np.float32), matrix)))[None]
+
+
+def describe(pixels: Pixels, side: int = 26) -> Patches:
+    """Features on a grid of about ``side`` squared patches, in the picture's proportions up to 1:3."""
+    stretch = float(np.clip(pixels.shape[1] / pixels.shape[0], 1 / 3, 3)) ** 0.5
+    rows, columns = round(side / stretch), round(side * stretch)
+    seen = normalise(resize(pixels, columns * PATCH, rows * PATCH))
+    tokens = pretrained("dino", DINO)(pixels=seen, positions=_positions(rows, columns))[0][0]
+    return Patches(tokens[1:].reshape(rows, columns, -1), tokens[0, -384:], seen)
+
+
+@cache
+def _learnt_positions() -> Floats:
+    name = "embeddings.position_embeddings"
+    return np.asarray(read_weights(DINO, [name])[name][0])
+
+
+def _positions(rows: int, columns: int) -> Floats:
+    learnt = _learnt_positions()
+    # In three parts: OpenCV 5 takes at most 128 channels.
+    parts = np.split(learnt[1:].reshape(37, 37, -1), 3, axis=2)
+    grid = np.dstack([cv2.resize(part, (columns, rows), interpolation=cv2.INTER_CUBIC) for part in parts])
+    return np.concatenate([learnt[:1], grid.reshape(rows * columns, -1)])[None]

@@ -1,0 +1,37 @@
+"""SAM 2: the outline of whatever a box or some points indicate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twicelook.media import Floats, Pixels, resize
+from twicelook.vision.networks import SAM, pretrained
+from twicelook.vision.patches import normalise
+
+Point = tuple[float, float]
+SIDE = 672
+"""Three of the encoder's attention windows across, so none is padded. 448 loses thin parts."""
+MASK_SIDE = SIDE // 4
+
+
+class Segmenter:
+    """Encodes a picture once; each prompt after that is cheap. Coordinates run from 0 to 1."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        encoder = pretrained("sam-encoder", SAM)
+        fine, middle, coarse = encoder(pixels=normalise(resize(pixels, SIDE, SIDE)))
+        centres = (np.arange(SIDE // 16, dtype=np.float32) + 0.5) / (SIDE // 16)
+        grid = np.dstack(np.meshgrid(centres, centres))
+        self._features = {"fine": fine, "middle": middle, "coarse": coarse, "grid": grid}
+
+    def outline(
+        self, box: Sequence[float] | None = None, inside: Sequence[Point] = (), outside: Sequence[Point] = ()
+    ) -> tuple[Floats, Floats]:
+        """Logits of four candidate masks, and the network's own estimate of each one's IoU."""
+        corners = [] if box is None else [(box[0], box[1]), (box[2], box[3])]
+        points = [*corners, *inside, *outside, (0, 0)]
+        labels = [2, 3][: len(corners)] + [1] * len(inside) + [0] * len(outside) + [-1]
+        masks, scores = pretrained("sam-decoder", SAM)(
+            **self._features, points=np.array(points, np.float32), labels=np.array(labels, np.int64)
+        )
+        return masks, scores

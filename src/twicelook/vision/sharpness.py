@@ -1,0 +1,64 @@
+"""How wide the product's edges are, direction by direction.
+
+A step blurred by a Gaussian of width s has a peak gradient proportional to 1 / s, so smoothing it by two
+known amounts and comparing the peaks gives s, whatever its contrast (Zhuo and Sim, 2011).
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Mask, Pixels, resize
+from twicelook.vision.masks import bounds, grow, part
+
+EXTENT = 640
+"""Widths are in pixels of a product drawn this long, so that they do not depend on the camera."""
+_DIRECTIONS = 8
+_FINE, _COARSE = 1.0, 2.5
+_WIDEST = 12.0
+
+
+@dataclass(frozen=True)
+class Sharpness:
+    blur: float
+    """The median width of the strong edges, as a Gaussian's sigma: under 1 is crisp, 12 is no edge at all."""
+    best: float
+    """The same in the sharpest direction. Defocus widens every direction; motion spares its own."""
+    worst: float
+
+
+def measure_sharpness(pixels: Pixels, product: Mask) -> Sharpness:
+    widths, angles = _edge_widths(pixels, product)
+    if len(widths) < 50:
+        return Sharpness(_WIDEST, _WIDEST, _WIDEST)
+    direction = np.rint(angles / np.pi * _DIRECTIONS).astype(int) % _DIRECTIONS
+    groups = [widths[direction == index] for index in range(_DIRECTIONS)]
+    each = [np.median(group) for group in groups if len(group) >= max(5, 0.02 * len(widths))]
+    return Sharpness(float(np.median(widths)), float(min(each)), float(max(each)))
+
+
+def _edge_widths(pixels: Pixels, product: Mask) -> tuple[Floats, Floats]:
+    """The width and direction of every strong edge pixel on the product."""
+    box = bounds(product, pixels.shape)
+    window = box.grown(0.03 * box.extent, pixels.shape)
+    scale = min(EXTENT / box.extent, 1.0)
+    size = max(8, round(window.width * scale)), max(8, round(window.height * scale))
+    grey = cv2.cvtColor(resize(pixels[window.slices], *size), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    (fine_x, fine_y), (coarse_x, coarse_y) = _gradient(grey, _FINE), _gradient(grey, _COARSE)
+    ridges = cv2.Canny(
+        (fine_x * 16).astype(np.int16), (fine_y * 16).astype(np.int16), 60, 120, L2gradient=True
+    )
+    at = np.nonzero(cv2.bitwise_and(ridges, grow(part(product, window, pixels.shape, size), 4)) > 127)
+    fine, coarse = np.hypot(fine_x[at], fine_y[at]), np.hypot(coarse_x[at], coarse_y[at])
+    # Grain and noise look like sharp edges, but do not outlast the coarser smoothing.
+    strong = coarse >= max(0.3 * np.percentile(coarse, 95) if len(coarse) else 0, 2)
+    ratio = np.maximum(fine[strong] / coarse[strong], 1.01) ** 2
+    # Sobel's own smoothing adds a third to each variance.
+    variance = (_COARSE**2 + 1 / 3 - ratio * (_FINE**2 + 1 / 3)) / (ratio - 1)
+    return np.sqrt(variance.clip(0, _WIDEST**2)), np.arctan2(coarse_y[at], coarse_x[at])[strong]
+
+
+def _gradient(grey: Floats, sigma: float) -> tuple[Floats, Floats]:
+    smooth = cv2.GaussianBlur(grey, (0, 0), sigma)
+    return cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)

@@ -1,0 +1,63 @@
+import cv2
+import numpy as np
+import pytest
+
+from twicelook.demo.photos import stand, table
+from twicelook.errors import ModelsUnavailableError
+from twicelook.vision import networks
+from twicelook.vision.cutting import compare, cut_by_networks
+from twicelook.vision.finder import find_product
+from twicelook.vision.masks import iou
+from twicelook.vision.matting import lay_on_white
+
+
+def mug():
+    rgba = np.zeros((900, 1100, 4), np.uint8)
+    rgba[..., :3] = np.linspace((190, 30, 40), (120, 20, 30), 1100)
+    cv2.ellipse(rgba, (780, 450), (240, 250), 0, 0, 360, (150, 24, 34, 255), 90, cv2.LINE_AA)
+    rgba[40:860, 40:760, 3] = 255
+    cv2.putText(rgba, "TEA", (160, 520), cv2.FONT_HERSHEY_SIMPLEX, 7, (255, 255, 255, 255), 24)
+    return rgba
+
+
+def test_the_networks_clear_a_handle_and_keep_white_lettering(models):
+    pixels = stand(table(), mug(), height=700, shadow=0.3)
+    truth = stand(
+        np.zeros_like(pixels), np.dstack([np.full((900, 1100, 3), 255, np.uint8), mug()[..., 3]]), 700
+    )
+    cut = cut_by_networks(pixels, find_product(pixels).mask)
+    assert iou(cut.alpha, truth[..., 0]) > 0.98
+    assert cut.alpha[600, 860] == 0
+    assert cut.alpha[(pixels.min(axis=2) > 250)].min() == 255
+    assert np.count_nonzero((cut.alpha > 20) & (cut.alpha < 235)) > 500  # a soft edge, not stair-steps
+
+
+def test_no_colour_of_the_old_ground_spills_onto_white():
+    alpha = cv2.GaussianBlur(
+        cv2.circle(np.zeros((300, 300), np.uint8), (150, 150), 100, 255, -1), (0, 0), 1.2
+    )
+    share = alpha[..., None] / 255
+    on_green, on_white = (
+        np.uint8(share * (90, 90, 90) + (1 - share) * g) for g in (np.array([0, 200, 0]), 255)
+    )
+    assert np.abs(lay_on_white(on_green, alpha).astype(int) - on_white).max() <= 6
+
+
+def test_a_lost_handle_is_a_dispute_though_the_overlap_is_high():
+    body = np.zeros((600, 600), np.uint8)
+    body[50:550, 50:450] = 255
+    with_handle = body.copy()
+    with_handle[250:300, 450:520] = 255
+    agreement = compare(body, with_handle, body / 255, np.zeros_like(body))
+    assert agreement.overlap > 0.98
+    assert (agreement.dispute, agreement.dropped) == pytest.approx((0.1, 0.14), 0.1)
+
+
+def test_weights_come_from_a_named_folder_and_wrong_ones_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("TWICELOOK_MODELS", str(tmp_path))
+    with pytest.raises(ModelsUnavailableError, match="does not exist"):
+        networks.fetch_models()
+    (tmp_path / "dinov2-small").mkdir()
+    (tmp_path / "dinov2-small/model.safetensors").write_bytes(b"not weights")
+    with pytest.raises(ModelsUnavailableError, match="is not the weights of"):
+        networks.read_weights(networks.DINO, ["embeddings.cls_token"])

@@ -1,0 +1,192 @@
+"""Export the graphs of the pretrained networks without their weights, into src/twicelook/vision/graphs.
+
+The package fills the weights in from the hub's safetensors files, so it needs neither PyTorch nor a
+copy of them. Needs the [torch] extra. Run: python tools/export_networks.py
+"""
+
+import gzip
+
+import onnx
+import onnxscript.optimizer
+import torch
+from onnx import TensorProto, helper
+from safetensors import safe_open
+from transformers import Dinov2Model, ResNetForImageClassification, Sam2Model
+
+from twicelook.vision.networks import DINO, GRAPHS, RESNET, SAM, weights_file
+from twicelook.vision.segmenter import SIDE as SAM_SIDE
+
+DINO_LAYERS = (2, 5, 8, 11)
+
+
+class Patches(torch.nn.Module):
+    """Tokens of four depths. Positions are an input, so that any picture size can be run."""
+
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels, positions):
+        embeddings = self.model.embeddings
+        patches = embeddings.patch_embeddings.projection(pixels).flatten(2).transpose(1, 2)
+        tokens = torch.cat([embeddings.cls_token, patches], 1) + positions
+        taken = []
+        for index, layer in enumerate(self.model.encoder.layer):
+            tokens = layer(tokens)
+            if index in DINO_LAYERS:
+                taken.append(self.model.layernorm(tokens))
+        return torch.cat(taken, 2)
+
+
+class Encoder(torch.nn.Module):
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels):
+        fine, middle, coarse = self.model.vision_encoder(pixels).fpn_hidden_states
+        decoder = self.model.mask_decoder
+        coarse = coarse + self.model.no_memory_embedding.reshape(1, -1, 1, 1)
+        return decoder.conv_s0(fine), decoder.conv_s1(middle), coarse
+
+
+class Decoder(torch.nn.Module):
+    """All four masks for one prompt. Points run from 0 to 1; labels are SAM's, with -1 for padding."""
+
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+        model.mask_decoder._dynamic_multimask_via_stability = lambda masks, scores: (masks, scores)
+
+    def position(self, points):
+        angles = 2 * torch.pi * ((2 * points - 1) @ self.model.shared_image_embedding.positional_embedding)
+        return torch.cat([angles.sin(), angles.cos()], -1)
+
+    def forward(self, fine, middle, coarse, grid, points, labels):
+        prompts = self.model.prompt_encoder
+        placed = self.position(points) + prompts.point_embed(labels.clamp(min=0))
+        sparse = torch.where(labels[:, None] < 0, prompts.not_a_point_embed.weight, placed)
+        masks, scores, _, _ = self.model.mask_decoder(
+            image_embeddings=coarse,
+            image_positional_embeddings=self.position(grid).permute(2, 0, 1)[None],
+            sparse_prompt_embeddings=sparse[None, None],
+            dense_prompt_embeddings=prompts.no_mask_embed.weight.reshape(1, -1, 1, 1),
+            multimask_output=False,
+            high_resolution_features=[fine, middle],
+        )
+        return masks[0, 0], scores[0, 0]
+
+
+def placeholder(name, kind, shape):
+    tensor = TensorProto(name=name, data_type=kind, dims=shape, data_location=TensorProto.EXTERNAL)
+    tensor.external_data.add(key="location", value="weights")
+    return tensor
+
+
+def use_int8(graph, weights):
+    """Replace each linear layer by an 8-bit product; the loader rounds the weights."""
+    transposed = {
+        node.output[0]: node.input[0]
+        for node in graph.node
+        if node.op_type == "Transpose" and len(weights.get(node.input[0], ())) == 2
+    }
+    nodes, shapes = [], {}
+    for node in graph.node:
+        if node.op_type == "MatMul" and node.input[1] in transposed:
+            name = transposed[node.input[1]]
+            rows, columns = weights[name]
+            shapes[f"{name}:int8"] = (TensorProto.INT8, (columns, rows))
+            shapes[f"{name}:scale"] = (TensorProto.FLOAT, (rows,))
+            inputs = [node.input[0], f"{name}:int8", f"{name}:scale"]
+            nodes.append(
+                helper.make_node("DynamicQuantizeMatMul", inputs, node.output, domain="com.microsoft")
+            )
+        else:
+            nodes.append(node)
+    used = {name for node in nodes for name in node.input}
+    nodes = [node for node in nodes if node.output[0] in used or node.output[0] not in transposed]
+    kept = [type(node).FromString(node.SerializeToString()) for node in nodes]
+    del graph.node[:]
+    graph.node.extend(kept)
+    return shapes
+
+
+def export(name, module, source, inputs, outputs, dynamic=None, int8=True):
+    program = torch.onnx.export(
+        module.eval(),
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=outputs,
+        dynamic_shapes=dynamic,
+        opset_version=20,
+        optimize=False,
+        verbose=False,
+    )
+    onnxscript.optimizer.inline(program.model)
+    onnxscript.optimizer.remove_unused_nodes(program.model)
+    model = program.model_proto
+    graph = model.graph
+    with safe_open(weights_file(source), "pt") as stored:
+        saved = {key: stored.get_tensor(key) for key in stored.keys()}  # noqa: SIM118
+    # Matched by value: transformers renames some tensors as it loads them.
+    stored_as, weights = {}, {}
+    for tensor in graph.initializer:
+        value = torch.tensor(onnx.numpy_helper.to_array(tensor))
+        key = next((k for k, v in saved.items() if v.shape == value.shape and torch.equal(v, value)), None)
+        if key:
+            stored_as[tensor.name], weights[key] = key, tuple(value.shape)
+    for node in graph.node:
+        node.input[:] = [stored_as.get(value, value) for value in node.input]
+        node.ClearField("metadata_props")  # stack traces, with the paths of the exporting machine
+    shapes = {key: (TensorProto.FLOAT, shape) for key, shape in weights.items()}
+    if int8:
+        shapes |= use_int8(graph, weights)
+        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    used = {value for node in graph.node for value in node.input}
+    shapes = {key: shape for key, shape in shapes.items() if key in used}
+    for tensor in [tensor for tensor in graph.initializer if tensor.name in stored_as]:
+        graph.initializer.remove(tensor)
+    graph.initializer.extend(placeholder(key, *shape) for key, shape in shapes.items())
+    for field in ("value_info", "metadata_props"):
+        graph.ClearField(field)
+    (GRAPHS / f"{name}.onnx.gz").write_bytes(gzip.compress(model.SerializeToString(), mtime=0))
+    (GRAPHS / f"{name}.weights").write_text("\n".join(shapes) + "\n")
+
+
+def main():
+    dino = Dinov2Model.from_pretrained(DINO.repository, revision=DINO.revision, attn_implementation="eager")
+    sam = Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision, attn_implementation="eager")
+    free = torch.export.Dim.DYNAMIC
+    export(
+        "dino",
+        Patches(dino),
+        DINO,
+        {"pixels": torch.rand(1, 3, 140, 168), "positions": torch.rand(1, 121, 384)},
+        ["tokens"],
+        ({2: free, 3: free}, {1: free}),
+    )
+    pixels = {"pixels": torch.rand(1, 3, SAM_SIDE, SAM_SIDE)}
+    export("sam-encoder", Encoder(sam), SAM, pixels, ["fine", "middle", "coarse"])
+    resnet = ResNetForImageClassification.from_pretrained(RESNET.repository, revision=RESNET.revision)
+    export("resnet", resnet, RESNET, {"pixels": torch.rand(1, 3, 224, 224)}, ["logits"], int8=False)
+    square = {2: free, 3: free}
+    export(
+        "sam-decoder",
+        Decoder(sam),
+        SAM,
+        {
+            "fine": torch.rand(1, 32, 112, 112),
+            "middle": torch.rand(1, 64, 56, 56),
+            "coarse": torch.rand(1, 256, 28, 28),
+            "grid": torch.rand(28, 28, 2),
+            "points": torch.rand(3, 2),
+            "labels": torch.tensor([2, 3, -1]),
+        },
+        ["masks", "scores"],
+        (square, square, square, {0: free, 1: free}, {0: free}, {0: free}),
+        int8=False,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,261 @@
+"""Synthetic photos of products, with their true alpha. Arrays here are float32 from 0 to 1."""
+
+import string
+
+import cv2
+import numpy as np
+
+from twicelook.media import resize, shrink
+
+
+def pick(rng, items):
+    return items[rng.integers(len(items))]
+
+
+def field(rng, side, across, down=None):
+    """Smooth noise with about that many bumps."""
+    seeds = rng.standard_normal((down or across, across), dtype=np.float32)
+    return cv2.resize(seeds, (side, side), interpolation=cv2.INTER_CUBIC)
+
+
+def blur(array, sigma):
+    if sigma < 4:
+        return cv2.GaussianBlur(array, (0, 0), sigma)
+    height, width = array.shape[:2]
+    return resize(cv2.GaussianBlur(resize(array, width // 4, height // 4), (0, 0), sigma / 4), width, height)
+
+
+def mix(under, over, alpha):
+    return cv2.blendLinear(over, under, alpha, 1 - alpha)
+
+
+def colour(rng):
+    grey = rng.uniform(0.03, 1) ** 0.6
+    return np.float32(grey * (1 - rng.random(3) * rng.choice([0.05, 0.15, 0.8])))
+
+
+def flat(side, value):
+    return cv2.merge([np.full((side, side), v, np.float32) for v in value])
+
+
+def shade(pixels, gain):
+    return pixels * cv2.merge([np.float32(gain)] * 3)
+
+
+def recolour(rng, pixels):
+    order = np.eye(3)[rng.permutation(3)] if rng.random() < 0.35 else np.eye(3)
+    saturation = rng.uniform(0.3, 1.3)
+    matrix = (saturation * order + (1 - saturation) / 3) * rng.uniform(0.75, 1.3)
+    return cv2.transform(pixels, matrix)
+
+
+def texture(rng, photo, side, smallest=0.3):
+    height, width = photo.shape[:2]
+    span = max(8, int(min(height, width) * rng.uniform(smallest, 1)))
+    w, h = min(width, int(span * rng.uniform(1, 1.6))), min(height, int(span * rng.uniform(1, 1.6)))
+    x, y = rng.integers(width - w + 1), rng.integers(height - h + 1)
+    part = photo[y : y + h, x : x + w, :3]
+    if span < side / 2 and rng.random() < 0.5:
+        part = cv2.copyMakeBorder(part, 0, h, 0, w, cv2.BORDER_REFLECT)
+    return recolour(rng, np.float32(resize(part, side, side)[:, :: rng.choice([1, -1])]) / 255)
+
+
+def drawn_ground(rng, side):
+    """Paper, wood, stone, cloth, grass or tiles."""
+    kind = rng.integers(7)
+    gain = 1 + field(rng, side, 3) * rng.uniform(0, 0.12)
+    if kind == 1:
+        gain += 0.08 * field(rng, side, 4, side // 3) + 0.08 * field(rng, side, 3, 20)
+    elif kind == 2:
+        gain += sum(field(rng, side, side // n) * rng.uniform(0, 0.15) for n in (1, 3, 8, 24))
+    elif kind == 3:
+        gain += 0.25 * np.abs(field(rng, side, rng.integers(3, 9), rng.integers(3, 12))) - 0.2
+    ground = shade(flat(side, colour(rng)), gain)
+    if kind == 4:
+        tint = np.array([0.35, 0.55, 0.15]) if rng.random() < 0.6 else colour(rng)
+        ground = shade(flat(side, tint * 0.5), gain)
+        for _ in range(12):
+            roots = rng.integers(0, side, (side * side // 700, 1, 2))
+            blades = np.concatenate([roots, roots + rng.normal((0, -10), 7, roots.shape)], 1).astype(np.int32)
+            cv2.polylines(ground, list(blades), False, (tint * rng.uniform(0.3, 1.7)).tolist(), 1)
+        ground = blur(ground, 0.6)
+    if kind in (1, 2, 5) and rng.random() < 0.6:
+        step, joint, width = rng.integers(side // 9, side // 2), colour(rng).tolist(), int(rng.integers(1, 7))
+        tiled = rng.random() < 0.5
+        for at in range(rng.integers(step), side, step):
+            cv2.line(ground, (0, at), (side, at), joint, width)
+            if tiled:
+                cv2.line(ground, (at, 0), (at, side), joint, width)
+    turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 180) * (kind != 4), 1.1)
+    return cv2.warpAffine(ground, turn, (side, side), borderMode=cv2.BORDER_REFLECT)
+
+
+def ground(rng, photos, side):
+    def one():
+        return texture(rng, pick(rng, photos), side) if rng.random() < 0.6 else drawn_ground(rng, side)
+
+    near = one()
+    if rng.random() < 0.45:  # a table's edge, or a horizon
+        corners = np.c_[[-1, rng.uniform(0.1, 0.9), 2], rng.uniform(0.1, 0.75) + rng.normal(0, 0.15, 3)]
+        far = np.zeros((side, side), np.float32)
+        cv2.fillPoly(far, [np.int32(np.r_[corners, [[2, -1], [-1, -1]]] * side)], 1)
+        near = mix(near, blur(one(), rng.uniform(0.3, 3)), blur(far, rng.uniform(0.6, 2.5)))
+    return near
+
+
+def package(rng, material):
+    """A printed carton, can or pouch: the picture on it is not a product of its own."""
+    side = 320
+    face = texture(rng, pick(rng, material.photos), side) if rng.random() < 0.5 else flat(side, colour(rng))
+    for _ in range(rng.integers(3)):
+        top = rng.integers(side)
+        face[top : top + rng.integers(10, 120)] = colour(rng)
+    if rng.random() < 0.6:
+        face = mix(face, *place(rng, pick(rng, material.cutouts), side, 0.4, rng.uniform(0.35, 0.65, 2)))
+    face = np.uint8(face.clip(0, 1) * 255)
+    for _ in range(rng.integers(1, 6)):
+        word = "".join(rng.choice(list(string.ascii_letters), rng.integers(3, 9)))
+        at = (int(rng.integers(30, 150)), int(rng.integers(60, 290)))
+        cv2.putText(
+            face, word, at, int(rng.integers(8)), rng.uniform(0.5, 2), (colour(rng) * 255).tolist(), 2
+        )
+    alpha, gain = np.zeros((side, side), np.uint8), np.ones((side, side), np.float32)
+    if rng.random() < 0.5:
+        front = np.array([[20, 70], [240, 70], [240, 300], [20, 300]]) + rng.normal(0, 7, (4, 2))
+        back = np.add(front, (rng.uniform(5, 60), -rng.uniform(5, 50)))
+        for quad in ([*front[:2], *back[1::-1]], [*front[1:3], *back[2:0:-1]], front):
+            cv2.fillPoly(alpha, [np.int32(quad)], 255, cv2.LINE_AA)
+            cv2.fillPoly(gain, [np.int32(quad)], rng.uniform(0.5, 1.1))
+    else:
+        rim, foot = int(rng.integers(8, 40)), int(rng.integers(100, 140))
+        body = np.int32([[20, 50], [300, 50], [160 + foot, 270], [160 - foot, 270]])
+        cv2.fillPoly(alpha, [body], 255, cv2.LINE_AA)
+        cv2.ellipse(alpha, (160, 270), (foot, rim), 0, 0, 360, 255, -1, cv2.LINE_AA)
+        cv2.ellipse(alpha, (160, 50), (140, rim), 0, 0, 360, 255, -1, cv2.LINE_AA)
+        cv2.ellipse(face, (160, 50), (140, rim), 0, 0, 360, (colour(rng) * 255).tolist(), -1, cv2.LINE_AA)
+        gain *= 0.55 + 0.5 * np.sin(np.linspace(0, np.pi, side, dtype=np.float32))
+    rgba = np.dstack([np.uint8(shade(face, gain).clip(0, 255)), alpha])
+    return resize(rgba, int(side * rng.uniform(0.45, 1.2)), side)
+
+
+def with_thin_parts(rng, rgba):
+    """Aerials, cords and handles: few of the cut-outs have one, and losing one ruins a photo."""
+    rgba = shrink(rgba, 400)
+    size = max(rgba.shape[:2])
+    rgba = np.pad(rgba, ((size, size), (size, size), (0, 0)))
+    outline = max(cv2.findContours(np.uint8(rgba[..., 3] > 127), cv2.RETR_EXTERNAL, 1)[0], key=len)[:, 0]
+    parts = np.zeros_like(rgba)
+    for _ in range(rng.integers(1, 3)):
+        at = outline[:, 1].argmin() + int(rng.normal(0, len(outline) / rng.choice([20, 3])))
+        root, other = (
+            outline[at % len(outline)],
+            outline[(at + len(outline) // rng.integers(5, 12)) % len(outline)],
+        )
+        away = root - outline.mean(axis=0)
+        away = away / (np.linalg.norm(away) + 1) * size * rng.uniform(0.2, 0.7)
+        bend = rng.normal(0, size * rng.choice([0.01, 0.15]), (2, 2))
+        tip = other if rng.random() < 0.35 else root + away + bend[1]
+        t = np.linspace(0, 1, 30)[:, None]
+        path = (1 - t) ** 2 * root + 2 * t * (1 - t) * (root + away * 0.7 + bend[0]) + t**2 * tip
+        ink = rgba[root[1], root[0], :3] if rng.random() < 0.4 else colour(rng) * 255
+        width = max(2, int(size * rng.uniform(0.012, 0.045)))
+        for gain, thickness in ((0.7, width), (1.0, width // 2)):
+            cv2.polylines(parts, [np.int32(path)], False, [*(ink * gain).tolist(), 255], thickness)
+        if tip is not other and rng.random() < 0.5:
+            cv2.polylines(
+                parts, [np.int32(path[-3:])], False, [*(colour(rng) * 255.0).tolist(), 255], width * 3 // 2
+            )
+    rgba = np.where(rgba[..., 3:] >= parts[..., 3:], rgba, parts)
+    x, y, w, h = cv2.boundingRect(rgba[..., 3])
+    return rgba[y : y + h, x : x + w]
+
+
+def place(rng, rgba, side, extent, centre, anchor=None):
+    """Colours and alpha of a cut-out, ``extent`` frames long, with its ``anchor`` at ``centre``."""
+    scale = float(extent * side / max(rgba.shape[:2]))
+    anchor = np.array(rgba.shape[1::-1]) / 2 if anchor is None else anchor
+    if scale < 0.7:
+        rgba = resize(rgba, max(2, round(rgba.shape[1] * scale)), max(2, round(rgba.shape[0] * scale)))
+        anchor, scale = anchor * scale, 1
+    angle = rng.normal(0, 7) if rng.random() < 0.75 else rng.uniform(0, 360)
+    linear = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2] * (rng.choice([1, -1]), 1)
+    moved = cv2.warpAffine(rgba, np.c_[linear, np.array(centre) * side - linear @ anchor], (side, side))
+    *channels, alpha = cv2.split(np.float32(moved) / 255)
+    if scale > 1.2:
+        alpha = ((alpha - 0.5) * scale + 0.5).clip(0, 1)
+    light = 1 + field(rng, side, 3) * rng.uniform(0, 0.18)
+    return shade(recolour(rng, cv2.merge(channels)), light), alpha
+
+
+def stand(rng, canvas, pixels, alpha):
+    """Lay a product on the canvas, with the shadows and the reflection that are not part of it."""
+    side = len(alpha)
+    _, top, _, height = cv2.boundingRect(np.uint8(alpha > 0.5))
+    foot = top + height * rng.uniform(0.88, 1)
+    if rng.random() < 0.15:
+        mirror = np.array([[1, 0, 0], [0, -1, 2 * foot]])
+        faded = blur(cv2.warpAffine(alpha, mirror, (side, side)), 2) * rng.uniform(0.1, 0.45)
+        canvas = mix(canvas, blur(cv2.warpAffine(pixels, mirror, (side, side)), 2), faded)
+    for _ in range(rng.choice(4, p=[0.12, 0.33, 0.35, 0.2])):
+        if rng.random() < 0.5:
+            lean, length = rng.normal(0, 0.6), rng.uniform(0.1, 0.7) * rng.choice([1, -1])
+            matrix, sigma = [[1, lean, -lean * foot], [0, length, foot * (1 - length)]], rng.uniform(0.8, 9)
+        else:
+            reach = rng.uniform(1, 12)
+            matrix, sigma = np.c_[np.eye(2), rng.normal((0, reach / 2), reach)], reach * rng.uniform(0.2, 1.2)
+        shadow = blur(cv2.warpAffine(alpha, np.array(matrix), (side, side)), max(0.6, sigma))
+        canvas = shade(canvas, 1 - shadow * rng.uniform(0.15, 0.8))
+    return mix(canvas, pixels, alpha)
+
+
+def photograph(rng, canvas, alpha):
+    """What a lens, a sensor and JPEG do. Returns uint8 pixels and the alpha as that lens saw it."""
+    if rng.random() < 0.7:
+        sigma = rng.uniform(0.3, 1) if rng.random() < 0.75 else rng.uniform(1, 2.2)
+        canvas, alpha = blur(canvas, sigma), blur(alpha, sigma)
+    if rng.random() < 0.3:  # phones sharpen, which rings at edges
+        canvas = canvas + (canvas - blur(canvas, rng.uniform(1, 2))) * rng.uniform(0.2, 1.2)
+    canvas = cv2.transform(canvas, np.diag(rng.uniform(0.88, 1.08, 3) * rng.uniform(0.8, 1.25)))
+    noise = np.empty_like(canvas)
+    cv2.randn(noise, (0,) * 3, (rng.uniform(0, 0.18) ** 2,) * 3)
+    pixels = np.uint8((canvas + noise).clip(0, 1) * 255)
+    encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 99))])[1]
+    return cv2.imdecode(encoded, cv2.IMREAD_COLOR), alpha
+
+
+def product_photo(rng, material, side, thin=False):
+    """One product or a few, with other things at the edge of the frame that are not what is being sold."""
+    canvas = ground(rng, material.grounds, side)
+    for _ in range(rng.choice(5, p=[0.5, 0.15, 0.15, 0.1, 0.1])):
+        centre = rng.permutation([rng.uniform(0, 1), rng.choice([0, 1]) + rng.normal(0, 0.04)])
+        canvas = mix(canvas, *place(rng, pick(rng, material.cutouts), side, rng.uniform(0.15, 0.45), centre))
+    canvas = blur(canvas, rng.choice([0.3, 0.3, 1, 2]))
+    units = rng.choice([1, 2, 3, 4], p=[0.7, 0.13, 0.11, 0.06])
+    extent = rng.uniform(0.7, 0.98) if rng.random() < 0.55 else rng.uniform(0.22, 0.7)
+    middle = 0.5 + rng.normal(0, 0.02 + 0.12 * (1 - extent), 2)
+    if rng.random() < 0.1:  # cut off by the frame
+        extent, middle = rng.uniform(0.8, 1.4), middle + rng.normal(0, 0.2, 2)
+    total, rgba = np.zeros((side, side), np.float32), None
+    for unit in range(units):
+        if rgba is None or rng.random() < 0.4:
+            rgba = package(rng, material) if rng.random() < 0.22 else pick(rng, material.cutouts)
+            rgba = with_thin_parts(rng, rgba) if thin and (units == 1 or rng.random() < 0.3) else rgba
+        offset = np.array([(unit - (units - 1) / 2) / units * 0.8, rng.normal(0, 0.1) * (units > 1)])
+        pixels, alpha = place(rng, rgba, side, extent / units**0.45, middle + offset * extent)
+        if alpha.sum() > 20 and rng.random() < 0.12:  # as good as the colour of its ground
+            shift = np.subtract(*(cv2.mean(p, np.uint8(alpha > 0.5))[:3] for p in (canvas, pixels)))
+            pixels = pixels + np.float32(shift * rng.uniform(0.6, 1))
+        canvas, total = stand(rng, canvas, pixels, alpha), np.maximum(total, alpha)
+    return photograph(rng, canvas, total)
+
+
+def real_photo(rng, material, side):
+    """A real photo with a model-labelled mask, whole or closer in."""
+    rgba = pick(rng, material.labelled)
+    if rng.random() < 0.6:
+        x, y, w, h = cv2.boundingRect(np.uint8(rgba[..., 3] > 127))
+        left, top, right, bottom = np.int32(rng.uniform(-0.03, 0.3, 4) * max(w, h))
+        rgba = rgba[max(0, y - top) : y + h + bottom, max(0, x - left) : x + w + right]
+    rgba = np.rot90(rgba, rng.choice(4, p=[0.85, 0.05, 0.05, 0.05]))[:, :: rng.choice([1, -1])]
+    *channels, alpha = cv2.split(np.float32(resize(np.ascontiguousarray(rgba), side, side)) / 255)
+    return photograph(rng, recolour(rng, cv2.merge(channels)), alpha)

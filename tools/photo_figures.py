@@ -83,6 +83,7 @@ def main(photos, out):
         unseen = [photo for photo in results if f"{folder}/{photo.name}" not in trained_on]
         print("  fixed:", Share.among(photo.verdict == "fixed" for photo in results))
         print("  fixed, without a training mask:", Share.among(photo.verdict == "fixed" for photo in unseen))
+    print("  product under 425 px:", Share.among("low_resolution" in codes(photo) for photo in results))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,15 @@ _HOMES = {
     "verify_report": "twicelook.reports.evaluation_check",
     "write_report": "twicelook.reports.evaluation_report",
 }
-__all__ = ["CheckResult", "Evaluation", "TwicelookError", "check", "evaluate", "verify_report", "write_report"]
+__all__ = [
+    "CheckResult",
+    "Evaluation",
+    "TwicelookError",
+    "check",
+    "evaluate",
+    "verify_report",
+    "write_report",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -15,7 +15,7 @@ _SIDE = 512
 
 class Likeness(BaseModel):
     overlap: float
-    """Of the two silhouettes, not counting differences within 2 px of an outline."""
+    """Of the two silhouettes, not counting differences within 2 px of an outline or of 6 levels."""
     delta_e: float
     """Mean over the original's product."""
     detail: float
@@ -31,7 +31,9 @@ def likeness(original: Pixels, fixed: Pixels) -> Likeness:
     wanted = shrink(original[box.grown(0.06 * box.extent, original.shape).slices], _SIDE)
     got = _aligned(fixed, wanted)
     a, b = _silhouette(wanted), _silhouette(got)
-    wrong = (a & ~grow(b, 2)) | (b & ~grow(a, 2))
+    # A pale product hovers around the silhouette's level, so only a visible change counts.
+    visible = above(cv2.absdiff(darkest_channel(wanted), darkest_channel(got)), 6)
+    wrong = visible & ((a & ~grow(b, 2)) | (b & ~grow(a, 2)))
     inside = (inner if (inner := grow(a, -2)).any() else a) > 0
     colours = (cv2.GaussianBlur(picture, (0, 0), 1.5)[inside] for picture in (wanted, got))
     first, second = (_structure(picture)[grow(a, 3) > 0] for picture in (wanted, got))

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from twicelook.batch import Failure, Progress, run_batch
 from twicelook.bench.variants import Clean, Random
 from twicelook.errors import ImageError, InputError, TwicelookError
-from twicelook.media import read_image, shrink
+from twicelook.media import glance, read_image
 from twicelook.photos.inputs import gather
 from twicelook.photos.locating import on_white
 from twicelook.scoring.statistics import wilson_interval
@@ -47,7 +47,7 @@ def clean_photos(folder: Path, warnings: list[str]) -> list[Path]:
     usable = []
     for entry in gather([folder], [], warnings):
         try:
-            small = shrink(read_image(entry.path).pixels, 1024)
+            small = glance(read_image(entry.path).pixels)
         except ImageError as error:
             warnings.append(f"Left out {entry.path}: {error}")
             continue

@@ -10,7 +10,7 @@ from twicelook.files import write_atomically
 from twicelook.media import Mask, Pixels, encode_jpeg
 from twicelook.vision.ground import read_ground
 from twicelook.vision.keying import key_out
-from twicelook.vision.masks import above, bounds, grow, pieces
+from twicelook.vision.masks import above, area, bounds, grow, hull, pieces
 
 _SKUS = {"sea salt": (32, 104, 160), "mint": (60, 128, 74), "chilli": (168, 48, 56), "mango": (214, 128, 30)}
 _BASKETS = 40
@@ -62,7 +62,7 @@ def _detect(pixels: Pixels) -> tuple[list[tuple[int, Mask]], list[tuple[int, Mas
 
 
 def _solidity(mask: Mask) -> float:
-    return min(1.0, round(cv2.countNonZero(mask) / cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask))), 3))
+    return min(1.0, round(area(mask) / area(hull(mask)), 3))
 
 
 def _record(image: int, sku: int, mask: Mask) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """Picture bytes to upright sRGB arrays and back, within the input limits."""
 
-from twicelook.media.arrays import Floats, Mask, Pixels, resize, shrink
+from twicelook.media.arrays import Floats, Mask, Pixels, glance, resize, shrink
 from twicelook.media.decoding import (
     IMAGE_SUFFIXES,
     Header,
@@ -23,6 +23,7 @@ __all__ = [
     "decode_image",
     "encode_jpeg",
     "encode_png",
+    "glance",
     "read_bytes",
     "read_header",
     "read_image",

@@ -17,11 +17,24 @@ def resize(array: NDArray[Any], width: int, height: int) -> NDArray[Any]:
     """Average when making smaller, interpolate when making larger."""
     if array.shape[:2] == (height, width):
         return array
-    # Halving is several times faster than OpenCV's general area filter, and nearly the same.
-    while array.shape[1] >= 4 * width and array.shape[0] >= 4 * height:
-        array = cv2.resize(array, (array.shape[1] // 2, array.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    while array.shape[1] >= 2 * width and array.shape[0] >= 2 * height:
+        array = _half(array)
     smaller = width * height < array.shape[0] * array.shape[1]
     return cv2.resize(array, (width, height), interpolation=cv2.INTER_AREA if smaller else cv2.INTER_LINEAR)
+
+
+def glance(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy to measure on, at most 1,200 px long. Made by halving alone, which costs next to nothing."""
+    while max(array.shape[:2]) > 1200:
+        array = _half(array)
+    return array
+
+
+def _half(array: NDArray[Any]) -> NDArray[Any]:
+    """Many times faster than OpenCV's general area filter, and the same at this ratio."""
+    return cv2.resize(
+        array, ((array.shape[1] + 1) // 2, (len(array) + 1) // 2), interpolation=cv2.INTER_LINEAR
+    )
 
 
 def shrink(array: NDArray[Any], long_side: int) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import struct
 import zlib
 from contextlib import suppress
 
-_EXIF_START = re.compile(rb"(?:^|Exif\0\0|EXIF....|eXIf|\0\0\0[\0\6])(II\*\0|MM\0\*)", re.DOTALL)
+_BEFORE_EXIF = re.compile(rb"(?:^|Exif\0\0|EXIF....|\0\0\0[\0\6])\Z", re.DOTALL)
 _GPS_POINTER = 0x8825
 _TYPE_SIZES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8}
 _PLACE = rb"([\w-]{1,30}:(?:GPS\w*|Gps\w*|City|State|Country\w*|Location\w*|Sublocation|L(?:ati|ongi)tude))"
@@ -41,9 +41,10 @@ def source_type_xmp(xmp: bytes) -> bytes:
 
 def _blanked(data: bytes) -> bytes:
     file = bytearray(data)
-    for start in _EXIF_START.finditer(data):
-        with suppress(struct.error):  # it only looked like the start of EXIF
-            _drop_gps(file, start.start(1))
+    for start in (match.start() for mark in (rb"II\*\0", rb"MM\0\*") for match in re.finditer(mark, data)):
+        if _BEFORE_EXIF.search(data[max(0, start - 8) : start]):
+            with suppress(struct.error):  # it only looked like the start of EXIF
+                _drop_gps(file, start)
     for packet in _XMP_PACKET.finditer(data):
         file[packet.start() : packet.end()] = _XMP_PLACES.sub(lambda tag: b" " * len(tag[0]), packet[0])
     for block in re.finditer(rb"8BIM\x04\x04.{0,260}?(?=\x1c[\x01\x02])", data, re.DOTALL):

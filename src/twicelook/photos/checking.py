@@ -22,7 +22,7 @@ from twicelook.photos.locating import Located, locate
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import BLUR_LIMIT, Shot, Stored, observe
 from twicelook.photos.records import RESHOOT_HINTS, PhotoResult, Reason, Verdict
-from twicelook.photos.rules import Background, FileSize, Formats, ProductPixels, Size, Whole
+from twicelook.photos.rules import Background, FileSize, Formats, NoOverlays, ProductPixels, Size, Whole
 from twicelook.photos.task import BUDGET, CURABLE, FixPhoto, State, beyond_repair
 from twicelook.vision.cutting import cut_by_networks
 from twicelook.vision.masks import bounds, frame_contact
@@ -71,15 +71,23 @@ def _check(data: bytes, picture: Picture, name: str, market: Market, verify: boo
     if not shot.defects and shot.where.by != "guess":
         return replace(checked, ready=without_location(data), format=picture.format)
     if beyond_repair(shot, market) or (shot.where.by == "guess" and not market.deciding(Background)):
-        _hold_back(result, _grave(shot), shot.where)
+        _hold_back(result, _grave(shot, market), shot.where)
         return checked
 
-    task = FixPhoto(market, verify)
-    run = run_loop(task, State(_at_working_size(shot, market), shot.where.product), BUDGET, verify=verify)
+    # No tool adds an overlay, so they are looked for again only in the saved file.
+    task = FixPhoto(market.without(NoOverlays), verify)
+    run = run_loop(
+        task, State(_at_working_size(shot, task.market), shot.where.product), BUDGET, verify=verify
+    )
     result.steps, fixed = run.steps, run.state.shot
     checked = replace(checked, mask=run.state.mask if fixed.where.by != "guess" else None)
     if left := task.left(run.state, run.steps):
-        _hold_back(result, _why_not(run, [fixed.defects[code] for code in left]), shot.where)
+        reasons = _why_not(run, [fixed.defects[code] for code in left])
+        _hold_back(
+            result,
+            reasons + [reason for reason in _grave(shot, market) if reason.code not in left],
+            shot.where,
+        )
         return checked
     ready, ready_format = _encode(fixed.pixels, market, source_type_xmp(picture.xmp))
     if verify:
@@ -136,12 +144,12 @@ def _at_working_size(shot: Shot, market: Market) -> Shot:
     return shot if pixels is shot.pixels else observe(pixels, shot.where, market, Stored())
 
 
-def _grave(shot: Shot) -> list[Reason]:
-    """The defects worth telling of a photo beyond repair: not those that the tools would have cured."""
+def _grave(shot: Shot, market: Market) -> list[Reason]:
+    """The defects worth telling of a photo that is held back: not those that the tools cure easily."""
     serious = {
-        "blur": shot.sharpness.blur > 1.3 * BLUR_LIMIT,
+        "blur": shot.sharpness.blur > 1.2 * BLUR_LIMIT,
         "too_dark": shot.light.gain > 4,
-        "image_too_small": CURABLE.issuperset(shot.defects),
+        "image_too_small": CURABLE.issuperset(shot.defects) and beyond_repair(shot, market),
     }
     return [reason for code, reason in shot.defects.items() if serious.get(code, code not in CURABLE)]
 

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from twicelook.errors import ModelsUnavailableError
-from twicelook.media import Mask, Pixels, shrink
+from twicelook.media import Mask, Pixels, glance
 from twicelook.vision.cutting import Cut
 from twicelook.vision.finder import find_product
 from twicelook.vision.ground import Ground, darkest_channel, read_ground
 from twicelook.vision.keying import Key, key_out
-from twicelook.vision.masks import area, bounds, frame_contact
+from twicelook.vision.masks import area, bounds, frame_contact, pieces
 from twicelook.vision.matting import sigmoid
 from twicelook.vision.places import place_share
 
@@ -37,7 +37,7 @@ class Located:
 
 def locate(pixels: Pixels, known: Located | None = None) -> Located:
     """``known`` is where the product was before a tool ran, and spares the networks a second look."""
-    small = shrink(pixels, 1024)
+    small = glance(pixels)
     rim = read_ground(small)
     white = on_white(small, rim)
     key = key_out(small, rim) if white or (rim.texture < _PLAIN_TEXTURE and rim.even > 0.9) else None
@@ -80,6 +80,7 @@ def _by_networks(small: Pixels, key: Key | None) -> Located:
     if key:
         return Located(product, "finder", key)
     box = bounds(product, small.shape)
-    return Located(
-        product, "finder", scene=place_share(small[box.grown(0.15 * box.extent, small.shape).slices])
-    )
+    place = place_share(small[box.grown(0.15 * box.extent, small.shape).slices])
+    # Units of one product are of a size. Three much smaller things standing about are furnishings.
+    lesser = len(pieces(product, least=0.02)) - len(pieces(product, least=0.3))
+    return Located(product, "finder", scene=max(place, min(1.0, lesser / 6)))

@@ -42,6 +42,9 @@ class Market(BaseModel):
         kinds = Size, Shape, Background, Fill
         return " ".join(rule.advice() for kind in kinds for rule in self.deciding(kind))
 
+    def without(self, kind: type[BaseRule]) -> "Market":
+        return self.model_copy(update={"rules": tuple(r for r in self.rules if not isinstance(r, kind))})
+
     def for_secondary(self) -> "Market":
         return self.model_copy(update={"rules": tuple(rule for rule in self.rules if not rule.main_only)})
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 
 from twicelook.agent import Measured
-from twicelook.media import Mask, Pixels, shrink
+from twicelook.media import Mask, Pixels, glance
 from twicelook.photos.light import Light, read_light
 from twicelook.photos.locating import Located
 from twicelook.photos.markets import Market
@@ -14,13 +15,13 @@ from twicelook.photos.rules import Background, Facts, NoOverlays, Whole
 from twicelook.vision.ground import Ground, brightest_channel, ground_level, read_ground
 from twicelook.vision.masks import Window, bounds, frame_contact, pieces
 from twicelook.vision.noise import measure_noise
-from twicelook.vision.overlays import added_marks, has_border
+from twicelook.vision.overlays import find_overlays
 from twicelook.vision.sharpness import Sharpness, measure_sharpness
 from twicelook.vision.tones import Tones, measure_tones
 
 BLUR_LIMIT = 1.4
 """Edge width at which softness shows on a listing page. Catalogue photos mostly measure under 1."""
-NOISE_LIMIT = 3.0
+NOISE_LIMIT = 4.0
 """Grey levels. Phones leave under 2 in ordinary indoor light."""
 GAIN_LIMIT = 1.25
 """A third of a stop, the least that shows."""
@@ -91,13 +92,15 @@ class Shot:
 
 def observe(pixels: Pixels, where: Located, market: Market, stored: Stored) -> Shot:
     height, width = pixels.shape[:2]
-    small = shrink(pixels, 1024)
+    small = glance(pixels)
     product = where.product if where.by != "guess" else None
     subject = np.full((8, 8), 255, np.uint8) if where.product is None else where.product
     box = None if product is None else bounds(product, pixels.shape)
     ground, tones = read_ground(small, where.product), measure_tones(pixels, subject)
     light = read_light(
-        ground, tones.colours, float(np.percentile(brightest_channel(shrink(small, 256)), 99.5))
+        ground,
+        tones.colours,
+        float(np.percentile(brightest_channel(cv2.blur(small, (4, 4))[::4, ::4]), 99.5)),
     )
     occupied = where.key.marks if where.white and where.key and where.by != "cut" else subject
     facts = Facts(
@@ -150,10 +153,8 @@ def _overlays(small: Pixels, where: Located, subject: Mask, market: Market) -> t
         return ()
     # What lies wholly on a ground that is about to be replaced goes with it.
     replaced = market.deciding(Background) and not where.white
-    marks = {
-        kind for kind, touches in added_marks(small, subject, where.by == "key") if touches or not replaced
-    }
-    return (*(["a border"] if has_border(small) else []), *sorted(marks))
+    found = find_overlays(small, subject, keyed=where.by == "key")
+    return tuple(sorted({overlay.kind for overlay in found if overlay.touches_product or not replaced}))
 
 
 def _flaws(shot: Shot, market: Market) -> list[Reason]:

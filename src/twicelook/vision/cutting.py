@@ -18,8 +18,11 @@ from twicelook.vision.masks import (
     filled,
     grow,
     holding,
+    hull,
+    iou,
     like,
     part,
+    pieces,
 )
 from twicelook.vision.matting import full_alpha, sigmoid, snap
 from twicelook.vision.outlining import outline
@@ -37,9 +40,12 @@ class Agreement:
     dropped: float
     """How far something that either took for part of the product sticks out of the cut, as such a share."""
     doubt: float
-    """The share of the outline along which the edge network could not make up its mind."""
-    stray: float = 0.0
-    """The share of the cut that is a separate thing of another kind."""
+    """The share of the outline along which the edge network could not make up its mind.
+
+    A stretch on the convex hull counts for less: no bite can have been taken out there.
+    """
+    stray: float
+    """The share of the cut that is loose scraps, or a separate thing of another kind."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ def cut_by_networks(pixels: Pixels, rough: Mask, second_try: bool = False) -> Cu
     cut = _finished(
         pixels, window, view, fuse(outlined, thin, spotted), above(outlined, 0), above(spotted, 0)
     )
-    return replace(cut, agreement=replace(cut.agreement, stray=found.stray))
+    return replace(cut, agreement=replace(cut.agreement, stray=max(found.stray, cut.agreement.stray)))
 
 
 def fuse(outlined: Floats, thin: Mask, spotted: Floats) -> Floats:
@@ -89,6 +95,17 @@ def cut_by_key(pixels: Pixels, key: Key, with_finder: bool) -> Cut:
     return _finished(pixels, window, view, _as_logits(keyed | enclosed), above(keyed | enclosed), second)
 
 
+def cut_by_box(pixels: Pixels, key: Key) -> Cut:
+    """SAM 2's outline of the key's box, against the key: for a printed cover that misleads the finder."""
+    window = _around(key.product, pixels, 0.1)
+    view = _view(pixels, window)
+    keyed = above(_onto(view, key.product, window, pixels))
+    masks, _ = Segmenter(view).outline(np.divide(bounds(keyed), view.shape[1::-1] * 2).tolist())
+    outlined = max((like(mask, view) for mask in masks), key=lambda mask: iou(above(mask, 0), keyed))
+    logits = 0.6 * outlined.clip(-7, 7) + 0.5 * _as_logits(keyed)
+    return _finished(pixels, window, view, logits, above(outlined, 0), keyed)
+
+
 def cut_by_grabcut(pixels: Pixels, rough: Mask) -> Cut:
     """Colour models seeded by the rough mask, against that mask."""
     window = _around(rough, pixels, 0.1)
@@ -104,11 +121,14 @@ def compare(first: Mask, second: Mask, alpha: Floats, unsure: Mask) -> Agreement
     apart = (first & ~grow(second, _SLACK)) | (second & ~grow(first, _SLACK))
     away = cv2.distanceTransform(~cut, cv2.DIST_L2, 3)
     rim = cut & ~grow(cut, -1)
+    unclear = rim & grow(cv2.morphologyEx(unsure, cv2.MORPH_OPEN, disc(2)), 2)
+    loose = sum(area(piece) for piece in pieces(cut)[len(pieces(cut, least=0.15)) :])
     return Agreement(
         overlap=1 - area(apart) / max(1, area(either)) if cut.any() else 0,
         dispute=2 * deepest((first ^ second) & ~grow(cut, -12) | (cut ^ first) & (cut ^ second))[0] / extent,
         dropped=min(1.0, cv2.minMaxLoc(away, holding(either, cut))[1] / extent),
-        doubt=cv2.mean(grow(cv2.morphologyEx(unsure, cv2.MORPH_OPEN, disc(2)), 2), rim)[0] / 255,
+        doubt=(0.3 * area(unclear) + 0.7 * area(unclear & grow(hull(cut), -3))) / max(1, area(rim)),
+        stray=loose / max(1, area(cut)),
     )
 
 
@@ -140,6 +160,9 @@ def _as_logits(mask: Mask) -> Floats:
 def settle(view: Pixels, logits: Floats, agreed: Mask) -> tuple[Floats, Mask]:
     """Alpha at the size of the view, without crumbs or pinholes, and where the edge network was unsure."""
     snapped, unsure = snap(view, sigmoid(logits))
+    # Where the picture shows no edge, a calm line is a better guess than a ragged one.
+    blind = cv2.blur(grow(cv2.morphologyEx(unsure, cv2.MORPH_OPEN, disc(2)), 6), (9, 9)) / np.float32(255)
+    snapped += blind * (((cv2.GaussianBlur(snapped, (0, 0), 4) - 0.5) * 5 + 0.5).clip(0, 1) - snapped)
     body = above(snapped, 0.5)
     kept = holding(above(snapped, 0.3), agreed, least=max(1, area(agreed) // 200))
     holes = filled(body) & ~body

@@ -7,7 +7,7 @@ import numpy as np
 
 from twicelook.media import Floats, Mask, Pixels, resize, shrink
 from twicelook.vision.colour import delta_e, to_lab
-from twicelook.vision.masks import above, grow, like
+from twicelook.vision.masks import above, bounds, grow, like
 
 _SIDE = 128
 
@@ -18,6 +18,8 @@ class Ground:
     """The ground's colour everywhere, behind the product too: a small picture of a quadratic."""
     colour: Floats
     """R, G and B of its better lit part."""
+    underfoot: Floats
+    """The same of its shadier part around the lower half of the product."""
     falloff: float
     """How far its lightness drifts across the picture, in L*."""
     texture: float
@@ -50,13 +52,22 @@ def read_ground(pixels: Pixels, product: Mask | None = None) -> Ground:
         fitted = (middle + basis @ weights).clip(0, 255)
     lightness, left = to_lab(fitted[near])[:, 0], delta_e(seen, fitted)
     dim, lit, bright = np.percentile(lightness, [2, 50, 98])
+    colour = np.median(seen[near][lightness >= lit], axis=0)
     return Ground(
         surface=(middle + terms @ weights).clip(0, 255).astype(np.float32),
-        colour=np.median(seen[near][lightness >= lit], axis=0),
+        colour=colour,
+        underfoot=colour if product is None else _underfoot(small, like(product, small), colour),
         falloff=float(bright - dim),
         texture=float(np.percentile(left, 90)),
         even=float(np.mean(left < 4)),
     )
+
+
+def _underfoot(small: Floats, product: Mask, otherwise: Floats) -> Floats:
+    ring = above(grow(product, 7)) & ~above(grow(product, 2), 15)
+    box = bounds(product)
+    ring[: (box.top + box.bottom) // 2] = 0
+    return np.percentile(small[ring > 0], 30, axis=0) if ring.any() else otherwise
 
 
 def ground_level(pixels: Pixels, product: Mask) -> int:

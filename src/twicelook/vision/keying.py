@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from twicelook.media import Mask, Pixels, shrink
+from twicelook.media import Mask, Pixels, glance
 from twicelook.vision.ground import Ground, brightest_channel
 from twicelook.vision.masks import above, bounds, filled, grow, holding, select
-
-SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,9 @@ class Key:
 
 
 def key_out(pixels: Pixels, ground: Ground) -> Key:
-    small = shrink(pixels, SIDE)
-    calm = cv2.blur(small, (3, 3))
-    ink = brightest_channel(cv2.absdiff(calm, ground.drawn(small.shape)))
+    small = glance(pixels)
+    calm, blank = cv2.blur(small, (3, 3)), ground.drawn(small.shape)
+    ink = brightest_channel(cv2.absdiff(calm, blank))
     rim = np.concatenate([ink[:4].ravel(), ink[-4:].ravel(), ink[:, :4].ravel(), ink[:, -4:].ravel()])
     grain = float(np.percentile(rim, 40))
     slope = brightest_channel(cv2.morphologyEx(calm, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
@@ -43,7 +41,7 @@ def key_out(pixels: Pixels, ground: Ground) -> Key:
     marks = holding(touched, firm, least=40)  # fewer is a speck of dust
     firm = cv2.bitwise_and(firm, marks)
     # Blurring widened everything by a pixel, which the unblurred picture takes back.
-    exact = above(brightest_channel(cv2.absdiff(small, ground.drawn(small.shape))), 2 + 2.5 * grain)
+    exact = above(brightest_channel(cv2.absdiff(small, blank)), 2 + 2.5 * grain)
     body = marks & (exact | grow(marks, -1)) & ~_shadow(marks, firm)
     product = np.zeros_like(marks)
     inside = bounds(firm & exact).slices

@@ -90,8 +90,17 @@ def filled(mask: Mask) -> Mask:
     return cv2.drawContours(np.zeros_like(mask), outlines, -1, 255, cv2.FILLED)
 
 
+def hull(mask: Mask) -> Mask:
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return mask
+    return cv2.fillConvexPoly(np.zeros_like(mask), cv2.convexHull(np.concatenate(outlines)), 255)
+
+
 def pieces(mask: Mask, least: float = 0.0, most: int = 24) -> list[Mask]:
     """The connected parts, largest first, down to ``least`` of the largest one's area."""
+    if not mask.any():
+        return []
     _, labels, stats, _ = cv2.connectedComponentsWithStats(above(mask))
     areas = stats[1:, cv2.CC_STAT_AREA]
     order = np.argsort(-areas, kind="stable")[:most]

@@ -17,6 +17,7 @@ EXTENT = 640
 _DIRECTIONS = 8
 _FINE, _COARSE = 1.0, 2.5
 _WIDEST = 12.0
+_SMALLEST = 400  # a smaller product is shown enlarged to about this, and its blur with it
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,10 @@ def measure_sharpness(pixels: Pixels, product: Mask) -> Sharpness:
         return Sharpness(_WIDEST, _WIDEST, _WIDEST)
     direction = np.rint(angles / np.pi * _DIRECTIONS).astype(int) % _DIRECTIONS
     groups = [widths[direction == index] for index in range(_DIRECTIONS)]
-    each = [np.median(group) for group in groups if len(group) >= max(5, 0.02 * len(widths))]
-    return Sharpness(float(np.median(widths)), float(min(each)), float(max(each)))
+    # Motion wipes out most edges, so a few are enough to show the direction that it spared.
+    best = min(np.median(group) for group in groups if len(group) >= max(5, 0.004 * len(widths)))
+    worst = max(np.median(group) for group in groups if len(group) >= max(5, 0.02 * len(widths)))
+    return Sharpness(float(np.median(widths)), float(best), float(worst))
 
 
 def _edge_widths(pixels: Pixels, product: Mask) -> tuple[Floats, Floats]:
@@ -56,7 +59,9 @@ def _edge_widths(pixels: Pixels, product: Mask) -> tuple[Floats, Floats]:
     ratio = np.maximum(fine[strong] / coarse[strong], 1.01) ** 2
     # Sobel's own smoothing adds a third to each variance.
     variance = (_COARSE**2 + 1 / 3 - ratio * (_FINE**2 + 1 / 3)) / (ratio - 1)
-    return np.sqrt(variance.clip(0, _WIDEST**2)), np.arctan2(coarse_y[at], coarse_x[at])[strong]
+    return (np.sqrt(variance.clip(0)) * max(1, _SMALLEST / box.extent)).clip(0, _WIDEST), np.arctan2(
+        coarse_y[at], coarse_x[at]
+    )[strong]
 
 
 def _gradient(grey: Floats, sigma: float) -> tuple[Floats, Floats]:

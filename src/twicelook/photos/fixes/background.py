@@ -3,23 +3,24 @@
 from dataclasses import replace
 
 import cv2
+import numpy as np
 
 from twicelook.agent import Gate
 from twicelook.photos.fixes.fix import Edit, Fix
 from twicelook.photos.locating import Located
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import Shot
-from twicelook.vision.cutting import Cut, cut_by_grabcut, cut_by_key, cut_by_networks
+from twicelook.vision.cutting import Cut, cut_by_box, cut_by_grabcut, cut_by_key, cut_by_networks
 from twicelook.vision.masks import above, grow, like
 from twicelook.vision.matting import lay_on_white
 
 _OVERLAP = 0.96
 # Each limit of an agreement's figure, with the name of its gate and what the figure means.
 _LIMITS = {
-    "dispute": ("masks_agree_locally", 0.045, "Their thickest difference is {:.1%} of the product's length."),
-    "dropped": ("no_part_lost", 0.06, "What may be a part reaches {:.1%} of its length beyond the cut."),
-    "doubt": ("outline_clear", 0.33, "The outline is unclear along {:.0%} of its length."),
-    "stray": ("one_product", 0.02, "{:.0%} of the cut is a separate thing of another kind."),
+    "dispute": ("masks_agree_locally", 0.04, "Their thickest difference is {:.1%} of the product's length."),
+    "dropped": ("no_part_lost", 0.045, "What may be a part reaches {:.1%} of its length beyond the cut."),
+    "doubt": ("outline_clear", 0.16, "The outline is unclear along {:.0%} of its length."),
+    "stray": ("one_product", 0.004, "{:.1%} of the cut is loose scraps or another thing."),
 }
 _EDGES_KEPT = 0.97
 
@@ -29,7 +30,9 @@ def _methods(shot: Shot) -> list[str]:
     methods = ["lift"] if where.white and where.key else []
     if where.key and where.by == "key" and not where.white:
         methods.append("key")
-    return [*methods, *(["grabcut"] if where.missing_models else ["networks", "networks_mirrored"])]
+    if where.missing_models:
+        return [*methods, "grabcut"]
+    return [*methods, "networks", "box" if where.key and where.key.product.any() else "networks_mirrored"]
 
 
 def _replace(shot: Shot, market: Market, method: str | None) -> Edit:
@@ -51,6 +54,8 @@ def _cut(shot: Shot, method: str | None) -> Cut:
     where = shot.where
     if method == "key" and where.key:
         return cut_by_key(shot.pixels, where.key, with_finder=not where.missing_models)
+    if method == "box" and where.key:
+        return cut_by_box(shot.pixels, where.key)
     if method == "grabcut":
         return cut_by_grabcut(shot.pixels, shot.subject)
     if method == "networks" and where.cut:
@@ -65,6 +70,9 @@ def _lift(shot: Shot) -> Edit:
     ink = cv2.bitwise_not(cv2.divide(pixels, shot.ground.drawn(pixels.shape), scale=255))
     kept = cv2.blur(grow(key.marks, 4), (7, 7))
     lifted = cv2.bitwise_not(cv2.multiply(ink, cv2.merge([like(kept, pixels)] * 3), scale=1 / 255))
+    # The product keeps its own pixels: lifting a pale one with its ground would burn it out.
+    core = like(cv2.blur(grow(key.product, -4), (5, 5)), pixels).astype(np.float32)
+    lifted = cv2.blendLinear(pixels, lifted, core, 255 - core)
     share = cv2.mean(above(kept), key.edges)[0] / 255
     detail = f"The mask made from colour holds {share:.1%} of the one made from edges."
     return Edit(

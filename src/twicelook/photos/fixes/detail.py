@@ -6,9 +6,9 @@ import numpy as np
 from twicelook.media import Pixels, resize
 from twicelook.photos.fixes.fix import Edit, Fix
 from twicelook.photos.markets import Market
-from twicelook.photos.observing import Shot
+from twicelook.photos.observing import BLUR_LIMIT, Shot
 from twicelook.vision.masks import grow, like
-from twicelook.vision.sharpness import EXTENT
+from twicelook.vision.sharpness import EXTENT, measure_sharpness
 
 _WIDEST_RADIUS = 2.5  # at the sharpness scale; a wider mask only draws hard outlines round a blur
 
@@ -30,7 +30,10 @@ def _sharpen(shot: Shot, market: Market, method: str | None) -> Edit:
     radius = min(shot.sharpness.blur, _WIDEST_RADIUS) * max(1, shot.box.extent / EXTENT)
     window = shot.box.grown(6 * radius, shot.pixels.shape).slices
     pixels = shot.pixels.copy()
-    pixels[window] = _unsharp(pixels[window], radius, min(2.5, 2.2 * (shot.sharpness.blur - 1.1)))
+    for amount in (0.8, 1.6, 2.4, 3.2):  # as little as will do
+        pixels[window] = _unsharp(shot.pixels[window], radius, amount)
+        if measure_sharpness(pixels, shot.subject).blur < 0.9 * BLUR_LIMIT:
+            break
     return Edit(pixels)
 
 

@@ -161,7 +161,7 @@ def test_a_huge_photo_is_fixed_at_a_size_that_markets_show(packshot):
 
 
 @pytest.mark.parametrize(
-    "name", ["sydney-Kiwi.JPG", "duck_toy_02.jpg", "rc_car_03.jpg", "bordeaux-nesquik.JPG"]
+    "name", ["sydney-Kiwi.JPG", "duck_toy_02.jpg", "rc_car_01.jpg", "bordeaux-nesquik.JPG"]
 )
 def test_real_phone_photos_are_cut_out_as_their_reference_masks_are(data, name):
     checked = check((data / "photos/phone" / name).read_bytes(), "amazon")

@@ -48,7 +48,7 @@ def test_a_lost_handle_is_a_dispute_though_the_overlap_is_high():
     body[50:550, 50:450] = 255
     with_handle = body.copy()
     with_handle[250:300, 450:520] = 255
-    agreement = compare(body, with_handle, body / 255, np.zeros_like(body))
+    agreement = compare(cv2.merge([body] * 3), body, with_handle, body / 255, np.zeros_like(body))
     assert agreement.overlap > 0.98
     assert (agreement.dispute, agreement.dropped) == pytest.approx((0.1, 0.14), 0.1)
 

@@ -5,9 +5,9 @@ import pytest
 from twicelook.bench.variants import Clean, add_noise, defocus, expose, smear
 from twicelook.demo.photos import table
 from twicelook.media import read_image, shrink
-from twicelook.vision.ground import read_ground
+from twicelook.vision.ground import greenery_over, read_ground
 from twicelook.vision.keying import key_out
-from twicelook.vision.masks import bounds
+from twicelook.vision.masks import bounds, runs_out
 from twicelook.vision.noise import measure_noise
 from twicelook.vision.sharpness import measure_sharpness
 from twicelook.vision.tones import measure_tones
@@ -76,4 +76,23 @@ def test_keying_leaves_out_a_shadow_and_a_hole_but_keeps_pale_print(packshot):
     without, with_shadow = (key_out(pixels, read_ground(pixels)) for pixels in (plain, shadowed))
     assert np.abs(np.subtract(bounds(with_shadow.product), bounds(without.product))).max() <= 3
     assert bounds(with_shadow.marks).width > bounds(with_shadow.product).width + 50
-    assert with_shadow.product[427, 512] == 0 and with_shadow.product[730, 512] == 255
+    assert with_shadow.product[500, 600] == 0 and with_shadow.product[900, 600] == 255
+
+
+def test_a_product_that_grazes_the_frame_is_whole_and_one_that_crosses_it_is_not():
+    grazing, crossing = (
+        cv2.circle(np.zeros((600, 600), np.uint8), (300, y), 250, 255, -1) for y in (249, 225)
+    )
+    assert not runs_out(grazing) and runs_out(crossing)
+
+
+def test_grass_in_front_of_a_product_is_told_from_a_green_product(packshot):
+    lawn, product = (70, 130, 40), Clean.of(packshot()).alpha
+    overgrown = packshot(ground=lawn)
+    overgrown[1080:, ::12] = overgrown[1080:, 1::12] = lawn
+    assert greenery_over(overgrown, product) > 0.004
+    assert (
+        greenery_over(packshot(ground=lawn), product)
+        == greenery_over(packshot(lawn, ground=lawn), product)
+        == 0
+    )

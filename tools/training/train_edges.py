@@ -43,7 +43,7 @@ class Edges(nn.Module):
 
 
 def shape(rng, material):
-    """A blob with wires, filled with a real photo: every texture is sometimes product and sometimes ground."""
+    """A blob with wires, filled with a real photo: every texture is product now and ground then."""
     side = SIDE * 2
     alpha = np.uint8(make.field(rng, side, rng.integers(2, 5)) > 0) * 255
     for _ in range(rng.choice(4, p=[0.6, 0.2, 0.1, 0.1])):

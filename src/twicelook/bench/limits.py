@@ -41,6 +41,9 @@ class Cell(BaseModel):
     outcomes: dict[str, int]
     """Photos by verdict, most first. ``fixed badly`` is called fixed and is not close to the original."""
 
+    def __str__(self) -> str:
+        return "\n".join([f"{self.severity:g}:", *(f"{n} {name}" for name, n in self.outcomes.items())])
+
 
 class Row(BaseModel):
     defect: str

@@ -89,16 +89,7 @@ def limits(
     if out:
         write_atomically(out / "limits.html", render_page("bench_limits.html", limits=result).encode())
     if not _delivered(result, out and out / "limits.json", as_json):
-        rows = [
-            (
-                f"{row.defect}\n{row.unit}",
-                *(
-                    "\n".join([f"{c.severity:g}:", *(f"{n} {name}" for name, n in c.outcomes.items())])
-                    for c in row.cells
-                ),
-            )
-            for row in result.rows
-        ]
+        rows = [(f"{row.defect}\n{row.unit}", *map(str, row.cells)) for row in result.rows]
         show_table(
             ("defect", "mild", *[""] * 5, "severe"), rows, f"Simulated defects in {result.photos} photos"
         )
@@ -128,7 +119,8 @@ def _show_half(summary: "Summary") -> None:
         f"{summary.half} half: simulated defects in {summary.products} products",
     )
     say(
-        f"Only the agent right: {summary.only_agent_right}; only --no-verify: {summary.only_unverified_right}. "
+        f"Only the agent right: {summary.only_agent_right}. "
+        f"Only --no-verify right: {summary.only_unverified_right}. "
         f"McNemar p = {summary.mcnemar_p:.2g}; by product, {summary.mcnemar_p_by_product:.2g}."
     )
     say(f"Unverified fixes that fail a second check: {summary.unverified_failing_second_check}")

@@ -77,7 +77,7 @@ def table() -> Pixels:
 def _wood(width: int, height: int) -> Pixels:
     rng = np.random.default_rng(3)
     grain = np.add(*(resize(rng.normal(0, 0.05, (rows, 6)), width, height) for rows in (40, 300)))
-    return ((1 + grain[..., None]) * (166, 118, 74)).clip(0, 255).astype(np.uint8)
+    return np.asarray(((1 + grain[..., None]) * (166, 118, 74)).clip(0, 255), np.uint8)
 
 
 def _living_room() -> Pixels:

@@ -22,13 +22,12 @@ from twicelook.photos.locating import Located, locate
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import BLUR_LIMIT, Shot, Stored, observe
 from twicelook.photos.records import RESHOOT_HINTS, PhotoResult, Reason, Verdict
-from twicelook.photos.rules import Background, FileSize, Formats, NoOverlays, ProductPixels, Size, Whole
+from twicelook.photos.rules import Background, FileSize, Formats, NoOverlays, ProductPixels, Whole
 from twicelook.photos.task import BUDGET, CURABLE, FixPhoto, State, beyond_repair
+from twicelook.photos.working import in_frame, scaled, working_copy
 from twicelook.vision.cutting import cut_by_networks
 from twicelook.vision.masks import bounds, frame_contact
 
-_WORKING_EXTENT = 2300
-"""A larger product is scaled down to this before it is fixed; no market shows more, even zoomed."""
 _FRAMING_FLAWS = frozenset({"no_product", "cut_off", "low_resolution"})
 
 
@@ -76,11 +75,11 @@ def _check(data: bytes, picture: Picture, name: str, market: Market, verify: boo
 
     # No tool adds an overlay, so they are looked for again only in the saved file.
     task = FixPhoto(market.without(NoOverlays), verify)
-    run = run_loop(
-        task, State(_at_working_size(shot, task.market), shot.where.product), BUDGET, verify=verify
-    )
+    working, window = working_copy(shot, task.market)
+    run = run_loop(task, State(working, None), BUDGET, verify=verify)
     result.steps, fixed = run.steps, run.state.shot
-    checked = replace(checked, mask=run.state.mask if fixed.where.by != "guess" else None)
+    if run.state.mask is not None and fixed.where.by != "guess":
+        checked = replace(checked, mask=in_frame(run.state.mask, window, picture.pixels))
     if left := task.left(run.state, run.steps):
         reasons = _why_not(run, [fixed.defects[code] for code in left])
         _hold_back(
@@ -123,25 +122,13 @@ def _first_look(picture: Picture, file_bytes: int, market: Market) -> Shot:
         near_frame = frame_contact(where.product, depth=4) > 0 and frame_contact(where.product) < 0.3
         if near_limit or (near_frame and market.deciding(Whole)):
             try:
-                cut = cut_by_networks(_scaled(pixels, extent, market), where.product)
+                cut = cut_by_networks(scaled(pixels, extent, market), where.product)
             except ModelsUnavailableError as error:
                 where = replace(where, missing_models=str(error))
             else:
                 sound = cut.agreement.overlap > 0.8
                 where = replace(where, product=cut.alpha if sound else where.product, cut=cut)
     return _look(picture, file_bytes, market, where)
-
-
-def _scaled(pixels: Pixels, extent: int, market: Market) -> Pixels:
-    longest, shortest = max(pixels.shape[:2]), min(pixels.shape[:2])
-    wanted = max([_WORKING_EXTENT, *(rule.min * 1.1 for rule in market.deciding(ProductPixels))])
-    least_frame = max((rule.min / shortest for rule in market.deciding(Size)), default=0)
-    return shrink(pixels, int(longest * max(wanted / extent, least_frame)) + 1)
-
-
-def _at_working_size(shot: Shot, market: Market) -> Shot:
-    pixels = _scaled(shot.pixels, shot.box.extent, market)
-    return shot if pixels is shot.pixels else observe(pixels, shot.where, market, Stored())
 
 
 def _grave(shot: Shot, market: Market) -> list[Reason]:
@@ -164,7 +151,7 @@ def _why_not(run: Run[State], left: list[Reason]) -> list[Reason]:
     if last.error:
         return [Reason.of("tool_failed", f"{last.tool} failed: {last.error}")]
     stopped_by = " ".join(gate.detail for gate in last.gates if not gate.passed)
-    uncured = [reason for reason in left if reason.code in FIXES[last.tool].cures]
+    uncured = [reason for reason in left if reason.code in FIXES[last.tool].cures] or left
     return [
         Reason.of(reason.code, f"{reason.message} The fix was undone. {stopped_by}") for reason in uncured
     ]

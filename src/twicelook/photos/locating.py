@@ -1,6 +1,6 @@
 """Where the product is in a photo, by the cheapest means that can tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
@@ -30,6 +30,8 @@ class Located:
     white: bool = False
     cut: Cut | None = None
     """A cut-out that was made to settle a doubt, kept so that it is not made twice."""
+    unclipped: Pixels | None = None
+    """The picture before brightening burnt its ground out, in which the outline is easier to see."""
     scene: float = 0.0
     """From 0 to 1: how much the picture looks like a place and not like a product."""
     missing_models: str | None = None
@@ -47,7 +49,7 @@ def locate(pixels: Pixels, known: Located | None = None) -> Located:
     if key and white:
         return Located(keyed, "key", key, white)
     if known:
-        return Located(known.product, known.by, key, False, known.cut, missing_models=known.missing_models)
+        return replace(known, key=key, white=False, scene=0.0)
     try:
         return _by_networks(small, key)
     except ModelsUnavailableError as error:

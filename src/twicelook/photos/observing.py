@@ -13,7 +13,7 @@ from twicelook.photos.markets import Market
 from twicelook.photos.records import Reason
 from twicelook.photos.rules import Background, Facts, NoOverlays, Whole
 from twicelook.vision.ground import Ground, brightest_channel, ground_level, read_ground
-from twicelook.vision.masks import Window, bounds, frame_contact, pieces
+from twicelook.vision.masks import Window, bounds, frame_contact, pieces, runs_out
 from twicelook.vision.noise import measure_noise
 from twicelook.vision.overlays import find_overlays
 from twicelook.vision.sharpness import Sharpness, measure_sharpness
@@ -29,7 +29,6 @@ CLIPPED_LIMIT = 0.3
 """The share of the product. Glints and white print stay under a tenth."""
 _FADE = 6.5  # a white product has one faint outline, about 3 lengths long; a burnt one has many
 _MOTION_WIDTH, _MOTION_RATIO = 2.75, 2.0
-_CONTACT = 0.012  # a shorter run along the frame is a corner that only grazes it
 _SCENE = 0.45
 
 
@@ -110,7 +109,7 @@ def observe(pixels: Pixels, where: Located, market: Market, stored: Stored) -> S
         ground_level=_ground_level(pixels, where, occupied),
         product_pixels=box and box.extent,
         fill=box and max(box.width / width, box.height / height),
-        cut_off=product is not None and frame_contact(product) > _CONTACT,
+        cut_off=product is not None and runs_out(product),
         overlays=_overlays(small, where, subject, market),
     )
     # Brightening will amplify the noise, so it is judged as it will be then.

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from twicelook.agent import Action, Gate, Measured, Step
 from twicelook.media import Mask
-from twicelook.photos.fixes import FIXES, Edit
+from twicelook.photos.fixes import FIXES, Edit, Fix
+from twicelook.photos.fixes.background import REPLACE_BACKGROUND
 from twicelook.photos.fixes.framing import CROP_AND_PAD
 from twicelook.photos.gates import judge
 from twicelook.photos.locating import locate
@@ -22,7 +23,7 @@ CURABLE = CURED_BY_SAVING | {code for fix in FIXES.values() for code in fix.cure
 class State:
     shot: Shot
     mask: Mask | None
-    """The best mask so far, in the original's frame."""
+    """The latest mask that a tool gave, before any crop."""
     edit: Edit | None = None
     """What led here."""
 
@@ -46,17 +47,30 @@ class FixPhoto:
         shot = state.shot
         if self.verify and beyond_repair(shot, self.market):
             return []
-        tried = {(step.tool, step.method) for step in steps}
+        kept = [index for index, step in enumerate(steps) if step.outcome == "kept"]
+        failed = steps[kept[-1] + 1 :] if kept else steps
+        # What failed may be tried again once the picture has changed. What was kept is done.
+        spent = {(step.tool, step.method) for step in (*failed, *(steps[index] for index in kept))}
+
+        def ways(fix: Fix, why: str) -> list[Action]:
+            return [Action(fix.name, why, way) for way in fix.methods(shot) if (fix.name, way) not in spent]
+
         for fix in FIXES.values():
             why = " ".join(
                 shot.defects[code].message for code in self.left(state, steps) if code in fix.cures
             )
             if fix is CROP_AND_PAD and shot.where.by == "cut" and shot.where.white:
                 why = why or "A cut-out is centred on its new ground."
+            if (
+                why
+                and fix is CROP_AND_PAD
+                and failed
+                and "background" in str(failed[0].measured.get("defects"))
+            ):
+                in_the_way = ways(REPLACE_BACKGROUND, "The shadow does not fit into the crop.")
+                return [action for action in in_the_way if action.method != "lift"]
             if why:
-                return [
-                    Action(fix.name, why, way) for way in fix.methods(shot) if (fix.name, way) not in tried
-                ]
+                return ways(fix, why)
         return []
 
     def left(self, state: State, steps: Sequence[Step]) -> list[str]:

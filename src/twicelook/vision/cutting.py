@@ -7,6 +7,7 @@ import numpy as np
 
 from twicelook.media import Floats, Mask, Pixels, resize, shrink
 from twicelook.vision.finder import find_product
+from twicelook.vision.ground import greenery_over
 from twicelook.vision.keying import Key
 from twicelook.vision.masks import (
     Window,
@@ -21,6 +22,7 @@ from twicelook.vision.masks import (
     hull,
     iou,
     like,
+    opened,
     part,
     pieces,
 )
@@ -46,6 +48,8 @@ class Agreement:
     """
     stray: float
     """The share of the cut that is loose scraps, or a separate thing of another kind."""
+    covered: float
+    """The share of the cut that is grass or leaves in front of the product."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,10 @@ def cut_by_networks(pixels: Pixels, rough: Mask, second_try: bool = False) -> Cu
 def fuse(outlined: Floats, thin: Mask, spotted: Floats) -> Floats:
     """SAM 2 draws the better outline and the finder knows better what is inside one."""
     body = above(outlined, 0)
-    narrow = grow(thin | (body & ~cv2.morphologyEx(body, cv2.MORPH_OPEN, disc(9))), 2)
+    narrow = grow(thin | (body & ~opened(body, 9)), 2)
     seams = filled(cv2.morphologyEx(body, cv2.MORPH_CLOSE, disc(6))) & ~body & grow(above(spotted, 1), -3)
     logits = 0.7 * outlined.clip(-7, 7) + 0.4 * np.where(narrow > 0, spotted.clip(0, 6), spotted.clip(-6, 6))
-    return np.where(grow(seams, 3) & above(spotted, 1), np.maximum(logits, 5), logits)
+    return np.asarray(np.where(grow(seams, 3) & above(spotted, 1), np.maximum(logits, 5), logits))
 
 
 def cut_by_key(pixels: Pixels, key: Key, with_finder: bool) -> Cut:
@@ -90,7 +94,7 @@ def cut_by_key(pixels: Pixels, key: Key, with_finder: bool) -> Cut:
     keyed = _onto(view, key.product, window, pixels)
     second = above(like(find_product(view).logits, view), 0) if with_finder else _grab(view, grow(keyed, 6))
     # A key sees thin parts better than anything else does, so there it needs no second.
-    second |= above(keyed) & ~cv2.morphologyEx(above(keyed), cv2.MORPH_OPEN, disc(9))
+    second |= above(keyed) & ~opened(above(keyed), 9)
     enclosed = grow(filled(keyed), -4) & grow(second, -3) if with_finder else 0
     return _finished(pixels, window, view, _as_logits(keyed | enclosed), above(keyed | enclosed), second)
 
@@ -115,13 +119,13 @@ def cut_by_grabcut(pixels: Pixels, rough: Mask) -> Cut:
     return _finished(pixels, window, view, _as_logits(grabbed), grabbed, seed)
 
 
-def compare(first: Mask, second: Mask, alpha: Floats, unsure: Mask) -> Agreement:
+def compare(view: Pixels, first: Mask, second: Mask, alpha: Floats, unsure: Mask) -> Agreement:
     cut, either = above(alpha, 0.5), first | second
     extent = max(1, bounds(either).extent)
     apart = (first & ~grow(second, _SLACK)) | (second & ~grow(first, _SLACK))
     away = cv2.distanceTransform(~cut, cv2.DIST_L2, 3)
     rim = cut & ~grow(cut, -1)
-    unclear = rim & grow(cv2.morphologyEx(unsure, cv2.MORPH_OPEN, disc(2)), 2)
+    unclear = rim & grow(opened(unsure, 2), 2)
     loose = sum(area(piece) for piece in pieces(cut)[len(pieces(cut, least=0.15)) :])
     return Agreement(
         overlap=1 - area(apart) / max(1, area(either)) if cut.any() else 0,
@@ -129,6 +133,7 @@ def compare(first: Mask, second: Mask, alpha: Floats, unsure: Mask) -> Agreement
         dropped=min(1.0, cv2.minMaxLoc(away, holding(either, cut))[1] / extent),
         doubt=(0.3 * area(unclear) + 0.7 * area(unclear & grow(hull(cut), -3))) / max(1, area(rim)),
         stray=loose / max(1, area(cut)),
+        covered=greenery_over(view, cut),
     )
 
 
@@ -161,7 +166,7 @@ def settle(view: Pixels, logits: Floats, agreed: Mask) -> tuple[Floats, Mask]:
     """Alpha at the size of the view, without crumbs or pinholes, and where the edge network was unsure."""
     snapped, unsure = snap(view, sigmoid(logits))
     # Where the picture shows no edge, a calm line is a better guess than a ragged one.
-    blind = cv2.blur(grow(cv2.morphologyEx(unsure, cv2.MORPH_OPEN, disc(2)), 6), (9, 9)) / np.float32(255)
+    blind = cv2.blur(grow(opened(unsure, 2), 6), (9, 9)) / np.float32(255)
     snapped += blind * (((cv2.GaussianBlur(snapped, (0, 0), 4) - 0.5) * 5 + 0.5).clip(0, 1) - snapped)
     body = above(snapped, 0.5)
     kept = holding(above(snapped, 0.3), agreed, least=max(1, area(agreed) // 200))
@@ -174,7 +179,7 @@ def _finished(pixels: Pixels, window: Window, view: Pixels, logits: Floats, firs
     snapped, unsure = settle(view, logits, first & second)
     alpha = np.zeros(pixels.shape[:2], np.uint8)
     alpha[window.slices] = full_alpha(pixels[window.slices], snapped)
-    return Cut(alpha, compare(first, second, snapped, unsure))
+    return Cut(alpha, compare(view, first, second, snapped, unsure))
 
 
 def _grab(view: Pixels, likely: Mask) -> Mask:

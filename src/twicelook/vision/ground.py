@@ -7,7 +7,7 @@ import numpy as np
 
 from twicelook.media import Floats, Mask, Pixels, resize, shrink
 from twicelook.vision.colour import delta_e, to_lab
-from twicelook.vision.masks import above, bounds, grow, like
+from twicelook.vision.masks import above, area, bounds, grow, like
 
 _SIDE = 128
 
@@ -92,3 +92,18 @@ def darkest_channel(pixels: Pixels) -> Mask:
 def brightest_channel(pixels: Pixels) -> Mask:
     red, green, blue = cv2.split(pixels)
     return cv2.max(cv2.max(red, green), blue)
+
+
+def greenery_over(pixels: Pixels, product: Mask) -> float:
+    """The share of the product that is grass or leaves in front of it, which no mask can take away.
+
+    That is leaf green near its outline, where the ground beside it is green and its own middle is not.
+    """
+    _, a, b = (plane.astype(np.float32) - 128 for plane in cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)))
+    green = above((cv2.magnitude(a, b) > 16) & (np.abs(cv2.phase(a, b, angleInDegrees=True) - 128) < 23), 0)
+    reach = 0.07 * bounds(product).extent
+    middle, beside = grow(product, -reach), grow(product, reach) & ~grow(product, 3)
+    own = area(middle) < 0.2 * area(product) or area(green & middle) > 0.03 * area(middle)
+    if own or area(green & beside) <= 0.08 * area(beside):
+        return 0.0
+    return area(green & grow(product, -3) & ~middle) / max(1, area(product))

@@ -51,7 +51,7 @@ def key_out(pixels: Pixels, ground: Ground) -> Key:
 
 def _shadow(marks: Mask, firm: Mask) -> Mask:
     """Smooth patches that lie open to the ground. A pale product's are fenced in by its outline."""
-    smooth = marks & ~grow(grow(firm, 3), -3)
+    smooth: Mask = marks & ~grow(grow(firm, 3), -3)
     count, labels = cv2.connectedComponents(smooth, connectivity=4)
     rim = (smooth & ~grow(smooth, -1)) > 0
     around = np.asarray(labels[rim], np.int32)

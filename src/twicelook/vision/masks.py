@@ -76,6 +76,11 @@ def grow(mask: Mask, by: float) -> Mask:
     return cv2.dilate(mask, square) if by > 0 else cv2.erode(mask, square)
 
 
+def opened(mask: Mask, radius: float) -> Mask:
+    """Without the parts that a disc does not fit into."""
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(radius))
+
+
 def area(mask: Mask) -> int:
     return cv2.countNonZero(mask)
 
@@ -130,3 +135,14 @@ def frame_contact(mask: Mask, depth: int = 1) -> float:
     """The longest run of product along one side of the frame, as a share of the product's extent."""
     sides = mask[:depth], mask[-depth:], mask[:, :depth].T, mask[:, -depth:].T
     return max(np.count_nonzero(side.max(axis=0) > 127) for side in sides) / max(1, bounds(mask).extent)
+
+
+def runs_out(mask: Mask) -> bool:
+    """Whether the frame cuts through the product. One that only grazes it narrows to a point there."""
+    extent = bounds(mask).extent
+    inward = max(2, round(0.012 * extent))
+    for side in (mask, mask[::-1], mask.T, mask.T[::-1]):
+        at_edge, further_in = (np.count_nonzero(side[min(row, len(side) - 1)] > 127) for row in (0, inward))
+        if at_edge > 0.012 * extent and (at_edge > 0.6 * further_in or at_edge > 0.25 * extent):
+            return True
+    return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from twicelook.media import Mask, Pixels, shrink
 from twicelook.vision.ground import brightest_channel, darkest_channel
-from twicelook.vision.masks import above, bounds, grow, part
+from twicelook.vision.masks import above, area, bounds, grow, part
 
 _SIDE = 400
 _TOP = 251
@@ -34,11 +34,12 @@ def measure_tones(pixels: Pixels, product: Mask) -> Tones:
     darkest = darkest_channel(sample)
     white = above(darkest, _TOP - 2)
     # The pixels along an outline are part ground, and on white they would count as clipped.
-    inner = grow(mask, -2) & ~grow(white & ~grow(mask, -2), 1)
-    inner = inner if cv2.countNonZero(inner) > 20 else np.full_like(mask, 255) & ~white | mask
+    inner: Mask = grow(mask, -2) & ~grow(white & ~grow(mask, -2), 1)
+    if area(inner) < 20:  # too thin to have an inside
+        inner = ~white | mask
     shore = grow(white, 1) & ~white & above(grow(darkest, -3), 175) & grow(mask, 2)
     return Tones(
         colours=sample[inner > 0],
         clipped=cv2.mean(above(brightest_channel(sample), _TOP), inner)[0] / 255,
-        fade=cv2.countNonZero(shore) / max(sample.shape),
+        fade=area(shore) / max(sample.shape),
     )

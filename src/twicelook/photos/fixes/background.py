@@ -19,8 +19,9 @@ _OVERLAP = 0.96
 _LIMITS = {
     "dispute": ("masks_agree_locally", 0.04, "Their thickest difference is {:.1%} of the product's length."),
     "dropped": ("no_part_lost", 0.045, "What may be a part reaches {:.1%} of its length beyond the cut."),
-    "doubt": ("outline_clear", 0.16, "The outline is unclear along {:.0%} of its length."),
+    "doubt": ("outline_clear", 0.17, "The outline is unclear along {:.0%} of its length."),
     "stray": ("one_product", 0.004, "{:.1%} of the cut is loose scraps or another thing."),
+    "covered": ("in_full_view", 0.004, "Grass or leaves cover {:.1%} of the product."),
 }
 _EDGES_KEPT = 0.97
 
@@ -60,7 +61,8 @@ def _cut(shot: Shot, method: str | None) -> Cut:
         return cut_by_grabcut(shot.pixels, shot.subject)
     if method == "networks" and where.cut:
         return where.cut
-    return cut_by_networks(shot.pixels, shot.subject, second_try=method == "networks_mirrored")
+    pixels = shot.pixels if where.unclipped is None else where.unclipped
+    return cut_by_networks(pixels, shot.subject, second_try=method == "networks_mirrored")
 
 
 def _lift(shot: Shot) -> Edit:

@@ -14,7 +14,7 @@ from twicelook.photos.observing import Shot
 class Edit:
     pixels: Pixels
     where: Located | None = None
-    """Only if the tool moved the product or knows its outline better."""
+    """Only if the tool changed what is known of where the product is."""
     mask_gates: Sequence[Gate] = ()
     """For a tool that used a mask: how well a second, independent one agrees with it."""
 

@@ -21,7 +21,9 @@ def _crop_and_pad(shot: Shot, market: Market, method: str | None) -> Edit:
     pixels = _cut(shot.pixels, window, np.rint(shot.ground.colour))
     product = None if shot.where.product is None else _cut(like(shot.subject, shot.pixels), window, 0)
     longest = _longest_allowed(market, window)
-    where = replace(shot.where, product=None if product is None else shrink(product, longest), cut=None)
+    where = replace(
+        shot.where, product=None if product is None else shrink(product, longest), cut=None, unclipped=None
+    )
     return Edit(shrink(pixels, longest), where)
 
 
@@ -37,7 +39,7 @@ def _canvas(shot: Shot, market: Market, aspect: float) -> Window:
     tight = max(box.height, box.width / aspect)
     least = max((rule.min for rule in market.deciding(Fill)), default=_LOOSEST)
     most = min((rule.max for rule in market.every(Fill)), default=1)
-    loosest = tight / (least + 0.012)
+    loosest = tight / (least + 0.02)
     height = tight / max(min(_FILL, most - 0.02), least + 0.02)
     # The shadow comes along if there is room for it.
     marks = bounds(shot.where.key.marks, shot.pixels.shape) if shot.where.key else box

@@ -1,5 +1,7 @@
 """White balance and exposure, both as gains in linear light."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from twicelook.photos.fixes.fix import Edit, Fix
@@ -15,7 +17,8 @@ def _balance(shot: Shot, market: Market, method: str | None) -> Edit:
 
 
 def _expose(shot: Shot, market: Market, method: str | None) -> Edit:
-    return Edit(scale_light(shot.pixels, np.full(3, min(shot.light.gain, _MOST_GAIN))))
+    where = replace(shot.where, unclipped=shot.pixels) if shot.ground.colour.max() > 190 else None
+    return Edit(scale_light(shot.pixels, np.full(3, min(shot.light.gain, _MOST_GAIN))), where)
 
 
 # A correction of more than 25 means light so coloured that the true colour would be a guess.

@@ -52,3 +52,8 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, rows, cause):
 def test_stems_never_collide_even_where_case_is_ignored():
     distinct = with_distinct_stems(entries("a.png", "a.jpg", "A.JPG", "a-png.jpg", "b.jpg"))
     assert [str(entry.stem) for entry in distinct] == ["a-png", "a-jpg", "A-jpg-2", "a-png-2", "b"]
+
+
+def test_a_manifest_without_rows_is_refused(tmp_path):
+    with pytest.raises(InputError, match="lists no file"):
+        named(tmp_path, "file,sku\n", "a.jpg")

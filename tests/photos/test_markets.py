@@ -48,3 +48,10 @@ def test_a_cut_out_is_only_required_where_the_market_or_the_user_asks():
 def test_a_wrong_profile_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         profile(tmp_path, text)
+
+
+def test_a_profile_may_spell_its_keywords_in_any_case(tmp_path):
+    path = tmp_path / "shop.toml"
+    path.write_text('[[rules]]\nkind = "Size"\nside = "LONGEST "\nlevel = "Advised"\nmin = 900\n')
+    [rule] = load_market(path).rules
+    assert (rule.kind, rule.side, rule.level) == ("size", "longest", "advised")

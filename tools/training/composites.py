@@ -6,88 +6,19 @@ import cv2
 import numpy as np
 
 from twicelook.media import resize, shrink
-
-
-def pick(rng, items):
-    return items[rng.integers(len(items))]
-
-
-def field(rng, side, across, down=None):
-    """Smooth noise with about that many bumps."""
-    seeds = rng.standard_normal((down or across, across), dtype=np.float32)
-    return cv2.resize(seeds, (side, side), interpolation=cv2.INTER_CUBIC)
-
-
-def blur(array, sigma):
-    if sigma < 4:
-        return cv2.GaussianBlur(array, (0, 0), sigma)
-    height, width = array.shape[:2]
-    return resize(cv2.GaussianBlur(resize(array, width // 4, height // 4), (0, 0), sigma / 4), width, height)
-
-
-def mix(under, over, alpha):
-    return cv2.blendLinear(over, under, alpha, 1 - alpha)
-
-
-def colour(rng):
-    grey = rng.uniform(0.03, 1) ** 0.6
-    return np.float32(grey * (1 - rng.random(3) * rng.choice([0.05, 0.15, 0.8])))
-
-
-def flat(side, value):
-    return cv2.merge([np.full((side, side), v, np.float32) for v in value])
-
-
-def shade(pixels, gain):
-    return pixels * cv2.merge([np.float32(gain)] * 3)
-
-
-def recolour(rng, pixels):
-    order = np.eye(3)[rng.permutation(3)] if rng.random() < 0.35 else np.eye(3)
-    saturation = rng.uniform(0.3, 1.3)
-    matrix = (saturation * order + (1 - saturation) / 3) * rng.uniform(0.75, 1.3)
-    return cv2.transform(pixels, matrix)
-
-
-def texture(rng, photo, side, smallest=0.3):
-    height, width = photo.shape[:2]
-    span = max(8, int(min(height, width) * rng.uniform(smallest, 1)))
-    w, h = min(width, int(span * rng.uniform(1, 1.6))), min(height, int(span * rng.uniform(1, 1.6)))
-    x, y = rng.integers(width - w + 1), rng.integers(height - h + 1)
-    part = photo[y : y + h, x : x + w, :3]
-    if span < side / 2 and rng.random() < 0.5:
-        part = cv2.copyMakeBorder(part, 0, h, 0, w, cv2.BORDER_REFLECT)
-    return recolour(rng, np.float32(resize(part, side, side)[:, :: rng.choice([1, -1])]) / 255)
-
-
-def drawn_ground(rng, side):
-    """Paper, wood, stone, cloth, grass or tiles."""
-    kind = rng.integers(7)
-    gain = 1 + field(rng, side, 3) * rng.uniform(0, 0.12)
-    if kind == 1:
-        gain += 0.08 * field(rng, side, 4, side // 3) + 0.08 * field(rng, side, 3, 20)
-    elif kind == 2:
-        gain += sum(field(rng, side, side // n) * rng.uniform(0, 0.15) for n in (1, 3, 8, 24))
-    elif kind == 3:
-        gain += 0.25 * np.abs(field(rng, side, rng.integers(3, 9), rng.integers(3, 12))) - 0.2
-    ground = shade(flat(side, colour(rng)), gain)
-    if kind == 4:
-        tint = np.array([0.35, 0.55, 0.15]) if rng.random() < 0.6 else colour(rng)
-        ground = shade(flat(side, tint * 0.5), gain)
-        for _ in range(12):
-            roots = rng.integers(0, side, (side * side // 700, 1, 2))
-            blades = np.concatenate([roots, roots + rng.normal((0, -10), 7, roots.shape)], 1).astype(np.int32)
-            cv2.polylines(ground, list(blades), False, (tint * rng.uniform(0.3, 1.7)).tolist(), 1)
-        ground = blur(ground, 0.6)
-    if kind in (1, 2, 5) and rng.random() < 0.6:
-        step, joint, width = rng.integers(side // 9, side // 2), colour(rng).tolist(), int(rng.integers(1, 7))
-        tiled = rng.random() < 0.5
-        for at in range(rng.integers(step), side, step):
-            cv2.line(ground, (0, at), (side, at), joint, width)
-            if tiled:
-                cv2.line(ground, (at, 0), (at, side), joint, width)
-    turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 180) * (kind != 4), 1.1)
-    return cv2.warpAffine(ground, turn, (side, side), borderMode=cv2.BORDER_REFLECT)
+from twicelook.synthesis.brushes import (
+    blur,
+    colour,
+    field,
+    flat,
+    mix,
+    photograph,
+    pick,
+    recolour,
+    shade,
+    texture,
+)
+from twicelook.synthesis.grounds import drawn_ground
 
 
 def ground(rng, photos, side):
@@ -206,21 +137,6 @@ def stand(rng, canvas, pixels, alpha):
         shadow = blur(cv2.warpAffine(alpha, np.array(matrix), (side, side)), max(0.6, sigma))
         canvas = shade(canvas, 1 - shadow * rng.uniform(0.15, 0.8))
     return mix(canvas, pixels, alpha)
-
-
-def photograph(rng, canvas, alpha):
-    """What a lens, a sensor and JPEG do. Returns uint8 pixels and the alpha as that lens saw it."""
-    if rng.random() < 0.7:
-        sigma = rng.uniform(0.3, 1) if rng.random() < 0.75 else rng.uniform(1, 2.2)
-        canvas, alpha = blur(canvas, sigma), blur(alpha, sigma)
-    if rng.random() < 0.3:  # phones sharpen, which rings at edges
-        canvas = canvas + (canvas - blur(canvas, rng.uniform(1, 2))) * rng.uniform(0.2, 1.2)
-    canvas = cv2.transform(canvas, np.diag(rng.uniform(0.88, 1.08, 3) * rng.uniform(0.8, 1.25)))
-    noise = np.empty_like(canvas)
-    cv2.randn(noise, (0,) * 3, (rng.uniform(0, 0.18) ** 2,) * 3)
-    pixels = np.uint8((canvas + noise).clip(0, 1) * 255)
-    encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 99))])[1]
-    return cv2.imdecode(encoded, cv2.IMREAD_COLOR), alpha
 
 
 def product_photo(rng, material, side, thin=False):

@@ -13,6 +13,7 @@ from fitting import block, doubled, export, fit, start
 from torch import nn
 
 from twicelook.media import resize
+from twicelook.synthesis import brushes
 from twicelook.vision.patches import normalise
 
 SIDE, BATCH = 112, 12
@@ -45,11 +46,11 @@ class Edges(nn.Module):
 def shape(rng, material):
     """A blob with wires, filled with a real photo: every texture is product now and ground then."""
     side = SIDE * 2
-    alpha = np.uint8(make.field(rng, side, rng.integers(2, 5)) > 0) * 255
+    alpha = np.uint8(brushes.field(rng, side, rng.integers(2, 5)) > 0) * 255
     for _ in range(rng.choice(4, p=[0.6, 0.2, 0.1, 0.1])):
         path = np.cumsum(rng.normal(rng.normal(0, 18, 2), 5, (12, 2)), 0) + rng.uniform(0, side, 2)
         cv2.polylines(alpha, [np.int32(path)], False, 255, int(rng.integers(3, 14)))
-    fill = make.texture(rng, make.pick(rng, material.photos), SIDE, 0.1)
+    fill = brushes.texture(rng, brushes.pick(rng, material.photos), SIDE, 0.1)
     return fill, np.float32(resize(alpha, SIDE, SIDE)) / 255
 
 
@@ -65,14 +66,14 @@ def roughen(rng, alpha):
         changed = cv2.morphologyEx(rough, how, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size)))
         rough = cv2.addWeighted(changed, (share := rng.uniform(0.55, 1)), rough, 1 - share, 0)
     x, y = np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2)
-    x, y = (axis + make.field(rng, SIDE, rng.integers(2, 10)) * (0.4 + 2.6 * severity) for axis in (x, y))
+    x, y = (axis + brushes.field(rng, SIDE, rng.integers(2, 10)) * (0.4 + 2.6 * severity) for axis in (x, y))
     rough = cv2.remap(rough, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     cells = int(SIDE / (1.5 + 5 * severity))
     logits = (resize(rough, cells, cells) - 0.5) * rng.uniform(6, 16)
     logits = resize(logits + rng.standard_normal(logits.shape, dtype=np.float32) * severity, SIDE, SIDE)
     if rng.random() < 0.45:
-        unsure = (make.field(rng, SIDE, rng.integers(3, 7)) * 2 - 0.6).clip(0, 1)
-        logits += unsure * (make.field(rng, SIDE, 4) * 0.7 + logits * rng.uniform(-0.05, 0.2) - logits)
+        unsure = (brushes.field(rng, SIDE, rng.integers(3, 7)) * 2 - 0.6).clip(0, 1)
+        logits += unsure * (brushes.field(rng, SIDE, 4) * 0.7 + logits * rng.uniform(-0.05, 0.2) - logits)
     return 1 / (1 + np.exp(-logits))
 
 
@@ -81,17 +82,17 @@ def sample(rng, material):
     if rng.random() < 0.25:
         pixels, alpha = shape(rng, material)
     else:
-        rgba = make.package(rng, material) if rng.random() < 0.06 else make.pick(rng, material.cutouts)
+        rgba = make.package(rng, material) if rng.random() < 0.06 else brushes.pick(rng, material.cutouts)
         outline = np.concatenate(cv2.findContours(np.uint8(rgba[..., 3] > 127), cv2.RETR_LIST, 1)[0])
         extent = np.exp(rng.uniform(np.log(200), np.log(1.7 * max(*rgba.shape, 300)))) / SIDE
         pixels, alpha = make.place(
-            rng, rgba, SIDE, extent, rng.uniform(0.3, 0.7, 2), make.pick(rng, outline)[0]
+            rng, rgba, SIDE, extent, rng.uniform(0.3, 0.7, 2), brushes.pick(rng, outline)[0]
         )
     inside = np.uint8(alpha > 0.5)
     if inside.any() and rng.random() < 0.2:
         shift = np.subtract(cv2.mean(pixels, inside)[:3], cv2.mean(canvas)[:3])
         canvas = canvas + np.float32(shift * rng.uniform(0.6, 1))
-    pixels, alpha = make.photograph(rng, make.stand(rng, canvas, pixels, alpha), alpha)
+    pixels, alpha = brushes.photograph(rng, make.stand(rng, canvas, pixels, alpha), alpha)
     return normalise(pixels)[0], roughen(rng, alpha)[None], alpha[None]
 
 

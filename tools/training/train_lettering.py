@@ -16,6 +16,8 @@ from PIL import Image, ImageDraw, ImageFont
 from torch import nn
 
 from twicelook.media import resize, shrink
+from twicelook.synthesis import brushes
+from twicelook.synthesis.grounds import drawn_ground
 from twicelook.vision.patches import normalise
 
 SIDE, BATCH = 128, 24
@@ -42,7 +44,7 @@ def draw_lines(rng, count):
     alphabets = string.ascii_uppercase, string.ascii_lowercase, string.ascii_letters + string.digits + "%©.-!"
     lines = []
     for _ in range(count):
-        letters = list(make.pick(rng, alphabets))
+        letters = list(brushes.pick(rng, alphabets))
         text = " ".join("".join(rng.choice(letters, rng.integers(3, 9))) for _ in range(rng.integers(1, 4)))
         sheet = Image.new("L", (1500, 110))
         if rng.random() < 0.15:
@@ -50,7 +52,7 @@ def draw_lines(rng, count):
             sheet = Image.fromarray(cv2.putText(np.array(sheet), text, (8, 76), face, 2, 255, weight))
         else:
             ImageDraw.Draw(sheet).text(
-                (8, 12), text, 255, make.pick(rng, fonts), stroke_width=rng.choice([0, 0, 2])
+                (8, 12), text, 255, brushes.pick(rng, fonts), stroke_width=rng.choice([0, 0, 2])
             )
         lines.append(np.asarray(sheet.crop(sheet.getbbox())))
     return lines
@@ -58,13 +60,13 @@ def draw_lines(rng, count):
 
 def backdrop(rng, material):
     if rng.random() < 0.5:
-        photo = make.pick(rng, material.photos)
+        photo = brushes.pick(rng, material.photos)
         y, x = (rng.integers(max(1, length - SIDE)) for length in photo.shape[:2])
-        return make.recolour(rng, np.float32(resize(photo[y : y + SIDE, x : x + SIDE], SIDE, SIDE)) / 255)
-    canvas = make.flat(SIDE, (1, 1, 1)) if rng.random() < 0.5 else make.drawn_ground(rng, SIDE)
+        return brushes.recolour(rng, np.float32(resize(photo[y : y + SIDE, x : x + SIDE], SIDE, SIDE)) / 255)
+    canvas = brushes.flat(SIDE, (1, 1, 1)) if rng.random() < 0.5 else drawn_ground(rng, SIDE)
     if rng.random() < 0.75:
-        product = make.pick(rng, material.cutouts)
-        canvas = make.mix(
+        product = brushes.pick(rng, material.cutouts)
+        canvas = brushes.mix(
             canvas, *make.place(rng, product, SIDE, rng.uniform(2, 5), rng.uniform(-0.4, 1.4, 2))
         )
     return canvas.clip(0, 1)
@@ -73,7 +75,7 @@ def backdrop(rng, material):
 def sample(rng, material, lines):
     canvas, label = backdrop(rng, material), np.zeros((SIDE, SIDE), np.float32)
     if rng.random() < 0.5:
-        line = make.pick(rng, lines)
+        line = brushes.pick(rng, lines)
         line = shrink(line, max(8, int(max(line.shape) * np.exp(rng.uniform(np.log(0.17), 0.1)))))
         faint = rng.random() < 0.55
         angle = rng.uniform(-50, 50) if rng.random() < (0.45 if faint else 0.1) else 0
@@ -81,11 +83,15 @@ def sample(rng, material, lines):
         placing = cv2.getRotationMatrix2D(middle, angle, 1)
         placing[:, 2] += rng.uniform(0.2, 0.8, 2) * SIDE - middle
         cover = np.float32(cv2.warpAffine(line, placing, (SIDE, SIDE))) / 255
-        ink = make.pick(rng, [(1, 1, 1), (0, 0, 0), (0.5, 0.5, 0.5), rng.random(3).round(), make.colour(rng)])
-        marked = make.mix(canvas, make.flat(SIDE, ink), cover * (rng.uniform(0.18, 0.7) if faint else 1))
+        ink = brushes.pick(
+            rng, [(1, 1, 1), (0, 0, 0), (0.5, 0.5, 0.5), rng.random(3).round(), brushes.colour(rng)]
+        )
+        marked = brushes.mix(
+            canvas, brushes.flat(SIDE, ink), cover * (rng.uniform(0.18, 0.7) if faint else 1)
+        )
         if cv2.mean(cv2.absdiff(marked, canvas).max(axis=2), np.uint8(cover > 0.5))[0] > 0.06:
             canvas, label = marked, cv2.warpAffine(np.ones(line.shape, np.float32), placing, (SIDE, SIDE))
-    pixels = np.uint8(make.blur(canvas, rng.uniform(0.2, 0.6)).clip(0, 1) * 255)
+    pixels = np.uint8(brushes.blur(canvas, rng.uniform(0.2, 0.6)).clip(0, 1) * 255)
     encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(75, 100))])[1]
     return normalise(cv2.imdecode(encoded, cv2.IMREAD_COLOR))[0], resize(label, SIDE // 8, SIDE // 8)[None]
 

@@ -14,9 +14,8 @@ from twicelook.bench.variants import Clean, Random
 from twicelook.errors import ImageError, InputError, TwicelookError
 from twicelook.media import glance, read_image
 from twicelook.photos.inputs import gather
-from twicelook.photos.locating import on_white
 from twicelook.scoring.statistics import wilson_interval
-from twicelook.vision.ground import read_ground
+from twicelook.vision.ground import on_white, read_ground
 from twicelook.vision.networks import fetch_models
 
 _Item = TypeVar("_Item")

@@ -3,21 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from twicelook.errors import ModelsUnavailableError
 from twicelook.media import Mask, Pixels, glance
 from twicelook.vision.cutting import Cut
 from twicelook.vision.finder import find_product
-from twicelook.vision.ground import Ground, darkest_channel, read_ground
+from twicelook.vision.ground import on_white, read_ground
 from twicelook.vision.keying import Key, key_out
 from twicelook.vision.masks import area, bounds, frame_contact, pieces
 from twicelook.vision.matting import sigmoid
 from twicelook.vision.places import place_share
-
-_WHITE = 240  # a ground this light all over can be brought to pure white without cutting anything out
-_PLAIN_TEXTURE = 2.5  # delta-E; paper stays under it, wood and cloth do not
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ def locate(pixels: Pixels, known: Located | None = None) -> Located:
     small = glance(pixels)
     rim = read_ground(small)
     white = on_white(small, rim)
-    key = key_out(small, rim) if white or (rim.texture < _PLAIN_TEXTURE and rim.even > 0.9) else None
+    key = key_out(small, rim) if white or rim.plain else None
     keyed = key.product if key and key.product.any() else None
     if known and known.by == "cut":
         return Located(known.product, "cut", key, white, known.cut)
@@ -59,17 +55,6 @@ def locate(pixels: Pixels, known: Located | None = None) -> Located:
         rows, columns = len(small) // 8, small.shape[1] // 8
         middle[rows:-rows, columns:-columns] = 255
         return Located(middle if middle.any() else None, "guess", missing_models=str(error))
-
-
-def on_white(small: Pixels, rim: Ground) -> bool:
-    """White all round, or pure white with only the product running out of it."""
-    levels = darkest_channel(cv2.blur(small, (3, 3)))
-    edge = np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]])
-    if np.mean(edge >= _WHITE) > 0.97 and rim.texture < _PLAIN_TEXTURE:
-        return True
-    corners = np.count_nonzero(levels[[0, 0, -1, -1], [0, -1, 0, -1]] >= 253)
-    # A table or a wall would take up two corners.
-    return bool(np.mean(edge >= 254) > 0.6 and corners >= 3 and rim.colour.min() >= 254)
 
 
 def _by_networks(small: Pixels, key: Key | None) -> Located:

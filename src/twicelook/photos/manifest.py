@@ -29,6 +29,8 @@ _ROLES: dict[str, Role] = {
 def apply_manifest(path: Path, entries: Sequence[Entry], market: Market) -> list[Entry]:
     """The entries with their SKU, role and market name. A listed file that is not there becomes one too."""
     table = read_table(path, _FIELDS, ("file", "sku"))
+    if not table.rows:
+        raise InputError(f"{path} has a header and lists no file.")
     index = FileIndex(entries)
     listed: list[Entry] = []
     main_lines: dict[str, int] = {}

@@ -3,9 +3,9 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from twicelook.errors import InputError
 from twicelook.photos.rules import Background, BaseRule, Fill, Rule, Shape, Size, Whole
@@ -24,6 +24,15 @@ class Market(BaseModel):
     main_name: str = Field("{sku}", pattern=r"^[\w.-]*\{sku\}[\w.-]*$")
     secondary_name: str = Field("{sku}_{n}", pattern=r"^[\w.-]*\{sku\}[\w.-]*\{nn?\}[\w.-]*$")
     rules: tuple[Rule, ...]
+
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _keywords_in_any_case(cls, rules: Any) -> Any:
+        for rule in rules if isinstance(rules, list) else ():
+            for key in ("kind", "level", "side"):
+                if isinstance(rule, dict) and isinstance(rule.get(key), str):
+                    rule[key] = rule[key].strip().lower()
+        return rules
 
     @model_validator(mode="after")
     def _ranges_are_open(self) -> Self:

@@ -10,6 +10,8 @@ from twicelook.vision.colour import delta_e, to_lab
 from twicelook.vision.masks import above, area, bounds, grow, like
 
 _SIDE = 128
+_WHITE = 240  # a ground this light all over can be brought to pure white without cutting anything out
+_PLAIN_TEXTURE = 2.5  # delta-E; paper stays under it, wood and cloth do not
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Ground:
     """The delta-E from the smooth surface that nine tenths of it stay within."""
     even: float
     """The share of it that is within a delta-E of 4 of the surface."""
+
+    @property
+    def plain(self) -> bool:
+        return self.texture < _PLAIN_TEXTURE and self.even > 0.9
 
     def drawn(self, shape: tuple[int, ...]) -> Pixels:
         return resize(np.rint(self.surface).astype(np.uint8), shape[1], shape[0])
@@ -70,6 +76,17 @@ def _underfoot(small: Floats, product: Mask, otherwise: Floats) -> Floats:
     return np.percentile(small[ring > 0], 30, axis=0) if ring.any() else otherwise
 
 
+def on_white(small: Pixels, rim: Ground) -> bool:
+    """White all round, or pure white with only the product running out of it."""
+    levels = darkest_channel(cv2.blur(small, (3, 3)))
+    edge = np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]])
+    if np.mean(edge >= _WHITE) > 0.97 and rim.texture < _PLAIN_TEXTURE:
+        return True
+    corners = np.count_nonzero(levels[[0, 0, -1, -1], [0, -1, 0, -1]] >= 253)
+    # A table or a wall would take up two corners.
+    return bool(np.mean(edge >= 254) > 0.6 and corners >= 3 and rim.colour.min() >= 254)
+
+
 def ground_level(pixels: Pixels, product: Mask) -> int:
     """The level, in its darkest channel, that 99% of the ground reaches.
 
@@ -103,7 +120,8 @@ def greenery_over(pixels: Pixels, product: Mask) -> float:
     green = above((cv2.magnitude(a, b) > 16) & (np.abs(cv2.phase(a, b, angleInDegrees=True) - 128) < 23), 0)
     reach = 0.07 * bounds(product).extent
     middle, beside = grow(product, -reach), grow(product, reach) & ~grow(product, 3)
-    own = area(middle) < 0.2 * area(product) or area(green & middle) > 0.03 * area(middle)
+    patches = grow(grow(green, -reach / 4), reach / 4)  # blades are thin, and may reach the middle
+    own = area(middle) < 0.2 * area(product) or area(patches & middle) > 0.03 * area(middle)
     if own or area(green & beside) <= 0.08 * area(beside):
         return 0.0
     return area(green & grow(product, -3) & ~middle) / max(1, area(product))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
 from twicelook.media import Mask, Pixels, shrink
 from twicelook.vision.ground import brightest_channel, darkest_channel

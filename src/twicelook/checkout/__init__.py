@@ -1,0 +1,1 @@
+"""Counting products: the catalog, the detection methods and their agent."""

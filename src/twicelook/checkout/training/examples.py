@@ -1,0 +1,53 @@
+"""A picture with known products, as the spotter's inputs and the answers wanted of it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from twicelook.media import Floats, Mask, Pixels, resize
+from twicelook.synthesis.baskets import UNDECIDED
+from twicelook.vision.masks import above
+from twicelook.vision.patches import PATCH
+from twicelook.vision.spotter import CELLS, spotter_inputs
+
+SIDE = 22
+SHAPES = (22 * PATCH, 22 * PATCH), (29 * PATCH, 17 * PATCH), (17 * PATCH, 29 * PATCH)
+"""Height and width of the pictures that have about ``SIDE`` squared patches."""
+NO_SKU = -1
+
+
+@dataclass(frozen=True)
+class Example:
+    patches: Floats
+    pixels: Floats
+    answers: Floats
+    """For each cell: how much is product; whether that counts; the weight of its vote; the way to the
+    centre (2); the logarithm of the spread (3); the inverse of the spread (3); and the SKU."""
+
+
+def make_example(pixels: Pixels, owners: Mask, skus: list[int]) -> Example:
+    """``owners`` is as in a simulated basket, and ``skus`` has a class or ``NO_SKU`` for each unit."""
+    inputs = spotter_inputs(pixels, SIDE)
+    rows, columns = (CELLS * length for length in inputs["patches"].shape[2:])
+    owners = cv2.resize(owners, (4 * columns, 4 * rows), interpolation=cv2.INTER_NEAREST_EXACT)
+    answers = np.zeros((12, rows, columns), np.float32)
+    answers[1], answers[11] = resize(above(owners == UNDECIDED, 0), columns, rows) < 64, NO_SKU
+    y, x = np.indices((rows, columns))
+    for number, sku in enumerate(skus, 1):
+        mask = above(owners == number, 0)
+        share = resize(mask, columns, rows) / 255
+        answers[0] += share
+        if not (own := share > 0.55).any():
+            continue
+        moments = cv2.moments(mask, binaryImage=True)
+        centre = (np.array([moments["m10"], moments["m01"]]) / moments["m00"] - 1.5) / 4
+        covariance = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
+        variances, axes = np.linalg.eigh(covariance / moments["m00"] / 16 + 0.05 * np.eye(2))
+        (a, shear), (_, b) = axes * (np.log(variances) / 2) @ axes.T
+        inverse = axes / np.sqrt(variances) @ axes.T
+        # Small products have few cells, and matter as much as large ones.
+        answers[2, own] = np.count_nonzero(own) ** -0.6
+        answers[3, own], answers[4, own] = centre[0] - x[own], centre[1] - y[own]
+        answers[5:, own] = np.r_[(a + b) / 2, (a - b) / 2, shear, inverse.ravel()[[0, 1, 3]], sku][:, None]
+    return Example(inputs["patches"][0].astype(np.float16), inputs["pixels"][0].astype(np.float16), answers)

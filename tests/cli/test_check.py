@@ -109,7 +109,11 @@ def test_a_stopped_run_is_finished_by_the_next(tmp_path, packshot, stop):
     for index in range(8):
         (tmp_path / f"in/{index}.jpg").write_bytes(encode_jpeg(packshot(height=520 + index)))
     command = [Path(sys.executable).with_name("twicelook"), "check", "in", "--out", "out", "--jobs", "1"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+
+    def heed_ctrl_c():  # a shell's background job inherits an order to ignore it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
         while len(list(tmp_path.glob("out/ready/*.jpg"))) < 2 and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(stop)

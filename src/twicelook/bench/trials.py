@@ -12,8 +12,7 @@ from pydantic import BaseModel
 from twicelook.batch import Failure, Progress, run_batch
 from twicelook.bench.variants import Clean, Random
 from twicelook.errors import ImageError, InputError, TwicelookError
-from twicelook.media import glance, read_image
-from twicelook.photos.inputs import gather
+from twicelook.media import glance, list_pictures, read_image
 from twicelook.scoring.statistics import wilson_interval
 from twicelook.vision.ground import on_white, read_ground
 from twicelook.vision.networks import fetch_models
@@ -44,16 +43,16 @@ class Share(BaseModel):
 def clean_photos(folder: Path, warnings: list[str]) -> list[Path]:
     """The photos that defects can be put into: a product on white."""
     usable = []
-    for entry in gather([folder], [], warnings):
+    for path in list_pictures([folder], warnings):
         try:
-            small = glance(read_image(entry.path).pixels)
+            small = glance(read_image(path).pixels)
         except ImageError as error:
-            warnings.append(f"Left out {entry.path}: {error}")
+            warnings.append(f"Left out {path}: {error}")
             continue
         if on_white(small, read_ground(small)) and Clean.of(small).box.extent:
-            usable.append(entry.path)
+            usable.append(path)
         else:
-            warnings.append(f"Left out {entry.path}: it is not a product on white.")
+            warnings.append(f"Left out {path}: it is not a product on white.")
     if not usable:
         raise InputError(f"{folder} has no clean photo of a product on white. To score others, add --labels.")
     return usable

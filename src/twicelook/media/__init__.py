@@ -11,6 +11,7 @@ from twicelook.media.decoding import (
     read_image,
 )
 from twicelook.media.encoding import encode_jpeg, encode_png
+from twicelook.media.folders import list_pictures
 from twicelook.media.metadata import source_type_xmp, without_location
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "encode_jpeg",
     "encode_png",
     "glance",
+    "list_pictures",
     "read_bytes",
     "read_header",
     "read_image",

@@ -18,7 +18,6 @@ from twicelook.media import (
     without_location,
 )
 from twicelook.photos.fixes import FIXES
-from twicelook.photos.locating import Located, locate
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import BLUR_LIMIT, Shot, Stored, observe
 from twicelook.photos.records import RESHOOT_HINTS, PhotoResult, Reason, Verdict
@@ -26,6 +25,7 @@ from twicelook.photos.rules import Background, FileSize, Formats, NoOverlays, Pr
 from twicelook.photos.task import BUDGET, CURABLE, FixPhoto, State, beyond_repair
 from twicelook.photos.working import in_frame, scaled, working_copy
 from twicelook.vision.cutting import cut_by_networks
+from twicelook.vision.locating import Located, locate
 from twicelook.vision.masks import bounds, frame_contact
 
 _FRAMING_FLAWS = frozenset({"no_product", "cut_off", "low_resolution"})

@@ -3,12 +3,11 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from twicelook.errors import ImageError, InputError
-from twicelook.media import IMAGE_SUFFIXES, read_header
+from twicelook.media import IMAGE_SUFFIXES, list_pictures
 from twicelook.photos.records import Role
 
 _LONGEST_STEM = 200  # bytes; file systems take 255 with the suffix
@@ -34,22 +33,10 @@ def folded(name: str) -> str:
 
 def gather(paths: Sequence[Path], leave_out: Sequence[Path], warnings: list[str]) -> list[Entry]:
     """Every file named, and every picture under the folders named, once each."""
-    entries: dict[str, Entry] = {}
-    for path in paths:
-        if not os.path.lexists(path):
-            raise InputError(f"{path} does not exist.")
-        if path.is_dir():
-            base = Path(path.resolve().name if len(paths) > 1 else "")
-            found = [(file, base / file.relative_to(path)) for file in _pictures(path, leave_out, warnings)]
-        else:
-            found = [(path, Path(path.name))]
-        for file, relative in found:
-            stem = relative.with_suffix("") if relative.suffix.lower() in IMAGE_SUFFIXES else relative
-            place = os.path.realpath(file.parent) + os.sep + file.name
-            entries.setdefault(place, Entry(file, PurePosixPath(stem.as_posix())))
-    if not entries:
-        raise InputError(f"There is no picture in {', '.join(map(str, paths))}.")
-    return list(entries.values())
+    return [
+        Entry(file, PurePosixPath(name.with_suffix("") if name.suffix.lower() in IMAGE_SUFFIXES else name))
+        for file, name in list_pictures(paths, warnings, leave_out).items()
+    ]
 
 
 def with_distinct_stems(entries: Sequence[Entry]) -> list[Entry]:
@@ -68,31 +55,3 @@ def with_distinct_stems(entries: Sequence[Entry]) -> list[Entry]:
         taken.add(folded(str(stem)))
         distinct.append(replace(entry, stem=stem))
     return distinct
-
-
-def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Iterator[Path]:
-    def unlisted(error: OSError) -> None:
-        warnings.append(f"The folder {error.filename} cannot be read: {error.strerror}.")
-
-    others = []
-    for folder, subfolders, names in os.walk(root, onerror=unlisted):
-        subfolders[:] = sorted(
-            name
-            for name in subfolders
-            if not name.startswith((".", "__MACOSX")) and Path(folder, name).resolve() not in leave_out
-        )
-        for path in (Path(folder, name) for name in sorted(names) if not name.startswith(("._", ".DS_"))):
-            if path.suffix.lower() in IMAGE_SUFFIXES or _is_picture(path):
-                yield path
-            else:
-                others.append(path.name)
-    if others:
-        listed = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
-        warnings.append(f"Passed over {len(others)} in {root} that are not pictures: {listed}")
-
-
-def _is_picture(path: Path) -> bool:
-    try:
-        return path.is_file() and bool(read_header(path))
-    except ImageError:
-        return False

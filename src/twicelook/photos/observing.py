@@ -8,11 +8,11 @@ import numpy as np
 from twicelook.agent import Measured
 from twicelook.media import Mask, Pixels, glance
 from twicelook.photos.light import Light, read_light
-from twicelook.photos.locating import Located
 from twicelook.photos.markets import Market
 from twicelook.photos.records import Reason
 from twicelook.photos.rules import Background, Facts, NoOverlays, Whole
 from twicelook.vision.ground import Ground, brightest_channel, ground_level, read_ground
+from twicelook.vision.locating import Located
 from twicelook.vision.masks import Window, bounds, frame_contact, pieces, runs_out
 from twicelook.vision.noise import measure_noise
 from twicelook.vision.overlays import find_overlays

@@ -9,10 +9,10 @@ from twicelook.photos.fixes import FIXES, Edit, Fix
 from twicelook.photos.fixes.background import REPLACE_BACKGROUND
 from twicelook.photos.fixes.framing import CROP_AND_PAD
 from twicelook.photos.gates import judge
-from twicelook.photos.locating import locate
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import Shot, Stored, observe
 from twicelook.photos.rules import Background
+from twicelook.vision.locating import locate
 
 BUDGET = 6
 CURED_BY_SAVING = frozenset({"file_format", "file_size"})

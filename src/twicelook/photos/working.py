@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from twicelook.media import Mask, Pixels, shrink
-from twicelook.photos.locating import locate
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import Shot, Stored, observe
 from twicelook.photos.rules import Background, ProductPixels, Size
+from twicelook.vision.locating import locate
 from twicelook.vision.masks import Window, like, part
 
 _EXTENT = 2300  # a larger product is scaled down to this; no market shows more, even zoomed

@@ -7,10 +7,10 @@ import numpy as np
 
 from twicelook.agent import Gate
 from twicelook.photos.fixes.fix import Edit, Fix
-from twicelook.photos.locating import Located
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import Shot
 from twicelook.vision.cutting import Cut, cut_by_box, cut_by_grabcut, cut_by_key, cut_by_networks
+from twicelook.vision.locating import Located
 from twicelook.vision.masks import above, grow, like
 from twicelook.vision.matting import lay_on_white
 

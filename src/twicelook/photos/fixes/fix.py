@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from twicelook.agent import Gate
 from twicelook.media import Pixels
-from twicelook.photos.locating import Located
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import Shot
+from twicelook.vision.locating import Located
 
 
 @dataclass(frozen=True)

@@ -20,20 +20,20 @@ DINO_LAYERS = (2, 5, 8, 11)
 
 
 class Patches(torch.nn.Module):
-    """Tokens of four depths. Positions are an input, so that any picture size can be run."""
+    """Tokens of some depths. Positions are an input, so that any picture size can be run."""
 
-    def __init__(self, model):
+    def __init__(self, model, depths):
         super().__init__()
-        self.model = model
+        self.model, self.depths = model, depths
 
     def forward(self, pixels, positions):
         embeddings = self.model.embeddings
         patches = embeddings.patch_embeddings.projection(pixels).flatten(2).transpose(1, 2)
         tokens = torch.cat([embeddings.cls_token, patches], 1) + positions
         taken = []
-        for index, layer in enumerate(self.model.encoder.layer):
+        for index, layer in enumerate(self.model.encoder.layer[: max(self.depths) + 1]):
             tokens = layer(tokens)
-            if index in DINO_LAYERS:
+            if index in self.depths:
                 taken.append(self.model.layernorm(tokens))
         return torch.cat(taken, 2)
 
@@ -157,14 +157,9 @@ def main():
     dino = Dinov2Model.from_pretrained(DINO.repository, revision=DINO.revision, attn_implementation="eager")
     sam = Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision, attn_implementation="eager")
     free = torch.export.Dim.DYNAMIC
-    export(
-        "dino",
-        Patches(dino),
-        DINO,
-        {"pixels": torch.rand(1, 3, 140, 168), "positions": torch.rand(1, 121, 384)},
-        ["tokens"],
-        ({2: free, 3: free}, {1: free}),
-    )
+    for name, depths in (("dino", DINO_LAYERS), ("dino-early", DINO_LAYERS[:1])):
+        inputs = {"pixels": torch.rand(1, 3, 140, 168), "positions": torch.rand(1, 121, 384)}
+        export(name, Patches(dino, depths), DINO, inputs, ["tokens"], ({2: free, 3: free}, {1: free}))
     pixels = {"pixels": torch.rand(1, 3, SAM_SIDE, SAM_SIDE)}
     export("sam-encoder", Encoder(sam), SAM, pixels, ["fine", "middle", "coarse"])
     resnet = ResNetForImageClassification.from_pretrained(RESNET.repository, revision=RESNET.revision)

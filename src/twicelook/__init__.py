@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from twicelook.baskets import detect, enrol, train
+    from twicelook.checkout.records import Detections, Enrolment, Training
     from twicelook.errors import TwicelookError
     from twicelook.listing import check
     from twicelook.photos.records import CheckResult
@@ -15,6 +17,12 @@ __version__ = "0.1.0"
 
 # Resolved on first use, so that importing the package loads no heavy library.
 _HOMES = {
+    "enrol": "twicelook.baskets",
+    "train": "twicelook.baskets",
+    "detect": "twicelook.baskets",
+    "Detections": "twicelook.checkout.records",
+    "Enrolment": "twicelook.checkout.records",
+    "Training": "twicelook.checkout.records",
     "CheckResult": "twicelook.photos.records",
     "Evaluation": "twicelook.scoring.evaluation",
     "TwicelookError": "twicelook.errors",
@@ -25,10 +33,16 @@ _HOMES = {
 }
 __all__ = [
     "CheckResult",
+    "Detections",
+    "Enrolment",
     "Evaluation",
+    "Training",
     "TwicelookError",
     "check",
+    "detect",
+    "enrol",
     "evaluate",
+    "train",
     "verify_report",
     "write_report",
 ]

@@ -1,11 +1,25 @@
-"""Writing a file so that a reader, or a rerun after a crash, never sees half of it."""
+"""Users' paths, and writing a file so that a reader, or a rerun after a crash, never sees half of it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from twicelook.errors import OutputError
 
 PARTIAL_SUFFIX = ".twicelook-part"
+PathLike = str | os.PathLike[str]
+
+
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def check_writable(path: Path) -> None:
+    """Fail before long work, and not after it."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        cause = "it is a folder" if path.is_dir() else f"{folder} is not a folder that can be written to"
+        raise OutputError(f"Cannot write {path}: {cause}.")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

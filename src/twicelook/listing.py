@@ -1,18 +1,16 @@
 """The photo job as one call: check a batch, and write its folder and reports."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from twicelook.batch import Progress
 from twicelook.errors import InputError
+from twicelook.files import PathLike, as_paths
 from twicelook.photos.batches import check_batch
 from twicelook.photos.delivery import Deliver
 from twicelook.photos.markets import load_market
 from twicelook.photos.records import CheckResult
 from twicelook.reports.photos import SPREADSHEET, write_photo_reports
-
-PathLike = str | os.PathLike[str]
 
 
 def check(
@@ -44,7 +42,7 @@ def check(
     if timeout <= 0 or (jobs is not None and jobs < 1):
         raise InputError("The time-out and the number of jobs must be above 0.")
     batch = check_batch(
-        [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)],
+        as_paths(paths),
         Deliver(profile.with_cut_out() if cut_out else profile, folder, masks, verify),
         listed,
         jobs,

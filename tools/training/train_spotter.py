@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from fitting import start
 
-from twicelook.checkout.training.examples import NO_SKU, SHAPES, make_example
+from twicelook.checkout.training.examples import SHAPES, make_example
 from twicelook.checkout.training.network import Spotter, fit, to_onnx
 from twicelook.media import shrink
 from twicelook.synthesis.baskets import Unit, lay_basket
@@ -36,15 +36,15 @@ def basket(rng, material):
         units.append(units[-1] if units and rng.random() < 0.35 else fresh)
     piled = rng.choice([0.02, 0.08, 0.25], p=[0.4, 0.35, 0.25])
     ground = np.ascontiguousarray(ground[:height, :width])
-    return lay_basket(rng, ground, units, piled, hand=rng.random() < 0.15), len(units)
+    return lay_basket(rng, ground, units, piled, hand=rng.random() < 0.15)
 
 
 def example(index, material, cache):
     kept = cache / f"basket-{index}.pickle"
     if not kept.exists():
         cv2.setRNGSeed(index)
-        laid, units = basket(np.random.default_rng(index), material)
-        kept.write_bytes(pickle.dumps(make_example(laid.pixels, laid.owners, [NO_SKU] * units)))
+        laid = basket(np.random.default_rng(index), material)
+        kept.write_bytes(pickle.dumps(make_example(laid.pixels, laid.owners)))
     return pickle.loads(kept.read_bytes())
 
 

@@ -6,9 +6,11 @@ import typer
 
 from twicelook import __version__
 from twicelook.cli.bench import bench
+from twicelook.cli.catalog import catalog, train
 from twicelook.cli.check import check
 from twicelook.cli.convert import convert_command
 from twicelook.cli.demo import demo
+from twicelook.cli.detect import detect
 from twicelook.cli.eval import eval_command
 from twicelook.cli.markets import markets, models
 from twicelook.cli.terminal import warn
@@ -16,8 +18,9 @@ from twicelook.cli.verify import verify_command
 from twicelook.errors import TwicelookError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, check, markets, models):
+for command in (demo, check, markets, models, train, detect):
     app.command()(command)
+app.add_typer(catalog, name="catalog")
 app.add_typer(bench, name="bench")
 app.command("eval")(eval_command)
 app.command("verify")(verify_command)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.terminal import progress_bar, say, show_table, warn
+from twicelook.cli.terminal import progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
     from twicelook.photos.records import CheckResult, PhotoResult
@@ -57,7 +57,7 @@ def check(
     for warning in result.warnings:
         warn(warning)
     if as_json:
-        print(result.model_dump_json(indent=1, ensure_ascii=True))
+        show_json(result)
     else:
         show_verdicts(result)
         if out:

@@ -7,7 +7,7 @@ from twicelook.scoring.record import Scores
 
 def show_evaluation(scores: Scores, *, details: bool = False) -> None:
     """Print the scores, then the verdict and the gates. Warnings are the caller's to show."""
-    shown = [tables.headline(scores), tables.errors(scores), tables.money(scores)]
+    shown = [tables.headline(scores), tables.errors(scores), tables.money(scores), tables.conduct(scores)]
     shown += tables.image_breakdowns(
         scores, list(scores.methods[0].by_attribute) if details else scores.settings.by
     )

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 # Markup and emoji are off because file names and SKUs are printed as they are.
 results = Console(markup=False, emoji=False, highlight=False)
@@ -25,6 +29,10 @@ def say(text: str = "") -> None:
 
 def warn(text: str) -> None:
     notices.print(plain(text), soft_wrap=True)
+
+
+def show_json(record: "BaseModel") -> None:
+    print(record.model_dump_json(indent=1, ensure_ascii=True))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:

@@ -13,6 +13,7 @@ from twicelook.datasets.dataset import Category, Dataset, Image, some
 from twicelook.datasets.frames import Frames, find_pictures, in_upright_pixels, measure_frames, sizes_of
 from twicelook.datasets.identity import ImageFinder, natural_key, sku_key
 from twicelook.datasets.names import has_bare_numbers, named
+from twicelook.datasets.traces import Trace, trace_of
 from twicelook.errors import InputError
 
 UNKNOWN = "unknown"
@@ -26,6 +27,7 @@ class Method:
     name: str
     boxes: Boxes
     review: Flags | None = None
+    traces: Sequence[Trace] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,8 @@ def join(
         boxes = in_upright_pixels(dataset, boxes, sizes[name], frames)
         _refuse_mixed_units(dataset, boxes, truth, labels, frames)
         _refuse_mixed_units(truth, labels, dataset, boxes, frames)
-        methods.append(Method(name, boxes, _review_flags(dataset, at, len(pictured))))
+        traces = [trace for row in np.flatnonzero(at >= 0) if (trace := trace_of(dataset.images[row]))]
+        methods.append(Method(name, boxes, _review_flags(dataset, at, len(pictured)), traces))
         if len(boxes) and not dataset.scored:
             swapped = " The truth has scores: were the two given in the wrong order?" if truth.scored else ""
             notes.append(

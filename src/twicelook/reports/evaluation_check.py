@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from twicelook.datasets.dataset import some
 from twicelook.datasets.formats import read_dataset
 from twicelook.errors import InputError
+from twicelook.files import PathLike
 from twicelook.reports.evaluation_record import (
     FORMAT,
     KIND,
@@ -22,7 +23,6 @@ from twicelook.reports.evaluation_record import (
     seal,
     sha256,
 )
-from twicelook.scoring.evaluation import PathLike
 from twicelook.scoring.scorecard import score
 from twicelook.tables import read_bytes
 

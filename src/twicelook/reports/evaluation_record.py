@@ -17,6 +17,7 @@ from twicelook import __version__
 from twicelook.boxes import Boxes
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.joining import Joined, Method
+from twicelook.datasets.traces import Trace
 from twicelook.scoring.evaluation import Evaluation, Source
 from twicelook.scoring.record import Settings
 from twicelook.tables import read_bytes
@@ -80,6 +81,7 @@ class SavedMethod(BaseModel):
     name: str
     review: list[bool] | None
     boxes: SavedBoxes
+    traces: list[Trace] = []
 
 
 class SavedEvaluation(BaseModel):
@@ -106,6 +108,7 @@ class SavedEvaluation(BaseModel):
                 each.name,
                 each.boxes.restored(*counts),
                 None if each.review is None else np.array(each.review),
+                each.traces,
             )
             for each in self.predictions
         ]
@@ -139,6 +142,7 @@ def saved(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
                 name=method.name,
                 review=None if method.review is None else method.review.tolist(),
                 boxes=SavedBoxes.of(method.boxes, is_truth=False),
+                traces=list(method.traces),
             )
             for method in joined.methods
         ],

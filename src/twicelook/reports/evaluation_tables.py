@@ -114,6 +114,24 @@ def money(scores: Scores) -> TextTable:
     return TextTable("Money", ["", *(method.name for method in scores.methods)], rows if sums else [])
 
 
+def conduct(scores: Scores) -> TextTable:
+    def counted(counts: dict[str, int]) -> str:
+        return "; ".join(f"{name}: {count:,}" for name, count in counts.items()) or "none"
+
+    rows = [
+        [
+            method.name,
+            *map(counted, (own.routes, own.tool_failures, own.review_reasons)),
+            f"{own.calls_per_image:.2f}",
+            "-" if own.cpu_seconds is None else f"{own.cpu_seconds:.2f}",
+        ]
+        for method in scores.methods
+        if (own := method.conduct)
+    ]
+    header = ["Method", "Routes", "Tool failures", "Review reasons", "Calls", "CPU s"]
+    return TextTable("Conduct, with calls and CPU time for each image", header, rows, labels=4)
+
+
 def comparisons(scores: Scores) -> TextTable:
     rows = [
         [

@@ -15,12 +15,12 @@ from twicelook.datasets.dataset import Dataset, some
 from twicelook.datasets.formats import read_dataset
 from twicelook.datasets.joining import UNKNOWN, Joined, join
 from twicelook.errors import InputError
+from twicelook.files import PathLike
 from twicelook.scoring.gates import check_floors
 from twicelook.scoring.record import Metric, Scores, Settings
 from twicelook.scoring.scorecard import MIN_RESAMPLES, score
 from twicelook.scoring.table import MatchTable
 
-PathLike = str | os.PathLike[str]
 # A path, or COCO data that is already in memory.
 Annotations = PathLike | dict[str, Any] | list[dict[str, Any]]
 Role = Literal["truth", "predictions", "names", "prices", "attributes"]

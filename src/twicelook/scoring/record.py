@@ -140,6 +140,19 @@ class OwnReview(BaseModel):
     wrong_baskets_left: int
 
 
+class Conduct(BaseModel):
+    """Counts are of images, but for ``tool_failures``, which are of calls. ``cpu_seconds`` is the mean."""
+
+    images: int
+    routes: dict[str, int]
+    calls_per_image: float
+    most_calls: int
+    tool_failures: dict[str, int]
+    review_reasons: dict[str, int]
+    cpu_seconds: float | None
+    seen_images: int
+
+
 class MethodScores(Figures):
     name: str
     predictions: int
@@ -156,6 +169,7 @@ class MethodScores(Figures):
     calibration: Calibration | None
     review_curve: list[ReviewPoint]
     review: OwnReview | None
+    conduct: Conduct | None = None
 
 
 class Comparison(BaseModel):

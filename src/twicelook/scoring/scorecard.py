@@ -10,6 +10,7 @@ from twicelook.datasets.joining import Joined, Method
 from twicelook.scoring.average_precision import Ranking
 from twicelook.scoring.bootstrap import draw_groups, resample
 from twicelook.scoring.comparison import Contender, compare, own_interval, verdict
+from twicelook.scoring.conduct import conduct, overlap_warnings
 from twicelook.scoring.curves import calibration, own_review, review_curve, sweep
 from twicelook.scoring.diagnosis import diagnose
 from twicelook.scoring.figures import Scorer
@@ -47,7 +48,9 @@ def score(joined: Joined, settings: Settings) -> tuple[Scores, list[MatchTable]]
                 scores.intervals[metric] = own_interval(value, values, groups.count)
         tables.append(table)
         contenders.append(Contender(scores, table.exact, resampled))
-        warnings += diagnose(method.name, table, joined, settings)
+        warnings += diagnose(method.name, table, joined, settings) + overlap_warnings(
+            method.name, method.traces
+        )
 
     comparisons, verdicts = [], []
     for a, b in combinations(contenders, 2):
@@ -128,4 +131,5 @@ def _method_scores(
         calibration=calibration(table),
         review_curve=review_curve(table, settings.conf),
         review=None if method.review is None else own_review(table, method.review),
+        conduct=conduct(method.traces),
     )

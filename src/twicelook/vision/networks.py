@@ -79,6 +79,11 @@ class Network:
         options.add_external_initializers(list(weights), values)
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
+    @property
+    def session(self) -> Any:
+        """ONNX Runtime's own, for what a user's model says of itself."""
+        return self._session
+
     def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
         return list(self._session.run(None, inputs))
 

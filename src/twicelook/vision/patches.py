@@ -1,7 +1,7 @@
 """DINOv2 features of a picture's 14 px patches."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -38,12 +38,19 @@ def describe(pixels: Pixels, side: int = 26) -> Patches:
     return Patches(tokens[1:].reshape(rows, columns, -1), tokens[0, -384:], seen)
 
 
+def early_features(pixels: Pixels) -> Floats:
+    """Patches x 384, from the first quarter of the network, which sees print and not yet kinds of thing."""
+    positions = _positions(len(pixels) // PATCH, pixels.shape[1] // PATCH)
+    return np.asarray(pretrained("dino-early", DINO)(pixels=normalise(pixels), positions=positions)[0][0, 1:])
+
+
 @cache
 def _learnt_positions() -> Floats:
     name = "embeddings.position_embeddings"
     return np.asarray(read_weights(DINO, [name])[name][0])
 
 
+@lru_cache(maxsize=8)
 def _positions(rows: int, columns: int) -> Floats:
     learnt = _learnt_positions()
     # In three parts: OpenCV 5 takes at most 128 channels.

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twicelook.media import Floats, Pixels, resize
+from twicelook.media import Floats, Mask, Pixels, resize
+from twicelook.vision.masks import above, bounds, filled, like
 from twicelook.vision.networks import SAM, pretrained
 from twicelook.vision.patches import normalise
 
@@ -35,3 +36,16 @@ class Segmenter:
             **self._features, points=np.array(points, np.float32), labels=np.array(labels, np.int64)
         )
         return masks, scores
+
+
+def outline_box(segmenter: Segmenter, box: Sequence[float], drawn_like: Pixels) -> Mask:
+    """The thing that a tight box was drawn around: of the readings, the one that fills the box best."""
+    corners = np.multiply(box, drawn_like.shape[1::-1] * 2)
+    left, top, right, bottom = np.rint(corners).astype(int)
+    inside = np.zeros(drawn_like.shape[:2], np.uint8)
+    inside[top : bottom + 1, left : right + 1] = 255
+    logits, scores = segmenter.outline(box)
+    masks = [filled(above(like(each, inside), 0)) for each in logits]
+    misses = [np.abs(bounds(mask) - corners).sum() / max(1, right - left + bottom - top) for mask in masks]
+    best = masks[int(np.argmax(scores - 2 * np.array(misses)))] & inside
+    return best if best.any() else inside

@@ -5,17 +5,19 @@ centre is, and how it spreads. Cells that describe the same ellipse are one prod
 tells apart two bottles that lie aslant side by side.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from twicelook.media import Floats, Mask, Pixels, resize
-from twicelook.vision.masks import above, area, grow, like, pieces
+from twicelook.vision.masks import Window, above, area, bounds, grow, like, pieces
 from twicelook.vision.matting import sigmoid
 from twicelook.vision.networks import Network
 from twicelook.vision.patches import describe, normalise
 
+SIDE = 22
+"""A picture is first seen as about this many patches squared."""
 CELLS = 2
 """Cells to a patch, each way."""
 SHAPE_CHANNELS = 7
@@ -23,6 +25,8 @@ SHAPE_CHANNELS = 7
 VOTE_STEP = 4.0
 _SAME = 0.85  # votes nearer than this to a product's centre, in units of its spread, are for it
 _MOST = 120
+_FINER = 4  # pixels of a mask to a cell
+_FEWEST_PATCHES, _ENOUGH_PATCHES = 2.8, 4.0  # across a product
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,6 @@ class Spot:
     """From 0 to 1: how sure its cells are that they show a product."""
     wholeness: float
     """From 0 to 1: how well its cells agree on one ellipse, and fill it."""
-    votes: Floats
-    """The mean of the further channels over its cells: a trained spotter's scores for the SKUs."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,32 @@ def spotter_inputs(pixels: Pixels, side: int) -> dict[str, Floats]:
     return {"patches": np.ascontiguousarray(grid.transpose(2, 0, 1))[None], "pixels": small}
 
 
-def spot_products(network: Network, pixels: Pixels, side: int) -> Spotting:
-    return gather_votes(network(**spotter_inputs(pixels, side))[0][0])
+def spot_products(network: Network, pixels: Pixels) -> Spotting:
+    """Where the products turn out too small to tell apart, it looks again, closer."""
+    first = gather_votes(network(**spotter_inputs(pixels, SIDE))[0][0])
+    sure = [spot.mask for spot in first.spots if spot.presence > 0.9]
+    if not sure:
+        return first
+    rows, columns = first.foreground.shape
+    patches = np.percentile([area(mask) ** 0.5 for mask in sure], 25) / (_FINER * CELLS)
+    if patches >= _FEWEST_PATCHES:
+        return first
+    cells = bounds(above(first.foreground, 0.3)).grown(3, first.foreground.shape)
+    window = bounds(
+        _placed(np.full((cells.height, cells.width), 255, np.uint8), cells, rows, columns), pixels.shape
+    )
+    side = (cells.width * cells.height) ** 0.5 / CELLS * _ENOUGH_PATCHES / patches
+    closer = gather_votes(network(**spotter_inputs(pixels[window.slices], int(np.clip(side, 14, 36))))[0][0])
+    zoom = 2 * _FINER
+    finer = Window(*(zoom * edge for edge in cells))
+    spots = [replace(s, mask=_placed(s.mask, finer, zoom * rows, zoom * columns)) for s in closer.spots]
+    return Spotting(spots, _placed(closer.foreground, cells, rows, columns))
+
+
+def _placed(part: Floats, window: Window, rows: int, columns: int) -> Floats:
+    whole = np.zeros((rows, columns), part.dtype)
+    whole[window.slices] = resize(part, window.width, window.height)
+    return whole
 
 
 def gather_votes(maps: Floats) -> Spotting:
@@ -83,7 +109,7 @@ def gather_votes(maps: Floats) -> Spotting:
             filling = np.count_nonzero(own) / _area_of(spread)
             wholeness = float(sigmoid(cells[own, 1]).mean() * min(filling, 1 / filling) ** 0.5)
             presence = float(np.median(foreground[rows[own], columns[own]]))
-            spots.append(Spot(mask, presence, wholeness, cells[own, SHAPE_CHANNELS:].mean(axis=0)))
+            spots.append(Spot(mask, presence, wholeness))
     return Spotting(spots, foreground)
 
 
@@ -99,6 +125,6 @@ def _area_of(spread: Floats) -> float:
 
 
 def _smooth(share: Floats) -> Mask:
-    fine = cv2.resize(share, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+    fine = cv2.resize(share, None, fx=_FINER, fy=_FINER, interpolation=cv2.INTER_CUBIC)
     parts = pieces(grow(grow(above(cv2.GaussianBlur(fine, (0, 0), 1.5), 0.45), -2), 2), least=0.25)
     return np.bitwise_or.reduce(parts) if parts else like(np.zeros((1, 1), np.uint8), fine)

@@ -9,12 +9,10 @@ from twicelook.media import Floats, Mask, Pixels, resize
 from twicelook.synthesis.baskets import UNDECIDED
 from twicelook.vision.masks import above
 from twicelook.vision.patches import PATCH
-from twicelook.vision.spotter import CELLS, spotter_inputs
+from twicelook.vision.spotter import CELLS, SIDE, spotter_inputs
 
-SIDE = 22
 SHAPES = (22 * PATCH, 22 * PATCH), (29 * PATCH, 17 * PATCH), (17 * PATCH, 29 * PATCH)
 """Height and width of the pictures that have about ``SIDE`` squared patches."""
-NO_SKU = -1
 
 
 @dataclass(frozen=True)
@@ -23,18 +21,18 @@ class Example:
     pixels: Floats
     answers: Floats
     """For each cell: how much is product; whether that counts; the weight of its vote; the way to the
-    centre (2); the logarithm of the spread (3); the inverse of the spread (3); and the SKU."""
+    centre (2); the logarithm of the spread (3); and the inverse of the spread (3)."""
 
 
-def make_example(pixels: Pixels, owners: Mask, skus: list[int]) -> Example:
-    """``owners`` is as in a simulated basket, and ``skus`` has a class or ``NO_SKU`` for each unit."""
+def make_example(pixels: Pixels, owners: Mask) -> Example:
+    """``owners`` is as in a simulated basket."""
     inputs = spotter_inputs(pixels, SIDE)
     rows, columns = (CELLS * length for length in inputs["patches"].shape[2:])
     owners = cv2.resize(owners, (4 * columns, 4 * rows), interpolation=cv2.INTER_NEAREST_EXACT)
-    answers = np.zeros((12, rows, columns), np.float32)
-    answers[1], answers[11] = resize(above(owners == UNDECIDED, 0), columns, rows) < 64, NO_SKU
+    answers = np.zeros((11, rows, columns), np.float32)
+    answers[1] = resize(above(owners == UNDECIDED, 0), columns, rows) < 64
     y, x = np.indices((rows, columns))
-    for number, sku in enumerate(skus, 1):
+    for number in np.setdiff1d(owners, [0, UNDECIDED]):
         mask = above(owners == number, 0)
         share = resize(mask, columns, rows) / 255
         answers[0] += share
@@ -49,5 +47,5 @@ def make_example(pixels: Pixels, owners: Mask, skus: list[int]) -> Example:
         # Small products have few cells, and matter as much as large ones.
         answers[2, own] = np.count_nonzero(own) ** -0.6
         answers[3, own], answers[4, own] = centre[0] - x[own], centre[1] - y[own]
-        answers[5:, own] = np.r_[(a + b) / 2, (a - b) / 2, shear, inverse.ravel()[[0, 1, 3]], sku][:, None]
+        answers[5:, own] = np.r_[(a + b) / 2, (a - b) / 2, shear, inverse.ravel()[[0, 1, 3]]][:, None]
     return Example(inputs["patches"][0].astype(np.float16), inputs["pixels"][0].astype(np.float16), answers)

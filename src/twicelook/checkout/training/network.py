@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from twicelook.checkout.training.examples import NO_SKU, Example
+from twicelook.checkout.training.examples import Example
 from twicelook.vision.spotter import SHAPE_CHANNELS, VOTE_STEP
 
 _WIDTH, _BATCH = 96, 8
@@ -23,9 +23,7 @@ def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, reach: i
 
 
 class Spotter(nn.Module):
-    """With ``classes``, it also scores each cell for that many SKUs."""
-
-    def __init__(self, classes: int = 0) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.take = nn.Sequential(nn.Dropout2d(0.1), _layer(1536, _WIDTH, 1))
         self.look = nn.Sequential(_layer(3, 16, 4, 2), _layer(16, 32, 4, 2))
@@ -33,37 +31,24 @@ class Spotter(nn.Module):
         self.context = nn.ModuleList(_layer(_WIDTH, _WIDTH, reach=reach) for reach in (1, 2, 3, 4, 2, 1))
         self.finer = nn.Sequential(_layer(_WIDTH, 4 * 48, 1), nn.PixelShuffle(2))
         self.shape = nn.Sequential(_layer(48 + 32, 48), nn.Conv2d(48, SHAPE_CHANNELS, 1))
-        self.naming = None
-        if classes:
-            self.naming = nn.Sequential(
-                nn.Dropout2d(0.2), _layer(1536 + _WIDTH, 96, 1), nn.Conv2d(96, classes, 1)
-            )
 
     def forward(self, patches: Tensor, pixels: Tensor) -> Tensor:
         detail = self.look(pixels)
-        colours = self.join(detail)
-        features = self.take(patches) + colours
+        features = self.take(patches) + self.join(detail)
         for layer in self.context:
             features = features + layer(features)
         maps: Tensor = self.shape(torch.cat([self.finer(features), detail], 1))
-        if self.naming is None:
-            return maps
-        names = self.naming(torch.cat([patches, colours], 1))
-        return torch.cat([maps, functional.interpolate(names, scale_factor=2.0)], 1)
+        return maps
 
 
 def _loss(maps: Tensor, answers: Tensor) -> Tensor:
-    product, counts, weight, x, y, *_, xx, xy, yy, sku = answers.unbind(1)
+    product, counts, weight, x, y, *_, xx, xy, yy = answers.unbind(1)
     weight = weight / weight.sum().clamp(min=1e-3)
     miss_x, miss_y = VOTE_STEP * maps[:, 2] - x, VOTE_STEP * maps[:, 3] - y
     miss = ((xx * miss_x + xy * miss_y) ** 2 + (xy * miss_x + yy * miss_y) ** 2 + 1e-3).sqrt()
     spread = (maps[:, 4:7] - answers[:, 5:8]).abs().sum(1)
     quality = torch.exp(-2 * miss.detach() ** 2 - spread.detach() ** 2)
     votes = miss + spread + functional.binary_cross_entropy_with_logits(maps[:, 1], quality, reduction="none")
-    if maps.shape[1] > SHAPE_CHANNELS:
-        votes = votes + 0.5 * functional.cross_entropy(
-            maps[:, SHAPE_CHANNELS:], sku.long(), ignore_index=NO_SKU, reduction="none", label_smoothing=0.03
-        )
     found = functional.binary_cross_entropy_with_logits(maps[:, 0], product.clamp(0, 1), counts)
     return 3 * found + (weight * votes).sum()
 
@@ -119,8 +104,8 @@ def to_onnx(network: Spotter) -> bytes:
     return buffer.getvalue()
 
 
-def from_onnx(model: bytes, classes: int) -> Spotter:
-    network = Spotter(classes)
+def from_onnx(model: bytes) -> Spotter:
+    network = Spotter()
     stored = onnx.load_from_string(model).graph.initializer
     network.load_state_dict(
         {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in stored}, strict=False

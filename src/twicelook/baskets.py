@@ -1,0 +1,157 @@
+"""The checkout job as plain calls: enrol products, fit a detector to them, and count them in pictures."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from twicelook.batch import Failure, Progress, run_batch
+from twicelook.checkout.catalog import Catalog
+from twicelook.checkout.counting import Counter
+from twicelook.checkout.enrolling import enrol_sources
+from twicelook.checkout.labelled import read_labelled
+from twicelook.checkout.methods import choose
+from twicelook.checkout.methods.outside import Detector
+from twicelook.checkout.records import Count, Detections, Doubt, Enrolment, Training
+from twicelook.checkout.sources import find_sources
+from twicelook.checkout.training.fitting import STEPS, train_spotter
+from twicelook.errors import InputError, OutputError
+from twicelook.files import PathLike, as_paths, check_writable, write_atomically
+from twicelook.media import IMAGE_SUFFIXES, list_pictures
+from twicelook.reports.baskets import write_overlays
+from twicelook.vision.networks import fetch_models
+
+
+def enrol(
+    catalog: PathLike,
+    references: PathLike | Iterable[PathLike],
+    *,
+    sku: str | None = None,
+    images: PathLike | None = None,
+    per_sku: int = 8,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Enrolment:
+    """Add references to a catalog, which is made if need be. The arguments are those of ``catalog add``."""
+    _positive(jobs=jobs, per_sku=per_sku)
+    warnings: list[str] = []
+    if not (sources := find_sources(as_paths(references), sku, _path(images), per_sku, warnings)):
+        raise InputError("No references were named.")
+    return enrol_sources(Path(catalog), sources, jobs, progress or _unheard, warnings)
+
+
+def train(
+    catalog: PathLike,
+    *,
+    dataset: PathLike | None = None,
+    images: PathLike | None = None,
+    seed: int = 0,
+    steps: int = STEPS,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Training:
+    """Fit a detector to a catalog's products, and keep it there. Needs the ``[torch]`` extra."""
+    _positive(jobs=jobs, steps=steps)
+    if not 0 <= seed < 2**32:
+        raise InputError("The seed must be from 0 to 4294967295.")
+    opened, warnings = Catalog(Path(catalog)), list[str]()
+    opened.refuse_if_empty()
+    check_writable(opened.file)
+    pictures = [] if dataset is None else read_labelled(Path(dataset), _path(images), warnings)
+    return train_spotter(opened, pictures, seed, steps, jobs, progress or _unheard, warnings)
+
+
+def detect(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    method: str | Detector = "agent",
+    catalog: PathLike | None = None,
+    out: PathLike | None = None,
+    overlays: PathLike | None = None,
+    names: PathLike | None = None,
+    jobs: int | None = None,
+    timeout: float = 120,
+    progress: Progress | None = None,
+) -> Detections:
+    """Count the products in pictures. With ``out``, also write the result as COCO; with ``overlays``, a page.
+
+    ``method`` is what ``--method`` takes, or a function from RGB pixels to a list of dicts with ``bbox``,
+    ``score`` and ``label``. A function runs in this process, without a time-out. A picture that cannot be
+    read or counted is flagged for review; only what stops the whole job raises a ``TwicelookError``.
+    """
+    _positive(jobs=jobs, timeout=timeout)
+    warnings: list[str] = []
+    pictures = _named_pictures(as_paths(paths), warnings)
+    if (target := _path(out)) is not None:
+        _refuse_to_overwrite(target)
+    if (page := _path(overlays)) is not None:
+        check_writable(page)
+        if page.suffix.lower() not in (".html", ".htm"):
+            raise OutputError(f"The overlays are a page, so {page} should end in .html.")
+    opened = None if catalog is None else Catalog(Path(catalog))
+    if opened:
+        opened.refuse_if_empty()
+        fetch_models()
+    counter = Counter.of(choose(method, opened, _path(names)) if isinstance(method, str) else method, opened)
+    if isinstance(method, str):
+        answers = run_batch(counter, pictures, jobs, timeout)
+    else:
+        answers = ((picture, counter(picture)) for picture in pictures)
+    counts = {}
+    for picture, answer in answers:
+        counts[picture] = (
+            Count(file_name=picture[1], reasons=[Doubt.of(answer)]) if isinstance(answer, Failure) else answer
+        )
+        (progress or _unheard)(len(counts), len(pictures))
+    result = Detections(
+        method=counter.name,
+        catalog_revision=counter.revision if opened else None,
+        skus=opened.index.skus if opened else [],
+        images=[counts[picture] for picture in pictures],
+        warnings=warnings,
+    )
+    if target:
+        write_atomically(target, json.dumps(result.coco()).encode())
+    if page:
+        write_overlays(page, result, [file for file, _ in pictures])
+    return result
+
+
+def _named_pictures(paths: list[Path], warnings: list[str]) -> list[tuple[Path, str]]:
+    """A dataset's folder stands for its pictures. Where two would share a name, each goes by its path."""
+    folders = [
+        path / "images" if (path / "images").is_dir() and (path / "labels").is_dir() else path
+        for path in paths
+    ]
+    pictures = list_pictures(folders, warnings)
+    if len(set(pictures.values())) < len(pictures):
+        shared = os.path.commonpath([file.absolute() for file in pictures])
+        pictures = {file: file.absolute().relative_to(shared) for file in pictures}
+    return [(file, name.as_posix().encode(errors="replace").decode()) for file, name in pictures.items()]
+
+
+def _refuse_to_overwrite(out: Path) -> None:
+    """An earlier result may be replaced. Labels and pictures may not."""
+    check_writable(out)
+    if out.suffix.lower() in IMAGE_SUFFIXES:
+        raise OutputError(f"The result is JSON, and {out} is named like a picture.")
+    if out.is_file() and out.stat().st_size:
+        with out.open("rb") as file:
+            if b'"twicelook"' not in file.read(200):
+                raise OutputError(
+                    f"{out} exists and is not a result of `twicelook detect`. Name another file."
+                )
+
+
+def _positive(**numbers: float | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and not number > 0:
+            raise InputError(f"--{name.replace('_', '-')} must be above 0.")
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _unheard(done: int, total: int) -> None:
+    """For a caller who wants no word of progress."""

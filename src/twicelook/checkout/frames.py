@@ -1,0 +1,106 @@
+"""What every method is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from twicelook.checkout.catalog import Catalog
+from twicelook.datasets.joining import UNKNOWN
+from twicelook.media import Mask, Pixels, resize, shrink
+from twicelook.vision.ground import Ground, read_ground
+from twicelook.vision.masks import area, bounds, frame_contact, like
+
+_SIDE = 640
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    pixels: Pixels
+    catalog: Catalog | None = None
+    suspects: tuple[str, ...] = ()
+    """The only SKUs worth a search, where an earlier look has narrowed them down."""
+
+    @cached_property
+    def small(self) -> Pixels:
+        """The size that all masks have."""
+        small = shrink(self.pixels, _SIDE)
+        return resize(small, max(16, small.shape[1]), max(16, len(small)))
+
+    @cached_property
+    def ground(self) -> Ground:
+        return read_ground(self.small)
+
+    def fitted(self, mask: Mask) -> Mask:
+        return np.asarray(like(mask, self.small) > 127).view(np.uint8) * np.uint8(255)
+
+    def box_of(self, mask: Mask) -> tuple[float, float, float, float]:
+        box = bounds(mask, self.pixels.shape)
+        return box.left, box.top, box.width, box.height
+
+    def size_of(self, mask: Mask) -> float:
+        """The root of its area, in pixels of the picture."""
+        return float(np.sqrt(area(mask) / mask.size * self.pixels.shape[0] * self.pixels.shape[1]))
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A SKU that something in the picture might be."""
+
+    sku: int
+    reference: int
+    """Both are positions in the catalog's index."""
+    likeness: float
+    size: float
+    """Of the thing in the picture, as ``Frame.size_of`` gives it."""
+    clipped: bool = False
+    """Whether the frame hides a part, so that the size is only a floor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    box: tuple[float, float, float, float]
+    presence: float
+    """The chance that this is one whole product."""
+    mask: Mask | None = None
+    sku: str = UNKNOWN
+    certainty: float = 1.0
+    """The chance that ``sku`` is right, be it ``unknown``."""
+    rivals: list[Rival] = field(default_factory=list)
+    """Likeliest first."""
+    margin: float = 1.0
+    """By how much chance the likeliest SKU leads the next."""
+    misfit: float = 0.0
+    """The logarithm of how much larger it is than its SKU should be beside the other products; 0 if unknown."""
+
+    @property
+    def score(self) -> float:
+        return self.presence * self.certainty
+
+    @property
+    def likeness(self) -> float:
+        return self.rivals[0].likeness if self.rivals else 0.0
+
+    @property
+    def at_edge(self) -> bool:
+        return self.mask is not None and is_clipped(self.mask)
+
+    def share_within(self, other: "Sighting") -> float:
+        assert self.mask is not None and other.mask is not None
+        return area(self.mask & other.mask) / area(self.mask)
+
+
+def is_clipped(mask: Mask) -> bool:
+    return frame_contact(mask, 3) > 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    sightings: list[Sighting]
+    foreground: Mask | None = None
+    """All that the method took for products, whether or not it could tell them apart."""
+
+
+Tool = Callable[[Frame], Seen]
+"""The interface of every method."""

@@ -1,0 +1,47 @@
+"""The pictures of a labelled dataset, each with its products."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from twicelook.datasets.formats import read_dataset
+from twicelook.datasets.joining import join
+from twicelook.errors import InputError
+
+Corners = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the picture."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    path: Path
+    name: str
+    products: tuple[tuple[str, Corners], ...]
+
+
+def read_labelled(path: Path, images: Path | None, warnings: list[str]) -> list[Labelled]:
+    joined = join(read_dataset(path, is_truth=True), {}, images=images)
+    truth = joined.truth[~joined.truth.crowd & (joined.truth.box_area > 0)]
+    products: list[list[tuple[str, Corners]]] = [[] for _ in joined.images]
+    for at, sku, (x, y, width, height) in zip(truth.image, truth.sku, truth.xywh, strict=True):
+        if (image := joined.images[at]).width and image.height:
+            corners = np.divide([x, y, x + width, y + height], [image.width, image.height] * 2).clip(0, 1)
+            if (corners[2:] > corners[:2]).all():
+                products[at].append((joined.skus[sku], tuple(corners.tolist())))
+    pictured = [
+        Labelled(image.path, image.label, tuple(own))
+        for image, own in zip(joined.images, products, strict=True)
+        if image.path
+    ]
+    if not any(each.products for each in pictured):
+        raise InputError(f"{path} has no labelled picture at hand. Add --images with the folder of pictures.")
+    if absent := len(joined.images) - len(pictured):
+        warnings.append(f"The pictures of {absent:,} images of {path} were not found, and are left out.")
+    warnings += joined.notes
+    return pictured
+
+
+def spread_out(count: int, most: int) -> list[int]:
+    """Up to ``most`` positions, evenly apart: neighbours in a dataset tend to be alike."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()  # type: ignore[no-any-return, unused-ignore]

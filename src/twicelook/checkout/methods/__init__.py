@@ -1,0 +1,73 @@
+"""The detection methods. Each is a ``Tool``: a frame in, sightings out."""
+
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Literal
+
+from twicelook.checkout.catalog import Catalog
+from twicelook.checkout.frames import Tool
+from twicelook.checkout.methods.callables import installed, load_callable
+from twicelook.checkout.methods.hub import HubDetector, fetch_detector
+from twicelook.checkout.methods.keypoints import MOST_REFERENCES, sift
+from twicelook.checkout.methods.outside import run_detector
+from twicelook.checkout.methods.segmenting import foreground, watershed
+from twicelook.checkout.methods.spotting import neural, spotter, trained
+from twicelook.checkout.methods.yolo import Yolo
+from twicelook.errors import InputError
+from twicelook.vision.networks import fetch_models
+
+AGENT = "agent"
+TOOLS: dict[str, Tool] = {
+    tool.__name__: tool for tool in (foreground, watershed, sift, spotter, neural, trained)
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A method in a form that can be sent to a worker, which loads it once."""
+
+    name: str
+    kind: Literal["built in", "yolo", "hub", "callable"]
+    where: str = ""
+    names: Path | None = None
+
+
+def choose(name: str, catalog: Catalog | None, names: Path | None = None) -> Choice:
+    """Refuses what cannot run, and downloads what is needed, before any picture is read."""
+    choice = _understood(name, names)
+    if choice.name in ("sift", "trained") and catalog is None:
+        raise InputError(f"{choice.name} needs a catalog: add --catalog.")
+    if catalog and choice.name == "trained" and not catalog.training:
+        raise InputError(f"{catalog.folder} has no trained detector. Run `twicelook train --catalog` first.")
+    if catalog and choice.name == "sift" and len(catalog.index.ids) > MOST_REFERENCES:
+        raise InputError(f"sift searches for at most {MOST_REFERENCES:,} references. Use neural or agent.")
+    if catalog or choice.name in ("spotter", "neural", AGENT):
+        fetch_models()
+    return choice
+
+
+def _understood(name: str, names: Path | None) -> Choice:
+    if (own := name.strip().lower()) in (*TOOLS, AGENT):
+        return Choice(own, "built in")
+    if own.endswith(".onnx"):
+        return Choice(Path(name).name, "yolo", name.removeprefix("yolo:"), names)
+    if name.startswith("hf:") or (":" not in name and "/" in name) or Path(name, "config.json").is_file():
+        return Choice(name.removeprefix("hf:"), "hub", str(fetch_detector(name.removeprefix("hf:"))))
+    if ":" in (address := installed().get(name, name)):
+        return Choice(name, "callable", address)
+    raise InputError(
+        f"There is no method {name!r}. Use one of {', '.join([*TOOLS, AGENT, *installed()])}; "
+        "a YOLO .onnx file; a Hugging Face owner/model; or module:function."
+    )
+
+
+@cache
+def load(choice: Choice) -> Tool:
+    if choice.kind == "yolo":
+        return partial(run_detector, Yolo(Path(choice.where), choice.names))
+    if choice.kind == "hub":
+        return partial(run_detector, HubDetector(Path(choice.where)))
+    if choice.kind == "callable":
+        return partial(run_detector, load_callable(choice.where))
+    return TOOLS[choice.name]

@@ -1,0 +1,100 @@
+"""A detector from the Hugging Face hub. It needs the [torch] extra, and neither timm nor torchvision."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twicelook.checkout.methods.outside import LOWEST_SCORE
+from twicelook.errors import InputError, ModelsUnavailableError
+from twicelook.media import Pixels
+
+_RESNETS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
+
+
+def fetch_detector(name: str) -> Path:
+    """The folder of a model by its name, downloaded if need be. Only safetensors: a pickle can run code."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise InputError(f'{name} needs the extra: pip install ".[torch]" in the Twicelook folder.')
+    if Path(name).is_dir():
+        return Path(name)
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
+    except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
+        raise ModelsUnavailableError(f"{name} could not be downloaded ({type(error).__name__}).") from error
+
+
+class HubDetector:
+    def __init__(self, folder: Path) -> None:
+        import transformers
+        from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call, unused-ignore]
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call, unused-ignore]
+        try:
+            self._model, report = transformers.AutoModelForObjectDetection.from_pretrained(
+                folder, use_safetensors=True, output_loading_info=True, **_without_timm(folder)
+            )
+            self._processor: Any = AutoImageProcessor.from_pretrained(folder)  # type: ignore[no-untyped-call, unused-ignore]
+        except (OSError, ValueError, ImportError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise InputError(f"The model cannot be loaded as an object detector: {cause}") from error
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(f"The model has no weights for {missing[0]}, so it is not a trained detector.")
+
+    def __call__(self, pixels: Pixels) -> list[dict[str, Any]]:
+        import torch
+
+        with torch.inference_mode():
+            outputs = self._model(
+                **self._processor(pixels, return_tensors="pt", input_data_format="channels_last")
+            )
+        (found,) = self._processor.post_process_object_detection(outputs, LOWEST_SCORE, [pixels.shape[:2]])
+        corners = np.asarray(found["boxes"]).clip(0, pixels.shape[1::-1] * 2)
+        return [
+            {
+                "bbox": [*box[:2], *(box[2:] - box[:2])],
+                "score": score,
+                "label": self._model.config.id2label[label],
+            }
+            for box, score, label in zip(
+                corners, found["scores"].tolist(), found["labels"].tolist(), strict=True
+            )
+        ]
+
+
+def _without_timm(folder: Path) -> dict[str, Any]:
+    """DETR's ResNet is stored under timm's names, and timm needs torchvision. Transformers has the same net."""
+    import transformers
+
+    stated = json.loads((folder / "config.json").read_text())
+    depths = _RESNETS.get(stated.get("backbone"))
+    if (
+        stated.get("model_type") != "detr"
+        or not depths
+        or stated.get("dilation")
+        or stated.get("backbone_config")
+    ):
+        return {}
+    backbone = transformers.ResNetConfig(depths=depths, out_features=["stage4"])
+    settings = {key: value for key, value in stated.items() if "backbone" not in key}
+    names = {
+        r"model\.conv1\.": "model.embedder.embedder.convolution.",
+        r"model\.bn1\.": "model.embedder.embedder.normalization.",
+    }
+    parts = {
+        f"{old}{at + 1}": f"layer.{at}.{new}"
+        for at in range(3)
+        for old, new in (("conv", "convolution"), ("bn", "normalization"))
+    }
+    parts |= {r"downsample\.0": "shortcut.convolution", r"downsample\.1": "shortcut.normalization"}
+    for stage in range(4):
+        names |= {
+            rf"model\.layer{stage + 1}\.(\d+)\.{old}\.": rf"model.encoder.stages.{stage}.layers.\1.{new}."
+            for old, new in parts.items()
+        }
+    return {"config": transformers.DetrConfig(**settings, backbone_config=backbone), "key_mapping": names}

@@ -1,0 +1,93 @@
+"""``spotter``, ``trained`` and ``neural``: a network tells the products apart, and the catalog names them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from twicelook.checkout.frames import Frame, Seen, Sighting
+from twicelook.checkout.naming import KNOWN, SURE, name, sight
+from twicelook.media import Mask
+from twicelook.vision.masks import above, area, bounds, deepest, filled, iou, like, opened, pieces
+from twicelook.vision.networks import Network, own
+from twicelook.vision.segmenter import Segmenter
+from twicelook.vision.spotter import Spot, spot_products
+
+_WORTH_A_LOOK = 0.55  # of a spot's presence
+
+
+def spotter(frame: Frame) -> Seen:
+    return _spot(frame, own("spotter"), outlined=False)
+
+
+def trained(frame: Frame) -> Seen:
+    assert frame.catalog is not None
+    return _spot(frame, frame.catalog.trained_network, outlined=False)
+
+
+def neural(frame: Frame) -> Seen:
+    return _spot(frame, own("spotter"), outlined=True)
+
+
+def _spot(frame: Frame, network: Network, outlined: bool) -> Seen:
+    spotting = spot_products(network, frame.pixels)
+    spots = [spot for spot in spotting.spots if spot.presence > _WORTH_A_LOOK]
+    sightings = sight(frame, [(spot.mask, _chance(spot)) for spot in spots])
+    if outlined and sightings:
+        sightings = _without_repeats(_outlined(frame, sightings))
+    sightings = name(frame, _in_context(sightings))
+    return Seen(sightings, frame.fitted(above(like(spotting.foreground, frame.small), 0.95)))
+
+
+def _chance(spot: Spot) -> float:
+    """The network is nearly certain of whatever is a product, so a little doubt from it says much."""
+    odds = np.log(spot.presence / max(1e-3, 1 - spot.presence))
+    return float(expit(1.6 * (odds - 3.3) + 8 * (spot.wholeness - 0.75)))
+
+
+def _in_context(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """A match in the catalog speaks for a product. A scrap at the edge is of something outside the picture."""
+    typical = [area(each.mask) for each in sightings if each.mask is not None and each.presence > 0.5]
+    weighed = []
+    for each in sightings:
+        assert each.mask is not None
+        odds = np.log(max(1e-4, each.presence) / max(1e-4, 1 - each.presence))
+        if each.rivals:
+            odds += np.clip((each.likeness - KNOWN + 0.01) / 0.012, -1, 5)
+        if each.at_edge and each.likeness < SURE and area(each.mask) < 0.3 * np.median(typical or [0]):
+            odds = min(odds, -2.5)
+        weighed.append(replace(each, presence=float(expit(odds))))
+    return weighed
+
+
+def outline_in(segmenter: Segmenter, rough: Mask) -> Mask:
+    """Of SAM 2's readings of the rough mask's box and middle, the one that is most like that mask."""
+    size = np.array(rough.shape[::-1])
+    box, middle = np.divide(bounds(rough), np.tile(size, 2)), np.divide(deepest(rough)[1], size)
+    masks, scores = segmenter.outline(box.tolist(), [(middle[0], middle[1])])
+    readings = [above(like(mask, rough), 0) for mask in masks]
+    best = max(zip(readings, scores, strict=True), key=lambda each: iou(each[0], rough) + 0.5 * each[1])[0]
+    parts = pieces(opened(filled(best), 2), least=0.25)
+    return np.bitwise_or.reduce(parts) if parts else rough
+
+
+def _outlined(frame: Frame, rough: Sequence[Sighting]) -> list[Sighting]:
+    """SAM 2's outline replaces the spotter's, unless it is of something else or matches clearly worse."""
+    segmenter, chosen = Segmenter(frame.pixels), []
+    for each in rough:
+        assert each.mask is not None
+        mask = outline_in(segmenter, each.mask)
+        finer = sight(frame, [(mask, each.presence)])[0]
+        agrees = iou(mask, each.mask) > 0.6 and finer.likeness > each.likeness - 0.015
+        chosen.append(finer if agrees or finer.likeness > max(KNOWN, each.likeness) else each)
+    return chosen
+
+
+def _without_repeats(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """Two spots on one product get the same outline, or one that lies within the other's."""
+    kept: list[Sighting] = []
+    for each in sorted(sightings, key=lambda each: (each.likeness < KNOWN, -each.presence)):
+        if all(each.share_within(other) < 0.7 for other in kept):
+            kept.append(each)
+    return kept

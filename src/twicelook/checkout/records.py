@@ -1,0 +1,140 @@
+"""What the checkout job gives back: the one contract between this engine and whatever shows it."""
+
+from collections import Counter
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from twicelook import __version__
+from twicelook.agent import Measured, Step
+from twicelook.batch import Failure
+from twicelook.datasets.joining import UNKNOWN
+
+COUNTED = 0.5
+"""Boxes scored this or more are a method's answer."""
+
+
+class Doubt(BaseModel):
+    """Why a person should look. ``bbox`` is where, if it is about one place."""
+
+    code: str
+    message: str
+    bbox: tuple[float, float, float, float] | None = None
+
+    @classmethod
+    def of(cls, failure: Failure) -> Self:
+        return cls(code=failure.kind, message=failure.message)
+
+
+class Product(BaseModel):
+    sku: str
+    score: float
+    bbox: tuple[float, float, float, float]
+    """Left, top, width and height in pixels of the upright picture."""
+    outline: list[list[int]] = []
+    """Polygons as x, y, x, y, ..."""
+    reference: str | None = None
+    """The reference that it is most like, even if it is not like enough to be named after it."""
+    likeness: float | None = None
+
+
+class Count(BaseModel):
+    """What one method made of one picture."""
+
+    file_name: str
+    width: int = 0
+    height: int = 0
+    products: list[Product] = []
+    reasons: list[Doubt] = []
+    measured: Measured = {}
+    steps: list[Step] = []
+    overlaps: list[str] = []
+    """The references and training pictures that were taken from this same picture."""
+    cpu_seconds: float = 0
+
+    @property
+    def review(self) -> bool:
+        return bool(self.reasons)
+
+    @property
+    def basket(self) -> dict[str, int]:
+        return dict(sorted(Counter(each.sku for each in self.products if each.score >= COUNTED).items()))
+
+
+class Detections(BaseModel):
+    format: Literal[1] = 1
+    method: str
+    catalog_revision: int | None
+    skus: list[str]
+    """The catalog's, whether or not they were seen."""
+    images: list[Count]
+    warnings: list[str] = []
+
+    def coco(self) -> dict[str, Any]:
+        """As one self-contained COCO document."""
+        seen = {product.sku for image in self.images for product in image.products}
+        names = [*self.skus, *sorted(seen - {*self.skus, UNKNOWN}), UNKNOWN]
+        ids = {name: id for id, name in enumerate(names, 1)}
+        found = [(id, product) for id, image in enumerate(self.images, 1) for product in image.products]
+        return {
+            "format": self.format,
+            "info": {
+                "twicelook": __version__,
+                "method": self.method,
+                "catalog_revision": self.catalog_revision,
+            },
+            "images": [
+                {"id": id, "review": image.review, **image.model_dump(mode="json", exclude={"products"})}
+                for id, image in enumerate(self.images, 1)
+            ],
+            "categories": [{"id": id, "name": name} for name, id in ids.items()],
+            "annotations": [
+                {"id": id, "image_id": image, "category_id": ids[product.sku], "iscrowd": 0}
+                | {"area": round(product.bbox[2] * product.bbox[3], 1), "segmentation": product.outline}
+                | product.model_dump(mode="json", exclude={"sku", "outline"})
+                for id, (image, product) in enumerate(found, 1)
+            ],
+        }
+
+
+class Training(BaseModel):
+    """How a catalog's detector was made."""
+
+    format: Literal[1] = 1
+    seed: int
+    steps: int
+    skus: list[str]
+    simulated_baskets: int
+    labelled_pictures: list[str]
+    device: str
+    loss: float
+    seconds: float
+    warnings: list[str] = []
+
+
+class EnrolledSku(BaseModel):
+    name: str
+    references: list[str]
+
+
+class CatalogListing(BaseModel):
+    format: Literal[1] = 1
+    revision: int
+    """Goes up with every change."""
+    skus: list[EnrolledSku]
+    training: Training | None
+
+
+class Enrolled(BaseModel):
+    source: str
+    sku: str
+    outcome: Literal["added", "known", "error"]
+    reasons: list[Doubt] = []
+
+
+class Enrolment(BaseModel):
+    format: Literal[1] = 1
+    revision: int
+    references: list[Enrolled]
+    look_alikes: list[tuple[str, str]]
+    warnings: list[str]

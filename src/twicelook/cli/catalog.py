@@ -1,0 +1,139 @@
+"""``twicelook catalog`` and ``twicelook train``."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twicelook.cli.check import Jobs, Json
+from twicelook.cli.terminal import progress_bar, say, show_json, show_table, warn
+
+catalog = typer.Typer(
+    no_args_is_help=True,
+    help="Keep the products that a checkout can name.\n\nExample: twicelook catalog add shop references/",
+)
+Folder = Annotated[Path, typer.Argument(metavar="CATALOG", help="The catalog's folder.")]
+Images = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A dataset's pictures, if they are not beside its labels.")
+]
+
+
+@catalog.command()
+def add(
+    folder: Folder,
+    references: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="REFERENCES...", help="A folder per SKU, a file per SKU, or a labelled dataset."
+        ),
+    ],
+    sku: Annotated[str | None, typer.Option(metavar="NAME", help="All the pictures show this SKU.")] = None,
+    images: Images = None,
+    per_sku: Annotated[
+        int, typer.Option(metavar="N", help="The most crops of a SKU to take from a dataset.")
+    ] = 8,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Enrol products from their photos. Makes the catalog if need be, and needs no training.
+
+    Exits with 1 if some picture could not be used.
+
+    Example: twicelook catalog add shop references/
+    """
+    from twicelook.baskets import enrol
+
+    with progress_bar("Enrolling") as progress:
+        result = enrol(
+            folder, references, sku=sku, images=images, per_sku=per_sku, jobs=jobs, progress=progress
+        )
+    for each in result.references:
+        for reason in each.reasons:
+            warn(f"{each.source}{' was left out' * (each.outcome == 'error')}: {reason.message}")
+    for warning in result.warnings:
+        warn(warning)
+    tally = Counter((each.sku, each.outcome) for each in result.references)
+    if as_json:
+        show_json(result)
+    else:
+        rows = [
+            (name, *(str(tally[name, outcome] or "") for outcome in ("added", "known", "error")))
+            for name in dict.fromkeys(name for name, _ in tally)
+        ]
+        show_table(("SKU", "added", "there already", "left out"), rows)
+        say(f"{folder} is at revision {result.revision}.")
+    raise typer.Exit(int(any(outcome == "error" for _, outcome in tally)))
+
+
+@catalog.command("list")
+def list_command(folder: Folder, as_json: Json = False) -> None:
+    """Show the SKUs and their references.
+
+    Example: twicelook catalog list shop
+    """
+    from twicelook.checkout.catalog import Catalog
+
+    listing = Catalog(folder).listing()
+    if as_json:
+        show_json(listing)
+        return
+    show_table(
+        ("SKU", "references", "from"),
+        [(s.name, str(len(s.references)), ", ".join(s.references)) for s in listing.skus],
+    )
+    trained = (
+        f"a detector trained on {len(listing.training.skus):,}" if listing.training else "no trained detector"
+    )
+    say(f"Revision {listing.revision}: {len(listing.skus):,} SKUs, and {trained}.")
+
+
+@catalog.command()
+def remove(
+    folder: Folder,
+    names: Annotated[
+        list[str], typer.Argument(metavar="SKU...", help="SKUs, or references as `list` shows them.")
+    ],
+) -> None:
+    """Take SKUs, or single references, out of a catalog.
+
+    Example: twicelook catalog remove shop "Mini Lina"
+    """
+    from twicelook.checkout.catalog import Catalog
+
+    opened = Catalog(folder)
+    opened.remove(names)
+    say(f"{folder} is at revision {opened.revision}, with {len(opened.index.skus):,} SKUs.")
+
+
+def train(
+    folder: Annotated[Path, typer.Option("--catalog", metavar="CATALOG", help="The detector is kept in it.")],
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Labelled pictures to learn from too.")
+    ] = None,
+    images: Images = None,
+    seed: Annotated[int, typer.Option(metavar="N")] = 0,
+    steps: Annotated[int, typer.Option(metavar="N", help="More takes longer.")] = 500,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a detector to a catalog's products. Needs the torch extra, and a few minutes.
+
+    Example: twicelook train --catalog shop
+    """
+    from twicelook import baskets
+
+    with progress_bar("Training") as progress:
+        training = baskets.train(
+            folder, dataset=dataset, images=images, seed=seed, steps=steps, jobs=jobs, progress=progress
+        )
+    for warning in training.warnings:
+        warn(warning)
+    if as_json:
+        show_json(training)
+    else:
+        say(
+            f"Trained on {training.simulated_baskets:,} simulated baskets of {len(training.skus):,} SKUs and "
+            f"{len(training.labelled_pictures)} labelled pictures, in {training.seconds:.0f} s on the "
+            f"{'GPU' if training.device == 'cuda' else 'CPU'}. `--method trained` and `--method agent` now use it."
+        )

@@ -1,0 +1,83 @@
+"""``twicelook detect``."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from twicelook.cli.check import Jobs, Json
+from twicelook.cli.terminal import progress_bar, say, show_table, warn
+
+if TYPE_CHECKING:
+    from twicelook.checkout.records import Detections
+
+_METHODS = (
+    "agent, neural, trained, spotter, sift, watershed or foreground; "
+    "a YOLO .onnx file; a Hugging Face owner/model; or module:function."
+)
+CatalogFolder = Annotated[
+    Path | None, typer.Option("--catalog", metavar="CATALOG", help="Name the products from this catalog.")
+]
+
+
+def detect(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "agent",
+    catalog: CatalogFolder = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the result as COCO.")] = None,
+    overlays: Annotated[
+        Path | None, typer.Option(metavar="HTML", help="Save a page of the pictures with what was found.")
+    ] = None,
+    names: Annotated[Path | None, typer.Option(metavar="FILE", help="A YOLO model's class names.")] = None,
+    jobs: Jobs = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The most that one picture may take.")
+    ] = 120,
+    as_json: Json = False,
+) -> None:
+    """Find and name the products in checkout pictures.
+
+    Exits with 1 if some picture is flagged for review.
+
+    Example: twicelook detect frames/ --method agent --catalog shop --out agent.json
+    """
+    from twicelook import baskets
+
+    with progress_bar("Counting") as progress:
+        result = baskets.detect(
+            paths,
+            method=method,
+            catalog=catalog,
+            out=out,
+            overlays=overlays,
+            names=names,
+            jobs=jobs,
+            timeout=timeout,
+            progress=progress,
+        )
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        print(json.dumps(result.coco()))
+    else:
+        show_baskets(result)
+        say(
+            f"Saved in {out}. Score it with `twicelook eval`." if out else "Add --out FILE to save the boxes."
+        )
+    raise typer.Exit(int(any(image.review for image in result.images)))
+
+
+def show_baskets(result: "Detections") -> None:
+    rows = [
+        (
+            image.file_name,
+            ", ".join(f"{count} x {sku}" for sku, count in image.basket.items()) or "-",
+            "\n".join(dict.fromkeys(reason.message for reason in image.reasons)),
+        )
+        for image in result.images
+    ]
+    show_table(("picture", "basket", "to review"), rows)
+    products = sum(sum(image.basket.values()) for image in result.images)
+    flagged = sum(image.review for image in result.images)
+    say(f"{result.method}: {products:,} products in {len(rows):,} pictures; {flagged:,} to review.")

@@ -1,0 +1,36 @@
+"""What a method's own file says of its work on an image, as ``twicelook detect`` writes it."""
+
+from dataclasses import dataclass
+
+from twicelook.datasets.dataset import Image
+
+
+@dataclass(frozen=True)
+class Trace:
+    image: str
+    tools: tuple[str, ...]
+    failed: tuple[str, ...]
+    reasons: tuple[str, ...]
+    overlaps: tuple[str, ...]
+    cpu_seconds: float | None
+
+
+def trace_of(image: Image) -> Trace | None:
+    """Another program may use the same fields in its own way, so whatever does not fit is passed over."""
+    steps, reasons, overlaps = (
+        listed if isinstance(listed := image.attributes.get(key), list) else None
+        for key in ("steps", "reasons", "overlaps")
+    )
+    if steps is None:
+        return None
+    calls = [step for step in steps if isinstance(step, dict) and "tool" in step]
+    codes = (reason.get("code") if isinstance(reason, dict) else reason for reason in reasons or [])
+    seconds = image.attributes.get("cpu_seconds")
+    return Trace(
+        image.label,
+        tuple(str(step["tool"]) for step in calls),
+        tuple(str(step["tool"]) for step in calls if step.get("outcome") == "failed"),
+        tuple(dict.fromkeys(code for code in codes if isinstance(code, str))),
+        tuple(map(str, overlaps or [])),
+        seconds if isinstance(seconds, int | float) and 0 <= seconds < 1e9 else None,
+    )

@@ -14,4 +14,4 @@ fi
 venv/bin/pip install --quiet --no-compile "$1"
 venv/bin/twicelook demo --no-serve --out demo >/dev/null
 venv/bin/twicelook check demo/photos/on-a-table.jpg --market amazon
-venv/bin/twicelook eval demo/checkout/truth.json demo/checkout/by-colour.json --resamples 0
+venv/bin/twicelook eval demo/checkout/baskets/truth.json demo/checkout/agent.json --resamples 0

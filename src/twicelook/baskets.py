@@ -89,7 +89,7 @@ def detect(
         if page.suffix.lower() not in (".html", ".htm"):
             raise OutputError(f"The overlays are a page, so {page} should end in .html.")
     opened = None if catalog is None else Catalog(Path(catalog))
-    if opened:
+    if opened and not isinstance(method, str):
         opened.refuse_if_empty()
         fetch_models()
     counter = Counter.of(choose(method, opened, _path(names)) if isinstance(method, str) else method, opened)

@@ -16,5 +16,5 @@ def test_the_demo_runs_both_jobs_on_its_drawn_samples(twicelook, tmp_path):
     assert (
         finished.returncode == 0
         and "white_balance: kept" in finished.stdout
-        and "by-colour" in finished.stdout
+        and "watershed" in finished.stdout
     )

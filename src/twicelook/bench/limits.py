@@ -40,21 +40,28 @@ class Cell(BaseModel):
     severity: float
     outcomes: dict[str, int]
     """Photos by verdict, most first. ``fixed badly`` is called fixed and is not close to the original."""
+    f1: float | None = None
+    """Of a detection method, whose outcomes are ``exact``, ``review``, and ``wrong`` without a flag."""
 
     def __str__(self) -> str:
-        return "\n".join([f"{self.severity:g}:", *(f"{n} {name}" for name, n in self.outcomes.items())])
+        score = "" if self.f1 is None else f" F1 {self.f1:.2f}"
+        return "\n".join(
+            [f"{self.severity:g}:{score}", *(f"{n} {name}" for name, n in self.outcomes.items())]
+        )
 
 
 class Row(BaseModel):
     defect: str
     unit: str
     cells: list[Cell]
+    breaks_at: float | None = None
 
 
 class LimitsMap(BaseModel):
     format: Literal[1] = 1
     version: str = __version__
     photos: int
+    method: str | None = None
     rows: list[Row]
     warnings: list[str]
 

@@ -18,6 +18,7 @@ from twicelook.vision.sharpness import measure_sharpness
 _BLURRED, _DARK, _BURNT = 2.6, 45, 0.3
 _UNLIKELY, _LIKELY = 0.25, 0.85  # between them, a thing may or may not be a product
 _MARGIN, _MISFIT = 0.8, 0.17
+_BEHIND = 0.075  # a product that matches so much worse than the others in the picture may be a look-alike
 
 
 def measure(frame: Frame) -> Measured:
@@ -25,7 +26,7 @@ def measure(frame: Frame) -> Measured:
     small, mask = frame.small, foreground_of(frame)
     patches = pieces(mask, most=80)
     view = shrink(frame.pixels, 1280)
-    plain = frame.ground.texture < 6
+    plain = area(mask) < 0.6 * mask.size and frame.clutter(~grow(mask, 3)) < 0.02
     lit = (mask if plain else np.ones_like(mask)) > 0
     return {
         # An empty counter has no edges to measure.
@@ -68,7 +69,7 @@ def doubt_of(frame: Frame, sighting: Sighting) -> Doubt | None:
         )
     if sighting.margin < _MARGIN:
         return Doubt(code="narrow_margin", message=f"A product may be {sku} or {others[0]}.", bbox=box)
-    if sighting.likeness < SURE:
+    if sighting.likeness < max(SURE, sighting.expected - _BEHIND):
         return Doubt(code="weak_match", message=f"A product is only fairly like {sku}.", bbox=box)
     if abs(sighting.misfit) > _MISFIT:
         message = f"A product looks like {sku}, and is {np.exp(sighting.misfit):.0%} of its size."

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from twicelook.checkout.catalog import Catalog
 from twicelook.datasets.joining import UNKNOWN
 from twicelook.media import Mask, Pixels, resize, shrink
-from twicelook.vision.ground import Ground, read_ground
-from twicelook.vision.masks import area, bounds, frame_contact, like
+from twicelook.vision.ground import brightest_channel
+from twicelook.vision.masks import above, area, bounds, disc, frame_contact, like
 
 _SIDE = 640
 
@@ -19,8 +20,7 @@ _SIDE = 640
 class Frame:
     pixels: Pixels
     catalog: Catalog | None = None
-    suspects: tuple[str, ...] = ()
-    """The only SKUs worth a search, where an earlier look has narrowed them down."""
+    focus: "Focus | None" = None
 
     @cached_property
     def small(self) -> Pixels:
@@ -29,11 +29,18 @@ class Frame:
         return resize(small, max(16, small.shape[1]), max(16, len(small)))
 
     @cached_property
-    def ground(self) -> Ground:
-        return read_ground(self.small)
+    def edges(self) -> Mask:
+        """Where the picture changes abruptly, which a shadow or uneven light does not."""
+        calm = cv2.GaussianBlur(self.small, (0, 0), 1)
+        slope = brightest_channel(cv2.morphologyEx(calm, cv2.MORPH_GRADIENT, disc(1)))
+        return above(slope, max(11, 3 * np.percentile(slope, 20)))
+
+    def clutter(self, where: Mask) -> float:
+        """The share of that part of the picture that is edges: near 0 for a plain counter."""
+        return area(self.edges & where) / area(where) if area(where) > 50 else 1.0
 
     def fitted(self, mask: Mask) -> Mask:
-        return np.asarray(like(mask, self.small) > 127).view(np.uint8) * np.uint8(255)
+        return above(like(mask, self.small))
 
     def box_of(self, mask: Mask) -> tuple[float, float, float, float]:
         box = bounds(mask, self.pixels.shape)
@@ -72,7 +79,9 @@ class Sighting:
     margin: float = 1.0
     """By how much chance the likeliest SKU leads the next."""
     misfit: float = 0.0
-    """The logarithm of how much larger it is than its SKU should be beside the other products; 0 if unknown."""
+    """The logarithm of its size over what the other products imply for its SKU; 0 if they cannot tell."""
+    expected: float = 0.0
+    """The likeness that the picture's other products reach, which shows how well this camera sees."""
 
     @property
     def score(self) -> float:
@@ -93,6 +102,15 @@ class Sighting:
 
 def is_clipped(mask: Mask) -> bool:
     return frame_contact(mask, 3) > 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """What an earlier look has left open, so that a second opinion need not go over the whole picture."""
+
+    region: Mask
+    suspects: tuple[str, ...]
+    settled: list[Sighting]
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,17 +59,14 @@ def name(frame: Frame, sightings: Sequence[Sighting]) -> list[Sighting]:
     """The camera's distance is unknown, so a size counts only against the other products in the picture."""
     if frame.catalog is None:
         return list(sightings)
-    index = frame.catalog.index
+    index, everything = frame.catalog.index, [*sightings, *(frame.focus.settled if frame.focus else [])]
+    clear = [each for each in everything if each.likeness > KNOWN and each.presence > 0.3]
     anchors = {
         each: (each.rivals[0].sku, zoom)
-        for each in sightings
-        if each.likeness > KNOWN
-        and each.presence > 0.3
-        and not each.rivals[0].clipped
-        and len(_twins(each)) == 1
+        for each in clear
+        if not each.rivals[0].clipped and len(_twins(each)) == 1
         if np.isfinite(zoom := _zoom(index, each.rivals[0])[0])
     }
-    clear = [each for each in sightings if each.likeness > KNOWN and each.presence > 0.3]
     named = []
     for each in sightings:
         others = [anchor for other, anchor in anchors.items() if other is not each]
@@ -138,6 +135,7 @@ def _named(
         rivals=rivals,
         certainty=known * share,
         margin=share - (float(chances[order[1]]) if len(order) > 1 else 0),
+        expected=float(np.median([peer.likeness for peer in peers] or [0])),
         misfit=_misfit(index, best, [zoom for sku, zoom in anchors.items() if sku != best.sku]),
     )
 

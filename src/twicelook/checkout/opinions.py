@@ -27,26 +27,26 @@ def reconcile(
     frame: Frame, held: Sequence[Unit], second: Sequence[Sighting], finds_anything: bool
 ) -> list[Unit]:
     """A tool that only seeks known artwork says nothing against a product by its silence."""
-    free, units = list(second), []
+    free, units = list(second), list[Unit]()
     for unit in held:
         first = unit.sighting
-        parts = [each for each in free if _settled(frame, each) and each.share_within(first) > 0.7]
+        parts = [each for each in free if is_settled(frame, each) and each.share_within(first) > 0.7]
         same = max(free, key=lambda each: _overlap(first, each), default=None)
-        if len(parts) > 1 and not _settled(frame, first):  # it was several products
+        if len(parts) > 1 and not is_settled(frame, first):  # it was several products
             units += map(Unit, parts)
             free = [each for each in free if each not in parts]
         elif same and _overlap(first, same) > _SAME_PLACE:
             units.append(_joined(frame, unit, same, finds_anything))
             free.remove(same)
-        elif finds_anything and not _settled(frame, first):
+        elif finds_anything and doubt_of(frame, first):
             units.append(_seen_once(first))
         else:
             units.append(unit)
     for each in free:
-        if any(each.share_within(unit.sighting) > 0.5 for unit in units if _settled(frame, unit.sighting)):
+        if any(each.share_within(unit.sighting) > 0.5 for unit in units if is_settled(frame, unit.sighting)):
             continue
-        if _settled(frame, each):  # what lay within it was a part of it
-            units = [u for u in units if _settled(frame, u.sighting) or u.sighting.share_within(each) < 0.7]
+        if is_settled(frame, each):  # what lay within it was a part of it
+            units = [u for u in units if is_settled(frame, u.sighting) or u.sighting.share_within(each) < 0.7]
             units.append(Unit(each))
         elif finds_anything or each.sku != UNKNOWN:
             units.append(_seen_once(each))
@@ -58,7 +58,7 @@ def _overlap(a: Sighting, b: Sighting) -> float:
     return iou(a.mask, b.mask)
 
 
-def _settled(frame: Frame, sighting: Sighting) -> bool:
+def is_settled(frame: Frame, sighting: Sighting) -> bool:
     return sighting.score >= COUNTED and doubt_of(frame, sighting) is None
 
 
@@ -76,14 +76,14 @@ def _seen_once(sighting: Sighting) -> Unit:
 
 def _joined(frame: Frame, unit: Unit, second: Sighting, finds_anything: bool) -> Unit:
     first = unit.sighting
-    if _settled(frame, first) and not (_settled(frame, second) and second.sku != first.sku):
+    if is_settled(frame, first) and not (is_settled(frame, second) and second.sku != first.sku):
         return unit
     if second.sku == UNKNOWN and not finds_anything:
         return unit
     better, other = sorted(
-        (first, second), key=lambda each: (_settled(frame, each), each.likeness), reverse=True
+        (first, second), key=lambda each: (is_settled(frame, each), each.likeness), reverse=True
     )
-    if _settled(frame, first):
+    if is_settled(frame, first):
         better, other = first, second
     presence = _between(first.presence, second.presence)
     if better.sku != UNKNOWN:

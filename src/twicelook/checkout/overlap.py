@@ -35,7 +35,7 @@ def glimpse(pixels: Pixels) -> bytes:
 
 
 def among_glimpses(pixels: Pixels, glimpses: bytes) -> list[int]:
-    """Which of them show the same. Every place must agree: under a fixed camera, most of any two frames does."""
+    """Which show the same. Every place must agree, since under a fixed camera most places always do."""
     own = np.frombuffer(glimpse(pixels), np.uint8).astype(np.int16)
     others = np.frombuffer(glimpses, np.uint8).reshape(-1, len(own))
     return [int(at) for at in np.flatnonzero(np.abs(others - own).max(axis=1, initial=0) < 12)]

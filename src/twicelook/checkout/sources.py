@@ -13,10 +13,11 @@ from twicelook.checkout.labelled import Corners, read_labelled, spread_out
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
 
 _LABEL_SUFFIXES = (".json", ".yaml", ".yml", ".xml", ".csv", ".tsv")
-_DATASET_SIGNS = "data.y*ml", "labels", "[Aa]nnotations*", "*.coco.json", "*/*.coco.json"
+_DATASET_SIGNS = "data.y*ml", "labels", "[Aa]nnotations*", "*.coco.json", "*/*.coco.json", "truth.json"
 # Names that cameras and people give to the views of one product. A long number is a barcode.
 _VIEW = re.compile(
-    r"(\d{1,2}|0\d\d|(img|dsc[fn]?|pxl|image|photo|ref|view|whatsapp image|screenshot)[ _-]?\d.*|\d{8}[ _-]\d{6}.*"
+    r"(\d{1,2}|0\d\d|\d{8}[ _-]\d{6}.*"
+    r"|(img|dsc[fn]?|pxl|image|photo|ref|view|whatsapp image|screenshot)[ _-]?\d.*"
     r"|(front|back|side|top|bottom|left|right|main)[ _-]?\d*)",
     re.IGNORECASE,
 )

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from twicelook.agent import Action, Gate, Measured, Step, run_loop
 from twicelook.checkout.doubts import doubt_of, measure, picture_doubts, unexplained
-from twicelook.checkout.frames import Frame, Sighting, Tool
-from twicelook.checkout.opinions import Unit, reconcile
+from twicelook.checkout.frames import Focus, Frame, Sighting, Tool
+from twicelook.checkout.opinions import Unit, is_settled, reconcile
 from twicelook.checkout.records import COUNTED, Doubt
 from twicelook.media import Mask
+from twicelook.vision.masks import grow
 
 BUDGET = 3
 _OF_NAMES = ("unknown_product", "weak_match", "narrow_margin", "wrong_size")
@@ -100,10 +103,24 @@ class _Counting:
         ]
         return tuple(dict.fromkeys(suspects))
 
+    def _focus(self, state: Belief) -> Focus:
+        small = self.frame.small
+        region, zoom = np.zeros(small.shape[:2], np.uint8), len(small) / len(self.frame.pixels)
+        for doubt in state.doubts:
+            x, y, width, height = np.rint(np.multiply(doubt.bbox or 0, zoom)).astype(int)
+            region[y : y + height + 1, x : x + width + 1] = 255
+        settled = [
+            unit.sighting
+            for unit in state.units
+            if not unit.dispute and is_settled(self.frame, unit.sighting)
+        ]
+        return Focus(grow(region, 8), self._suspects(state), settled)
+
     def act(self, state: Belief, action: Action) -> Belief:
         seeks_artwork = action.tool == "sift"
-        frame = replace(self.frame, suspects=self._suspects(state)) if seeks_artwork else self.frame
-        seen = self.tools[action.tool](frame)
+        seen = self.tools[action.tool](
+            replace(self.frame, focus=self._focus(state)) if state.answered else self.frame
+        )
         if state.answered:
             units = reconcile(self.frame, state.units, seen.sightings, finds_anything=not seeks_artwork)
         else:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twicelook.cli.check import Jobs, Json
+from twicelook.cli.detect import CatalogFolder
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
 from twicelook.files import write_atomically
 
@@ -71,28 +72,41 @@ def photos(
 
 @bench.command()
 def limits(
-    folder: Folder,
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Clean photos on white; with --method, a labelled dataset.")
+    ],
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Map a method of `detect` instead.")
+    ] = None,
+    catalog: CatalogFolder = None,
     most: Annotated[int, typer.Option("--photos", min=1, help="Use at most this many photos.")] = 8,
     out: Out = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Map 5 defects by 7 severities: where pass turns to fixed, and to reshoot.
+    """Map where photos stop being fixable, or where a detection method breaks.
 
     Example: twicelook bench limits clean/ --out evidence/
+
+    Example: twicelook bench limits dataset/ --method agent --catalog shop
     """
+    from twicelook.bench.checkout_limits import bench_checkout_limits
     from twicelook.bench.limits import bench_limits
     from twicelook.reports.pages import render_page
 
     with progress_bar("Trials") as progress:
-        result = bench_limits(folder, most, jobs, progress)
+        if method or catalog:
+            result = bench_checkout_limits(folder, method or "agent", catalog, most, jobs, progress)
+        else:
+            result = bench_limits(folder, most, jobs, progress)
     if out:
         write_atomically(out / "limits.html", render_page("bench_limits.html", limits=result).encode())
     if not _delivered(result, out and out / "limits.json", as_json):
         rows = [(f"{row.defect}\n{row.unit}", *map(str, row.cells)) for row in result.rows]
-        show_table(
-            ("defect", "mild", *[""] * 5, "severe"), rows, f"Simulated defects in {result.photos} photos"
-        )
+        header = "defect", "mild", *[""] * (len(rows[0]) - 3), "severe"
+        show_table(header, rows, f"Simulated defects in {result.photos} photos")
+        for row in (row for row in result.rows if row.breaks_at):
+            say(f"{result.method} breaks under {row.defect} at {row.breaks_at:g} ({row.unit}).")
 
 
 def _delivered(result: "DefectBench | LabelledBench | LimitsMap", path: Path | None, as_json: bool) -> bool:

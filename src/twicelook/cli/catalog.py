@@ -135,5 +135,5 @@ def train(
         say(
             f"Trained on {training.simulated_baskets:,} simulated baskets of {len(training.skus):,} SKUs and "
             f"{len(training.labelled_pictures)} labelled pictures, in {training.seconds:.0f} s on the "
-            f"{'GPU' if training.device == 'cuda' else 'CPU'}. `--method trained` and `--method agent` now use it."
+            f"{'GPU' if training.device == 'cuda' else 'CPU'}. The methods `trained` and `agent` use it."
         )

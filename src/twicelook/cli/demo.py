@@ -8,6 +8,7 @@ import typer
 
 from twicelook.cli.check import show_verdicts
 from twicelook.cli.terminal import progress_bar, say, warn
+from twicelook.errors import ModelsUnavailableError
 
 if TYPE_CHECKING:
     from twicelook.photos.records import PhotoResult
@@ -24,9 +25,7 @@ def demo(
 
     Example: twicelook demo --out demo/
     """
-    from twicelook import check, evaluate
-    from twicelook.cli.eval_view import show_evaluation
-    from twicelook.demo.checkout import write_checkout
+    from twicelook import check
     from twicelook.demo.photos import write_photos
 
     folder = out or Path(tempfile.mkdtemp(prefix="twicelook-demo-"))
@@ -39,9 +38,41 @@ def demo(
     show_verdicts(result)
     for photo in result.photos:
         _show_trace(photo)
-    say("\nCheckout: two OpenCV detectors, scored on drawn baskets.")
-    show_evaluation(evaluate(*write_checkout(folder / "checkout")))
+    _compare_methods(folder / "checkout")
     say(f"\nSee the photos before and after in {folder / 'listing' / 'report.html'}")
+    say(f"See the methods' mistakes in {folder / 'checkout' / 'report.html'}")
+
+
+def _compare_methods(shop: Path) -> None:
+    from twicelook import detect, enrol, evaluate, write_report
+    from twicelook.cli.eval_view import show_summary
+    from twicelook.demo.checkout import write_shop
+
+    write_shop(shop)
+    say("\nCheckout: six drawn products are enrolled, then counted in drawn baskets.")
+    catalog: Path | None = shop / "catalog"
+    methods = ["foreground", "watershed", "sift", "spotter", "agent"]
+    try:
+        enrol(shop / "catalog", shop / "references")
+    except ModelsUnavailableError as error:
+        warn(f"{error} Without the networks, products can be found but not named.")
+        catalog, methods = None, methods[:2]
+    for method in methods:
+        with progress_bar(method) as progress:
+            detect(
+                shop / "baskets",
+                method=method,
+                catalog=catalog,
+                out=shop / f"{method}.json",
+                progress=progress,
+            )
+    scores = evaluate(
+        shop / "baskets/truth.json",
+        [shop / f"{method}.json" for method in methods],
+        prices=shop / "prices.csv",
+    )
+    write_report(scores, shop / "report.json")
+    show_summary(scores)
 
 
 def _show_trace(photo: "PhotoResult") -> None:

@@ -33,3 +33,10 @@ def show_evaluation(scores: Scores, *, details: bool = False) -> None:
         say()
     for gate in scores.gates:
         say(f"{'pass' if gate.passed else 'FAIL'} {gate.summary}")
+
+
+def show_summary(scores: Scores) -> None:
+    """A row for each method, which stays readable where there are many."""
+    say(tables.scope(scores) + "\n")
+    for table in (tables.summary(scores), tables.conduct(scores).without("Tool failures")):
+        show_table(table.header, table.rows, table.title)

@@ -80,7 +80,9 @@ def join(
         boxes = in_upright_pixels(dataset, boxes, sizes[name], frames)
         _refuse_mixed_units(dataset, boxes, truth, labels, frames)
         _refuse_mixed_units(truth, labels, dataset, boxes, frames)
-        traces = [trace for row in np.flatnonzero(at >= 0) if (trace := trace_of(dataset.images[row]))]
+        traces = [
+            trace for row in np.flatnonzero(at >= 0).tolist() if (trace := trace_of(dataset.images[row]))
+        ]
         methods.append(Method(name, boxes, _review_flags(dataset, at, len(pictured)), traces))
         if len(boxes) and not dataset.scored:
             swapped = " The truth has scores: were the two given in the wrong order?" if truth.scored else ""

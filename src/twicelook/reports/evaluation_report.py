@@ -8,13 +8,13 @@ from typing import Any
 from markupsafe import Markup
 
 from twicelook.errors import OutputError
-from twicelook.files import write_atomically
+from twicelook.files import PathLike, write_atomically
 from twicelook.reports import evaluation_tables as tables
 from twicelook.reports.charts import LineChart, Point, line_chart, range_bar
 from twicelook.reports.evaluation_record import PAGE_SEAL, saved, sha256
 from twicelook.reports.overlays import errors_overlay, spot_overlay, thumbnail
 from twicelook.reports.pages import render_page
-from twicelook.scoring.evaluation import Evaluation, PathLike
+from twicelook.scoring.evaluation import Evaluation
 from twicelook.scoring.record import METRIC_TITLES, MethodScores, Scores
 from twicelook.scoring.table import ERRORS
 

@@ -82,6 +82,12 @@ def headline(scores: Scores) -> TextTable:
     return _by_method("Scores", scores, rows)
 
 
+def summary(scores: Scores) -> TextTable:
+    cells = [_with_interval(metric) for metric in ("precision", "recall", "cacc")]
+    rows = [[m.name, f"{m.tp} / {m.fp} / {m.fn}", *(cell(m) for cell in cells)] for m in scores.methods]
+    return TextTable("Scores", ["Method", "TP / FP / FN", "Precision", "Recall", "cAcc"], rows)
+
+
 def coco(scores: Scores) -> TextTable:
     sizes, most = ("small", "medium", "large"), scores.settings.max_dets
     names = {"AP": "ap", "AP50": "ap50", "AP75": "ap75"} | {f"AP {size}": f"ap_{size}" for size in sizes}

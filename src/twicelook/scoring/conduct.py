@@ -28,6 +28,7 @@ def overlap_warnings(method: str, traces: Sequence[Trace]) -> list[str]:
     if not (seen := [trace for trace in traces if trace.overlaps]):
         return []
     return [
-        f"{method}: {len(seen):,} of {len(traces):,} test images overlap its references or training set, so its "
-        f"scores flatter it: {some([trace.image for trace in seen])}. The first has the {seen[0].overlaps[0]}."
+        f"{method}: {len(seen):,} of {len(traces):,} test images overlap its references or training set, "
+        f"so its scores flatter it: {some([trace.image for trace in seen])}. "
+        f"The first has the {seen[0].overlaps[0]}."
     ]

@@ -34,7 +34,7 @@ class Look:
     def gist(self) -> Floats:
         """One short vector that does not depend on the turn: good for a shortlist, and no more."""
         mean = self.patches[..., :-3].sum(axis=(0, 1))
-        return np.r_[mean / max(1e-6, np.linalg.norm(mean)), np.sqrt(self.hues)].astype(np.float32)
+        return np.asarray(np.r_[mean / max(1e-6, np.linalg.norm(mean)), np.sqrt(self.hues)], np.float32)
 
 
 def stacked(looks: Sequence[Look]) -> Look:
@@ -91,9 +91,9 @@ def _hues(square: Pixels) -> Floats:
     value = value / max(0.05, np.percentile(value, 95))
     vivid = ((saturation * np.minimum(1, 2 * value) - 0.12) / 0.25).clip(0, 1)
     wheel = np.bincount((hue / 5).astype(int) % 72, vivid, 72)
-    wheel = sum(np.roll(wheel, step) * (4 - abs(step)) / 16 for step in range(-3, 4))
+    smooth = np.sum([np.roll(wheel, step) * (4 - abs(step)) / 16 for step in range(-3, 4)], axis=0)
     greys = [((1 - np.abs(value - level) / 0.35).clip(0) * (1 - vivid)).sum() for level in (0.2, 0.55, 0.9)]
-    shares = np.r_[np.reshape(wheel, (24, 3)).sum(axis=1), 0.5 * np.array(greys)] + 1e-6
+    shares = np.r_[np.reshape(smooth, (24, 3)).sum(axis=1), 0.5 * np.array(greys)] + 1e-6
     return np.asarray(shares / shares.sum(), np.float32)
 
 
@@ -111,7 +111,7 @@ def likeness(seen: Look, known: Look) -> Floats:
     tint = np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
     pairs = ours[:, :-3] @ theirs[:, :-3].T - _TINT * tint
     pairs = pairs.reshape(turns, cells, views, cells) - _straying()[:, None]
-    here, there = seen.patches.any(axis=2), known.patches.any(axis=2)
+    here, there = (np.asarray(look.patches.any(axis=2)) for look in (seen, known))
     forth = (pairs.max(axis=3) * here[..., None]).sum(axis=1) / here.sum(axis=1)[:, None]
     back = (pairs.max(axis=1) * there).sum(axis=2) / there.sum(axis=1)
     hues = np.sqrt(known.hues.reshape(views, -1)) @ np.sqrt(seen.hues)

@@ -26,7 +26,7 @@ VOTE_STEP = 4.0
 _SAME = 0.85  # votes nearer than this to a product's centre, in units of its spread, are for it
 _MOST = 120
 _FINER = 4  # pixels of a mask to a cell
-_FEWEST_PATCHES, _ENOUGH_PATCHES = 2.8, 4.0  # across a product
+_FEWEST_PATCHES, _ENOUGH_PATCHES = 3.3, 4.4  # across a product
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def spot_products(network: Network, pixels: Pixels) -> Spotting:
     patches = np.percentile([area(mask) ** 0.5 for mask in sure], 25) / (_FINER * CELLS)
     if patches >= _FEWEST_PATCHES:
         return first
-    cells = bounds(above(first.foreground, 0.3)).grown(3, first.foreground.shape)
+    cells = bounds(above(first.foreground, 0.3)).grown(6, first.foreground.shape)
     window = bounds(
         _placed(np.full((cells.height, cells.width), 255, np.uint8), cells, rows, columns), pixels.shape
     )

@@ -38,6 +38,8 @@ def choose(name: str, catalog: Catalog | None, names: Path | None = None) -> Cho
     choice = _understood(name, names)
     if choice.name in ("sift", "trained") and catalog is None:
         raise InputError(f"{choice.name} needs a catalog: add --catalog.")
+    if catalog:
+        catalog.refuse_if_empty()
     if catalog and choice.name == "trained" and not catalog.training:
         raise InputError(f"{catalog.folder} has no trained detector. Run `twicelook train --catalog` first.")
     if catalog and choice.name == "sift" and len(catalog.index.ids) > MOST_REFERENCES:

@@ -68,7 +68,7 @@ class HubDetector:
 
 
 def _without_timm(folder: Path) -> dict[str, Any]:
-    """DETR's ResNet is stored under timm's names, and timm needs torchvision. Transformers has the same net."""
+    """DETR's ResNet is timm's, and timm needs torchvision. Transformers has the same under other names."""
     import transformers
 
     stated = json.loads((folder / "config.json").read_text())
@@ -80,7 +80,7 @@ def _without_timm(folder: Path) -> dict[str, Any]:
         or stated.get("backbone_config")
     ):
         return {}
-    backbone = transformers.ResNetConfig(depths=depths, out_features=["stage4"])
+    backbone = transformers.AutoConfig.for_model("resnet", depths=depths, out_features=["stage4"])
     settings = {key: value for key, value in stated.items() if "backbone" not in key}
     names = {
         r"model\.conv1\.": "model.embedder.embedder.convolution.",

@@ -9,16 +9,17 @@ import numpy as np
 from scipy.special import expit
 
 from twicelook.checkout.catalog import Catalog
-from twicelook.checkout.frames import Frame, Rival, Seen, Sighting
-from twicelook.checkout.naming import name
+from twicelook.checkout.frames import Focus, Frame, Rival, Seen, Sighting
+from twicelook.checkout.naming import KNOWN, SURE, name
 from twicelook.media import Floats, Mask, Pixels, shrink
 from twicelook.vision.looks import likeness, look_of
-from twicelook.vision.masks import above, area, grow, iou
+from twicelook.vision.masks import above, area, bounds, grow, iou, like
 
 MOST_REFERENCES = 1000
 """Every reference is searched for, so the time grows with their number."""
 _SIDE, _FEWEST, _POSES_TRIED = 1100, 6, 4
-_ALIGNED = 0.035  # how much more alike any two pictures are once they are lined up, with one outline
+# Any two pictures are more alike once they are lined up. This maps their likeness to the usual scale.
+_ALIGNED, _USUAL = (0, 0.8, 0.855, 1), (0, KNOWN, SURE, 0.95)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,8 @@ def sift(frame: Frame) -> Seen:
     catalog = frame.catalog
     assert catalog is not None
     index, view = catalog.index, shrink(frame.pixels, _SIDE)
-    here, poses = _keypoints(view, None, 4000), []
-    for sku in map(index.skus.index, frame.suspects) if frame.suspects else range(len(index.skus)):
+    here, poses = _searched(view, frame.focus), []
+    for sku in map(index.skus.index, frame.focus.suspects) if frame.focus else range(len(index.skus)):
         for row in range(len(index.ids))[index.of_sku(sku)]:
             cutout, known = _reference(catalog, index.ids[row])
             for move, support in _moves(known, here, len(cutout)):
@@ -58,6 +59,14 @@ def sift(frame: Frame) -> Seen:
         if all(each.share_within(other) < 0.5 for other in kept):
             kept.append(each)
     return Seen(name(frame, kept))
+
+
+def _searched(view: Pixels, focus: Focus | None) -> _Keypoints:
+    if focus is None:
+        return _keypoints(view, None, 4000)
+    window = bounds(focus.region, view.shape).grown(12, view.shape)
+    found = _keypoints(view[window.slices], above(like(focus.region, view))[window.slices], 4000)
+    return _Keypoints(found.places + np.array(window[:2], np.float32), found.descriptors)
 
 
 def _keypoints(pixels: Pixels, mask: Mask | None, most: int) -> _Keypoints:
@@ -76,7 +85,7 @@ def _reference(catalog: Catalog, id: str) -> tuple[Pixels, _Keypoints]:
 
 
 def _moves(known: _Keypoints, here: _Keypoints, length: int) -> Iterator[tuple[Floats, int]]:
-    """The picture's points seek the reference's, and not the reverse, so that units do not cancel each other."""
+    """The picture's points seek the reference's: the other way round, two units would cancel out."""
     if min(len(known.places), len(here.places)) < _FEWEST:
         return
     alike = here.descriptors @ known.descriptors.T
@@ -126,7 +135,8 @@ def _checked(frame: Frame, view: Pixels, poses: Sequence[_Pose]) -> Sighting:
             flags=cv2.WARP_INVERSE_MAP | 1,
         )
         seen[..., 3] = np.minimum(seen[..., 3], cutout[..., 3])
-        alike = likeness(look_of(seen), look_of(np.dstack([cutout[..., :3], seen[..., 3]])))[0] - _ALIGNED
+        alike = likeness(look_of(seen), look_of(np.dstack([cutout[..., :3], seen[..., 3]])))[0]
+        alike = np.interp(alike, _ALIGNED, _USUAL)
         size = np.sqrt(area(above(cutout[..., 3])) * abs(np.linalg.det(pose.move[:, :2])))
         rivals[pose] = Rival(
             pose.sku, pose.reference, float(alike), float(size * len(frame.pixels) / len(view))

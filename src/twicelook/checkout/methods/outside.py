@@ -15,7 +15,7 @@ from twicelook.media import Pixels
 from twicelook.vision.segmenter import Segmenter, outline_box
 
 Detector = Callable[[Pixels], Iterable[Mapping[str, Any]]]
-"""Takes RGB pixels. Gives a mapping for each product: ``bbox`` (x, y, width, height), ``score``, ``label``."""
+"""From RGB pixels to a mapping for each product: ``bbox`` (x, y, width, height), ``score``, ``label``."""
 LOWEST_SCORE = 0.05
 
 

@@ -9,8 +9,19 @@ from twicelook.checkout.frames import Frame, Seen
 from twicelook.checkout.naming import name, sight
 from twicelook.media import Mask
 from twicelook.vision.colour import to_lab
-from twicelook.vision.ground import brightest_channel
-from twicelook.vision.masks import above, area, disc, filled, hull, opened, pieces, select
+from twicelook.vision.ground import read_ground
+from twicelook.vision.masks import (
+    above,
+    area,
+    disc,
+    filled,
+    frame_contact,
+    grow,
+    hull,
+    opened,
+    pieces,
+    select,
+)
 
 _SMALLEST = 0.0012  # of the picture
 _MOST = 80
@@ -25,19 +36,17 @@ def foreground(frame: Frame) -> Seen:
 def watershed(frame: Frame) -> Seen:
     """Patches are split at their narrow places."""
     mask = foreground_of(frame)
-    return _seen(frame, mask, [part for piece in pieces(mask, most=_MOST) for part in _split(piece)])
+    return _seen(frame, mask, [part for piece in pieces(mask, most=_MOST) for part in _split(frame, piece)])
 
 
 def foreground_of(frame: Frame) -> Mask:
-    """A shadow is darker than the counter and has its tint, with no edges; a product differs or has edges."""
+    """A shadow is the counter made darker, with no edges. A product has another tint, or has edges."""
     calm = cv2.GaussianBlur(frame.small, (0, 0), 1)
-    seen, blank = to_lab(calm), to_lab(frame.ground.drawn(calm.shape))
-    dimming = ((seen[..., :1] + 16) / (blank[..., :1] + 16)).clip(0, 1)
+    ground = read_ground(calm, filled(grow(frame.edges, 4)))
+    seen, blank = to_lab(calm), to_lab(ground.drawn(calm.shape))
+    dimming = ((seen[..., :1] + 16) / (blank[..., :1] + 16)).clip(0, 1.2)
     tint = np.linalg.norm(seen[..., 1:] - blank[..., 1:] * dimming, axis=2)
-    lighter = seen[..., 0] - blank[..., 0]
-    slope = brightest_channel(cv2.morphologyEx(calm, cv2.MORPH_GRADIENT, disc(1)))
-    edges = slope > max(12, 3 * np.median(slope))
-    marks = above((tint > 11) | (lighter > 22) | (dimming[..., 0] < 0.4) | edges, 0)
+    marks = cv2.bitwise_or(above((tint > 13) | (dimming[..., 0] < 0.42), 0), frame.edges)
     solid = cv2.erode(filled(cv2.morphologyEx(marks, cv2.MORPH_CLOSE, disc(2))), disc(1))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(opened(solid, 4))
     return select(labels, stats[:, cv2.CC_STAT_AREA] > _SMALLEST * solid.size)
@@ -47,25 +56,36 @@ def solidity(mask: Mask) -> float:
     return area(mask) / max(1, area(hull(mask)))
 
 
-def _split(piece: Mask) -> list[Mask]:
+def _split(frame: Frame, piece: Mask) -> list[Mask]:
     """Each place that stays a core of its own as the patch is eroded seeds a product."""
     depth = cv2.distanceTransform(np.pad(piece, 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
     seeds: list[Mask] = []
     for level in depth.max() * np.linspace(0.9, 0.15, 16):
         for core in pieces(above(depth, level)):
-            if depth[core > 0].max() > 1.3 * level + 2 and not any((core & seed).any() for seed in seeds):
+            if depth[core > 0].max() > 1.12 * level + 2 and not any((core & seed).any() for seed in seeds):
                 seeds.append(core)
     if len(seeds) < 2:
         return [piece]
-    markers = np.sum([(seed > 0) * number for number, seed in enumerate(seeds, 1)], axis=0, dtype=np.int32)
-    # OpenCV floods along gentle changes, so a relief that grows steeper towards the rim is flooded last there.
-    relief = np.asarray(255 * (1 - depth / depth.max()) ** 2, np.uint8)
-    cv2.watershed(cv2.merge([relief] * 3), markers)
+    markers = np.zeros(piece.shape, np.int32)
+    for number, seed in enumerate(seeds, 1):
+        markers[seed > 0] = number
+    markers[grow(piece, 2) == 0] = len(seeds) + 1
+    # Dimming the print keeps the flood to the outlines between products, and the rim keeps the counter out.
+    calm = cv2.medianBlur(frame.small, 5) // 2 + 127
+    cv2.watershed(cv2.copyTo(calm, piece, np.zeros_like(calm)), markers)
     parts = (piece & above(markers == number, 0) for number in range(1, len(seeds) + 1))
     return [part for part in parts if part.any()]
 
 
 def _seen(frame: Frame, mask: Mask, parts: Sequence[Mask]) -> Seen:
     """A ragged patch is likely to be several products, or none."""
-    outlines = [(part, float(np.interp(solidity(part), [0.55, 0.92], [0.05, 0.97]))) for part in parts]
+    outlines = [
+        # What runs along the picture's edge is more often the counter's surroundings.
+        (
+            part,
+            float(np.interp(solidity(part), [0.5, 0.9], [0.05, 0.97]))
+            * (0.4 if frame_contact(part, 3) > 0.7 else 1),
+        )
+        for part in parts
+    ]
     return Seen(name(frame, sight(frame, outlines)), mask)

@@ -9,7 +9,7 @@ from scipy.special import expit
 from twicelook.checkout.frames import Frame, Seen, Sighting
 from twicelook.checkout.naming import KNOWN, SURE, name, sight
 from twicelook.media import Mask
-from twicelook.vision.masks import above, area, bounds, deepest, filled, iou, like, opened, pieces
+from twicelook.vision.masks import above, area, bounds, deepest, filled, grow, iou, like, opened, pieces
 from twicelook.vision.networks import Network, own
 from twicelook.vision.segmenter import Segmenter
 from twicelook.vision.spotter import Spot, spot_products
@@ -33,22 +33,30 @@ def neural(frame: Frame) -> Seen:
 def _spot(frame: Frame, network: Network, outlined: bool) -> Seen:
     spotting = spot_products(network, frame.pixels)
     spots = [spot for spot in spotting.spots if spot.presence > _WORTH_A_LOOK]
-    sightings = sight(frame, [(spot.mask, _chance(spot)) for spot in spots])
+    if frame.focus:
+        region = like(frame.focus.region, spots[0].mask) if spots else frame.focus.region
+        spots = [spot for spot in spots if area(spot.mask & above(region)) > 0.4 * area(spot.mask)]
+    ground = ~grow(frame.fitted(above(spotting.foreground, 0.5)), 5)
+    clutter = [frame.clutter(grow(frame.fitted(spot.mask), 40) & ground) for spot in spots]
+    sightings = sight(frame, [(s.mask, _chance(s, busy)) for s, busy in zip(spots, clutter, strict=True)])
     if outlined and sightings:
         sightings = _without_repeats(_outlined(frame, sightings))
-    sightings = name(frame, _in_context(sightings))
+    sightings = name(frame, _in_context(sightings, frame.focus.settled if frame.focus else []))
     return Seen(sightings, frame.fitted(above(like(spotting.foreground, frame.small), 0.95)))
 
 
-def _chance(spot: Spot) -> float:
-    """The network is nearly certain of whatever is a product, so a little doubt from it says much."""
+def _chance(spot: Spot, clutter: float) -> float:
+    """Among clutter, only what the network is nearly sure of is a product. A bare counter has no decoys."""
     odds = np.log(spot.presence / max(1e-3, 1 - spot.presence))
-    return float(expit(1.6 * (odds - 3.3) + 8 * (spot.wholeness - 0.75)))
+    bar = np.interp(clutter, [0.015, 0.07], [0.3, 3.3])
+    return float(expit(1.6 * (odds - bar) + 8 * (spot.wholeness - 0.75)))
 
 
-def _in_context(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """A match in the catalog speaks for a product. A scrap at the edge is of something outside the picture."""
-    typical = [area(each.mask) for each in sightings if each.mask is not None and each.presence > 0.5]
+def _in_context(sightings: Sequence[Sighting], others: Sequence[Sighting]) -> list[Sighting]:
+    """A match in the catalog speaks for a product. A scrap at the edge belongs outside the picture."""
+    typical = [
+        area(each.mask) for each in (*sightings, *others) if each.mask is not None and each.presence > 0.5
+    ]
     weighed = []
     for each in sightings:
         assert each.mask is not None

@@ -20,6 +20,7 @@ from twicelook.vision.masks import area
 from twicelook.vision.segmenter import Segmenter, outline_box
 
 _STRANGERS = 0.2  # of the units; without them it would learn to overlook what is not in the catalog
+_MOVING = 0.06
 
 
 @lru_cache(maxsize=512)
@@ -40,6 +41,8 @@ def pasted(folder: Path, revision: int, seed: int, number: int) -> list[Example]
         rgba = _cutout(folder, revision, index.ids[row])
         if rng.random() < _STRANGERS:
             rgba = drawn_pack(rng, [], [rgba])
+        if rng.random() < _MOVING:
+            rgba = cv2.blur(np.pad(rgba, [(12, 12), (12, 12), (0, 0)]), rng.integers(1, 26, 2).tolist())
         size = (
             typical
             * np.clip(np.nan_to_num(index.sizes[row] / usual, nan=1), 0.5, 2)

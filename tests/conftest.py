@@ -57,3 +57,15 @@ def models():
     from twicelook.vision.networks import fetch_models
 
     return fetch_models()
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory, models):
+    """The demo's drawn shop, with its products enrolled in ``catalog``. Copy what a test changes."""
+    from twicelook import enrol
+    from twicelook.demo.checkout import write_shop
+
+    folder = tmp_path_factory.mktemp("shop")
+    write_shop(folder, baskets=4)
+    enrol(folder / "catalog", folder / "references", jobs=1)
+    return folder

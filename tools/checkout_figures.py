@@ -89,7 +89,8 @@ def left_out(data, out):
             unknown += list(named := best_overlaps(units, said) >= 0.5)
             caught += list(named | count.review)
         print(
-            f"Without {', '.join(absent)}: {sum(unknown)} unknown, {sum(caught)} unknown or flagged, of {len(caught)}",
+            f"Without {', '.join(absent)}: {sum(unknown)} unknown,",
+            f"{sum(caught)} unknown or flagged, of {len(caught)}",
             flush=True,
         )
 
@@ -112,7 +113,7 @@ def crowded(out):
 
 
 def speed(data, out, archive):
-    """One process, turn about, so that all three meet the same machine. Decoding counts for us alone."""
+    """One process, turn about. Our mean, with decoding, stands against the best run of the peer's network."""
     cv2.setNumThreads(1)
     peer, square = load_peer(archive), np.zeros((1, 3, 1024, 1024), np.float32)
     counters = [
@@ -128,7 +129,7 @@ def speed(data, out, archive):
             same += at > 0 and few.basket == many.basket
             if at % 5 == 0:
                 theirs.append(cpu_seconds(peer, input=square))
-        (few, many), theirs = np.mean(ours[1:], axis=0), np.median(theirs[1:])
+        (few, many), theirs = np.mean(ours[1:], axis=0), min(theirs)
         print(f"{name}: {few:.2f} s against {theirs:.2f} s, {few / theirs:.2f}x.", end=" ")
         print(
             f"10,000 SKUs add {many / few - 1:.0%}; the same basket in {same} of {len(frames)}.", flush=True

@@ -8,7 +8,7 @@ from pathlib import Path
 from twicelook.batch import Failure, Progress, run_batch
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.counting import Counter
-from twicelook.checkout.enrolling import enrol_sources
+from twicelook.checkout.enrolling import enrol_sources, refuse_other_folder
 from twicelook.checkout.labelled import read_labelled
 from twicelook.checkout.methods import choose
 from twicelook.checkout.methods.outside import Detector
@@ -34,6 +34,7 @@ def enrol(
 ) -> Enrolment:
     """Add references to a catalog, which is made if need be. The arguments are those of ``catalog add``."""
     _positive(jobs=jobs, per_sku=per_sku)
+    refuse_other_folder(Path(catalog))
     warnings: list[str] = []
     if not (sources := find_sources(as_paths(references), sku, _path(images), per_sku, warnings)):
         raise InputError("No references were named.")

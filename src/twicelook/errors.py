@@ -29,3 +29,15 @@ class OutputError(TwicelookError):
 
 class ModelsUnavailableError(TwicelookError):
     """The pretrained networks are neither on disk nor within reach."""
+
+
+class NotFoundError(InputError):
+    """What was asked for is not in the workspace."""
+
+
+class ConflictError(InputError):
+    """The thing is not in a state that allows it, or someone else has changed it."""
+
+
+class TooLargeError(InputError):
+    """An upload is past a stated limit."""

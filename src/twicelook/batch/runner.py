@@ -35,19 +35,24 @@ def available_cores() -> int:
 
 
 def run_batch(
-    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None, timeout: float = 300
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    jobs: int | None = None,
+    timeout: float = 300,
+    cancelled: Callable[[], bool] = lambda: False,
 ) -> Generator[tuple[Item, Result | Failure], None, None]:
     """Yield each item with its result, as they finish. Closing the generator kills the workers at once.
 
     ``function`` and the items must pickle. A ``TwicelookError`` from it ends the batch: it means that the
     job cannot run, such as a full disk. Any other exception is that item's ``Failure``.
+    ``cancelled`` is asked several times a second, and ends the batch without an error.
     """
     waiting = iter(items)
     answers: queue.Queue[tuple[_Worker, Any]] = queue.Queue()
     busy: dict[_Worker, tuple[Item, float]] = {}
     idle: list[_Worker] = []
     try:
-        while True:
+        while not cancelled():
             for _, item in zip(range((jobs or available_cores()) - len(busy)), waiting, strict=False):
                 worker = idle.pop() if idle else _Worker(answers)
                 busy[worker] = item, time.monotonic() + timeout
@@ -56,8 +61,10 @@ def run_batch(
                 return
             worker = min(busy, key=lambda other: busy[other][1])
             try:
-                worker, answer = answers.get(timeout=max(0, busy[worker][1] - time.monotonic()))
+                worker, answer = answers.get(timeout=min(0.25, max(0, busy[worker][1] - time.monotonic())))
             except queue.Empty:
+                if time.monotonic() < busy[worker][1]:
+                    continue
                 answer = Failure("timed_out", f"It was not done after {timeout:g} seconds, and was stopped.")
             if worker not in busy:  # the last word of one that has ended
                 if worker in idle:

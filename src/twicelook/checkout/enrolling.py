@@ -23,14 +23,17 @@ _SAVED_AT_ONCE = 200
 _LOOK_ALIKE = 0.85
 
 
-def enrol_sources(
-    folder: Path, sources: Sequence[Source], jobs: int | None, progress: Progress, warnings: list[str]
-) -> Enrolment:
-    """A catalog is made only once there is a reference to put in it. A rerun skips what is there."""
+def refuse_other_folder(folder: Path) -> None:
     if folder.exists() and not (folder / FILE).is_file() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(
             f"{folder} is not a catalog, and is not empty. The catalog comes first, then the references."
         )
+
+
+def enrol_sources(
+    folder: Path, sources: Sequence[Source], jobs: int | None, progress: Progress, warnings: list[str]
+) -> Enrolment:
+    """A catalog is made only once there is a reference to put in it. A rerun skips what is there."""
     catalog = Catalog(folder) if (folder / FILE).is_file() else None
     spelt = {sku_key(sku): sku for sku in (catalog.index.skus if catalog else [])}
     known = set(catalog.index.ids if catalog else [])

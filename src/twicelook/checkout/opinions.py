@@ -45,12 +45,21 @@ def reconcile(
     for each in free:
         if any(each.share_within(unit.sighting) > 0.5 for unit in units if is_settled(frame, unit.sighting)):
             continue
-        if is_settled(frame, each):  # what lay within it was a part of it
-            units = [u for u in units if is_settled(frame, u.sighting) or u.sighting.share_within(each) < 0.7]
+        if is_settled(frame, each):
             units.append(Unit(each))
         elif finds_anything or each.sku != UNKNOWN:
             units.append(_seen_once(each))
-    return units
+    # What is still in doubt, and lies within a product that is not, was a part of that product.
+    wholes = [each for each in second if is_settled(frame, each)]
+    return [
+        unit
+        for unit in units
+        if is_settled(frame, unit.sighting)
+        or not any(
+            unit.sighting.share_within(each) > 0.7 and _overlap(unit.sighting, each) < _SAME_PLACE
+            for each in wholes
+        )
+    ]
 
 
 def _overlap(a: Sighting, b: Sighting) -> float:

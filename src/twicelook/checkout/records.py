@@ -70,6 +70,17 @@ class Detections(BaseModel):
     images: list[Count]
     warnings: list[str] = []
 
+    @classmethod
+    def from_coco(cls, document: dict[str, Any]) -> Self:
+        """The way back from ``coco``."""
+        names = {each["id"]: each["name"] for each in document["categories"]}
+        images = {each["id"]: Count.model_validate(each) for each in document["images"]}
+        for each in document["annotations"]:
+            product = each | {"sku": names[each["category_id"]], "outline": each["segmentation"]}
+            images[each["image_id"]].products.append(Product.model_validate(product))
+        skus = [name for name in names.values() if name != UNKNOWN]
+        return cls.model_validate(document["info"] | {"skus": skus, "images": list(images.values())})
+
     def coco(self) -> dict[str, Any]:
         """As one self-contained COCO document."""
         seen = {product.sku for image in self.images for product in image.products}

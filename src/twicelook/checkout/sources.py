@@ -48,12 +48,17 @@ def find_sources(
     for path in paths:
         if (path / "ready").is_dir() and (path / "report.json").is_file():
             path = path / "ready"
-        signs = (found for sign in _DATASET_SIGNS for found in path.glob(sign)) if path.is_dir() else ()
-        if sku is None and (any(signs) or images or path.suffix.lower() in _LABEL_SUFFIXES):
+        if sku is None and (images or holds_labels(path)):
             sources += _crops(path, images, per_sku, warnings)
         else:
             sources += _pictures(path, sku, warnings)
     return sources
+
+
+def holds_labels(path: Path) -> bool:
+    if path.is_dir():
+        return any(found for sign in _DATASET_SIGNS for found in path.glob(sign))
+    return path.suffix.lower() in _LABEL_SUFFIXES
 
 
 def _pictures(path: Path, sku: str | None, warnings: list[str]) -> Iterator[Source]:

@@ -10,6 +10,7 @@ from twicelook.checkout.doubts import doubt_of, measure, picture_doubts, unexpla
 from twicelook.checkout.frames import Focus, Frame, Sighting, Tool
 from twicelook.checkout.opinions import Unit, is_settled, reconcile
 from twicelook.checkout.records import COUNTED, Doubt
+from twicelook.datasets.joining import UNKNOWN
 from twicelook.media import Mask
 from twicelook.vision.masks import grow
 
@@ -38,7 +39,17 @@ def run_agent(frame: Frame, tools: Mapping[str, Tool]) -> Answer:
     task = _Counting(frame, tools, measure(frame))
     run = run_loop(task, Belief(), BUDGET)
     reasons = [*picture_doubts(task.picture), *failures(run.steps), *run.state.doubts]
-    return Answer([unit.sighting for unit in run.state.units], run.steps, reasons, task.picture)
+    return Answer(
+        [_final(frame, unit.sighting) for unit in run.state.units], run.steps, reasons, task.picture
+    )
+
+
+def _final(frame: Frame, sighting: Sighting) -> Sighting:
+    """What no tool could name, nor even vouch for, is shown to the reviewer and is not counted."""
+    doubt = doubt_of(frame, sighting)
+    if frame.catalog and sighting.sku == UNKNOWN and doubt and doubt.code == "maybe_product":
+        return replace(sighting, presence=sighting.presence / 2)
+    return sighting
 
 
 def failures(steps: Sequence[Step]) -> list[Doubt]:

@@ -15,12 +15,15 @@ from twicelook.cli.eval import eval_command
 from twicelook.cli.markets import markets, models
 from twicelook.cli.terminal import warn
 from twicelook.cli.verify import verify_command
+from twicelook.cli.workspace import import_command, publish, runs, serve, token
 from twicelook.errors import TwicelookError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, check, markets, models, train, detect):
+for command in (demo, check, markets, models, train, detect, serve, runs, publish):
     app.command()(command)
 app.add_typer(catalog, name="catalog")
+app.command("import")(import_command)
+app.add_typer(token, name="token")
 app.add_typer(bench, name="bench")
 app.command("eval")(eval_command)
 app.command("verify")(verify_command)

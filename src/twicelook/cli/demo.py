@@ -1,6 +1,9 @@
 """``twicelook demo``."""
 
+import sys
 import tempfile
+import threading
+import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +11,7 @@ import typer
 
 from twicelook.cli.check import show_verdicts
 from twicelook.cli.terminal import progress_bar, say, warn
+from twicelook.cli.workspace import PORT, Port
 from twicelook.errors import ModelsUnavailableError
 
 if TYPE_CHECKING:
@@ -17,14 +21,39 @@ if TYPE_CHECKING:
 def demo(
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Keep the samples and results here. Default: a temporary folder."),
+        typer.Option(metavar="DIR", help="With --no-serve, keep the samples and results here."),
     ] = None,
     no_serve: Annotated[bool, typer.Option("--no-serve", help="Print the results and end.")] = False,
+    port: Port = PORT,
 ) -> None:
-    """Draw sample photos and baskets, and run both jobs on them.
+    """Draw sample photos and baskets, run both jobs on them, and open the workspace.
 
-    Example: twicelook demo --out demo/
+    Example: twicelook demo --no-serve --out demo/
     """
+    if no_serve or out:
+        _in_terminal(out)
+    if not no_serve:
+        _in_workspace(port)
+
+
+def _in_workspace(port: int) -> None:
+    from twicelook.web.server import serve
+    from twicelook.workspace.samples import queue_demo
+    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.tokens import local_user
+    from twicelook.workspace.worker import Worker
+
+    def ready(address: str) -> None:
+        say(f"The workspace is at {address}. Results come in as their jobs end. Stop it with Ctrl-C.")
+        if sys.stdout.isatty():
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+    workspace = Workspace.open()
+    queue_demo(workspace, local_user())
+    serve(workspace, "127.0.0.1", port, Worker(workspace), ready)
+
+
+def _in_terminal(out: Path | None) -> None:
     from twicelook import check
     from twicelook.demo.photos import write_photos
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from twicelook.agent import Gate, Run, run_loop
@@ -24,9 +25,9 @@ from twicelook.photos.records import RESHOOT_HINTS, PhotoResult, Reason, Verdict
 from twicelook.photos.rules import Background, FileSize, Formats, NoOverlays, ProductPixels, Whole
 from twicelook.photos.task import BUDGET, CURABLE, FixPhoto, State, beyond_repair
 from twicelook.photos.working import in_frame, scaled, working_copy
-from twicelook.vision.cutting import cut_by_networks
+from twicelook.vision.cutting import cut_by_networks, cut_by_person
 from twicelook.vision.locating import Located, locate
-from twicelook.vision.masks import bounds, frame_contact
+from twicelook.vision.masks import Window, bounds, frame_contact
 
 _FRAMING_FLAWS = frozenset({"no_product", "cut_off", "low_resolution"})
 
@@ -42,12 +43,19 @@ class Checked:
     fixed: Pixels | None = None
     mask: Mask | None = None
     """Covers the upright original, at any resolution."""
+    tried: Sequence[Pixels | None] = ()
+    """One for each step."""
+    placed: Window | None = None
+    """Where the product is in ``fixed``."""
 
 
-def check_photo(data: bytes, name: str, market: Market, verify: bool = True) -> Checked:
+def check_photo(
+    data: bytes, name: str, market: Market, verify: bool = True, outline: Mask | None = None
+) -> Checked:
+    """``outline`` is the product as a person has marked it."""
     started = time.perf_counter()
     try:
-        checked = _check(data, decode_image(data), name, market, verify)
+        checked = _check(data, decode_image(data), name, market, verify, outline)
     except ImageError as error:
         checked = Checked(unreadable(name, error.code, error.message))
     checked.result.sha256 = hashlib.sha256(data).hexdigest()
@@ -59,8 +67,10 @@ def unreadable(name: str, code: str, message: str) -> PhotoResult:
     return PhotoResult(file=name, verdict="error", reasons=[Reason.of(code, message)])
 
 
-def _check(data: bytes, picture: Picture, name: str, market: Market, verify: bool) -> Checked:
-    shot = _first_look(picture, len(data), market)
+def _check(
+    data: bytes, picture: Picture, name: str, market: Market, verify: bool, outline: Mask | None
+) -> Checked:
+    shot = _first_look(picture, len(data), market, outline)
     result = PhotoResult(file=name, verdict="pass", measured=shot.measured(), notes=shot.notes)
     checked = Checked(
         result, original=picture.pixels, mask=None if shot.where.by == "guess" else shot.where.product
@@ -78,6 +88,7 @@ def _check(data: bytes, picture: Picture, name: str, market: Market, verify: boo
     working, window = working_copy(shot, task.market)
     run = run_loop(task, State(working, None), BUDGET, verify=verify)
     result.steps, fixed = run.steps, run.state.shot
+    checked = replace(checked, tried=task.tried, placed=fixed.box)
     if run.state.mask is not None and fixed.where.by != "guess":
         checked = replace(checked, mask=in_frame(run.state.mask, window, picture.pixels))
     if left := task.left(run.state, run.steps):
@@ -113,10 +124,13 @@ def _look(picture: Picture, file_bytes: int, market: Market, where: Located | No
     return observe(picture.pixels, where or locate(picture.pixels), market, stored)
 
 
-def _first_look(picture: Picture, file_bytes: int, market: Market) -> Shot:
+def _first_look(picture: Picture, file_bytes: int, market: Market, outline: Mask | None) -> Shot:
     """The finder's mask is coarse. Where a verdict hangs on a few pixels, the product is cut out to see."""
     pixels, where = picture.pixels, locate(picture.pixels)
-    if where.by == "finder" and where.product is not None:
+    if outline is not None:
+        cut = cut_by_person(scaled(pixels, bounds(outline, pixels.shape).extent, market), outline)
+        where = Located(cut.alpha, "finder", where.key, where.white, cut)
+    elif where.by == "finder" and where.product is not None:
         extent = bounds(where.product, pixels.shape).extent
         near_limit = any(0.93 < extent / rule.min < 1.07 for rule in market.deciding(ProductPixels))
         near_frame = frame_contact(where.product, depth=4) > 0 and frame_contact(where.product) < 0.3

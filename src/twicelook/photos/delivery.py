@@ -86,7 +86,7 @@ class Deliver:
         files = {}
         stem = str(entry.stem).encode(errors="replace").decode().replace("?", "_")
         if checked.ready:
-            suffixes = _SUFFIXES.get(checked.format, (f".{checked.format.lower()}",))
+            suffixes = suffixes_of(checked.format)
             own = entry.path.suffix.lower() in suffixes and checked.fixed is None and entry.sku is None
             delivery.result.output = f"{READY}/{stem}{entry.path.suffix if own else suffixes[0]}"
             files[delivery.result.output] = checked.ready
@@ -123,6 +123,10 @@ class Deliver:
         """What was ready under an older file or profile must not stay in the folder to be uploaded."""
         for path in self._untouched(earlier) if earlier else []:
             path.unlink(missing_ok=True)
+
+
+def suffixes_of(format: str) -> tuple[str, ...]:
+    return _SUFFIXES.get(format, (f".{format.lower()}",))
 
 
 def _identity(entry: Entry) -> str:

@@ -1,10 +1,10 @@
 """Fixing a photo as a task for the shared loop: the policy, and the link to tools and gates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from twicelook.agent import Action, Gate, Measured, Step
-from twicelook.media import Mask
+from twicelook.media import Mask, Pixels, glance, shrink
 from twicelook.photos.fixes import FIXES, Edit, Fix
 from twicelook.photos.fixes.background import REPLACE_BACKGROUND
 from twicelook.photos.fixes.framing import CROP_AND_PAD
@@ -38,6 +38,8 @@ def beyond_repair(shot: Shot, market: Market) -> bool:
 class FixPhoto:
     market: Market
     verify: bool
+    tried: list[Pixels | None] = field(default_factory=list)
+    """A small picture of each step's result, kept or not."""
 
     def measured(self, state: State) -> Measured:
         return state.shot.measured()
@@ -81,7 +83,9 @@ class FixPhoto:
 
     def act(self, state: State, action: Action) -> State:
         fix = FIXES[action.tool]
+        self.tried.append(None)
         edit = fix.apply(state.shot, self.market, action.method)
+        self.tried[-1] = shrink(glance(edit.pixels), 600)
         shot = observe(
             edit.pixels, locate(edit.pixels, edit.where or state.shot.where), self.market, Stored()
         )

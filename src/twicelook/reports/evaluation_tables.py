@@ -206,6 +206,13 @@ def by_sku(scores: Scores, most: int) -> TextTable:
     return breakdown("By SKU, most errors first", scores, lambda method: method.by_sku, most)
 
 
+def errors_by_sku(scores: Scores, most: int) -> list[tuple[str, list[int]]]:
+    """The SKUs with the most false and uncounted boxes, with that number for each method."""
+    counts = [{each.name: each.fp + each.fn for each in method.by_sku} for method in scores.methods]
+    rows = [(sku, [own.get(sku, 0) for own in counts]) for sku in sorted(set().union(*counts))]
+    return sorted((row for row in rows if any(row[1])), key=lambda row: -sum(row[1]))[:most]
+
+
 def image_breakdowns(scores: Scores, fields: Sequence[str]) -> list[TextTable]:
     def by(field: str) -> TextTable:
         return breakdown(f"By {field}", scores, lambda method: method.by_attribute[field])

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from twicelook.datasets.dataset import Image
 from twicelook.datasets.joining import Joined
 from twicelook.errors import ImageError
 from twicelook.media import encode_jpeg, read_image, shrink
@@ -37,12 +37,12 @@ class Overlay:
     more_faults: int = 0
 
 
-def thumbnail(image: Image) -> bytes | None:
+def thumbnail(path: Path | None) -> bytes | None:
     """A small JPEG, or None if the picture is absent or unreadable: the boxes are then drawn on their own."""
-    if image.path is None:
+    if path is None:
         return None
     try:
-        return encode_jpeg(shrink(read_image(image.path).pixels, _THUMBNAIL_SIDE), 72)
+        return encode_jpeg(shrink(read_image(path).pixels, _THUMBNAIL_SIDE), 72)
     except ImageError:
         return None
 

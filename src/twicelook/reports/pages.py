@@ -3,26 +3,31 @@
 from base64 import b64encode
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from twicelook import __version__
+from twicelook.reports import evaluation_tables as tables
+from twicelook.reports.evaluation_charts import difference_bar
+from twicelook.scoring.record import METRIC_TITLES
 
 
 def render_page(template: str, **values: object) -> str:
     """Fill a template. Every value is escaped, and a name that the template lacks is an error."""
-    page = _environment().get_template(template).render(version=__version__, **values)
+    page = environment().get_template(template).render(version=__version__, **values)
     # File names that are not valid Unicode reach here as lone surrogates, which cannot be saved.
     return page.encode(errors="replace").decode()
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("twicelook.reports"),
+def environment(*packages: str) -> Environment:
+    """With the templates of ``packages`` too, which may then use the macros of the reports."""
+    made = Environment(
+        loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "twicelook.reports")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["jpeg_uri"] = lambda data: f"data:image/jpeg;base64,{b64encode(data).decode()}"
-    return environment
+    made.filters["jpeg_uri"] = lambda data: f"data:image/jpeg;base64,{b64encode(data).decode()}"
+    made.globals |= {"tables": tables, "titles": METRIC_TITLES, "difference_bar": difference_bar}
+    return made

@@ -14,9 +14,13 @@ _COLUMNS = "file", "sku", "role", "verdict", "codes", "reasons", "what to do", "
 
 def write_photo_reports(out: Path, result: CheckResult, previews: Sequence[tuple[bytes, bytes]]) -> None:
     write_atomically(out / RECORD, result.model_dump_json(indent=1).encode())
-    write_atomically(out / SPREADSHEET, table_bytes(_COLUMNS, map(_row, result.photos)))
+    write_atomically(out / SPREADSHEET, spreadsheet(result.photos))
     page = render_page("photos.html", result=result, photos=list(zip(result.photos, previews, strict=True)))
     write_atomically(out / PAGE, page.encode())
+
+
+def spreadsheet(photos: Sequence[PhotoResult]) -> bytes:
+    return table_bytes(_COLUMNS, map(_row, photos))
 
 
 def _row(photo: PhotoResult) -> list[str | None]:

@@ -56,6 +56,7 @@ class Agreement:
 class Cut:
     alpha: Mask
     agreement: Agreement
+    by_person: bool = False
 
 
 def cut_by_networks(pixels: Pixels, rough: Mask, second_try: bool = False) -> Cut:
@@ -117,6 +118,16 @@ def cut_by_grabcut(pixels: Pixels, rough: Mask) -> Cut:
     seed = above(_onto(view, rough, window, pixels))
     grabbed = _grab(view, seed)
     return _finished(pixels, window, view, _as_logits(grabbed), grabbed, seed)
+
+
+def cut_by_person(pixels: Pixels, outline: Mask) -> Cut:
+    """Only the edge is refined."""
+    window = _around(outline, pixels, 0.1)
+    view = _view(pixels, window)
+    drawn = _onto(view, outline, window, pixels)
+    return replace(
+        _finished(pixels, window, view, _as_logits(drawn), above(drawn), above(drawn)), by_person=True
+    )
 
 
 def compare(view: Pixels, first: Mask, second: Mask, alpha: Floats, unsure: Mask) -> Agreement:

@@ -28,6 +28,8 @@ _EDGES_KEPT = 0.97
 
 def _methods(shot: Shot) -> list[str]:
     where = shot.where
+    if where.cut and where.cut.by_person and not where.white:
+        return ["person"]
     methods = ["lift"] if where.white and where.key else []
     if where.key and where.by == "key" and not where.white:
         methods.append("key")
@@ -47,6 +49,12 @@ def _replace(shot: Shot, market: Market, method: str | None) -> Edit:
     for figure, (name, limit, meaning) in _LIMITS.items():
         value = getattr(cut.agreement, figure)
         gates.append(Gate.at_most(name, value, limit, meaning.format(value)))
+    if cut.by_person:
+        gates = [
+            Gate.at_least(
+                "outline_reviewed", 1, 1, "A person stands for the outline, in place of a second mask."
+            )
+        ]
     alpha = like(cut.alpha, shot.pixels)
     return Edit(lay_on_white(shot.pixels, alpha), Located(alpha, "cut"), gates)
 
@@ -59,7 +67,7 @@ def _cut(shot: Shot, method: str | None) -> Cut:
         return cut_by_box(shot.pixels, where.key)
     if method == "grabcut":
         return cut_by_grabcut(shot.pixels, shot.subject)
-    if method == "networks" and where.cut:
+    if method in ("networks", "person") and where.cut:
         return where.cut
     pixels = shot.pixels if where.unclipped is None else where.unclipped
     return cut_by_networks(pixels, shot.subject, second_try=method == "networks_mirrored")

@@ -1,0 +1,177 @@
+"""``twicelook serve``, ``import``, ``runs``, ``publish`` and ``token``."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twicelook.cli.catalog import Images
+from twicelook.cli.check import Jobs, Json
+from twicelook.cli.terminal import progress_bar, say, show_table, warn
+from twicelook.errors import InputError
+
+token = typer.Typer(
+    no_args_is_help=True, help="Name who may use the workspace.\n\nExample: twicelook token add kim"
+)
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")]
+PORT = 8765
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(metavar="H", help="Any address but loopback needs tokens.")
+    ] = "127.0.0.1",
+    port: Port = PORT,
+    public: Annotated[
+        Path | None, typer.Option(metavar="SNAPSHOT", help="Show a snapshot, read-only.")
+    ] = None,
+    tokens: Annotated[
+        bool, typer.Option("--tokens", help="Ask for tokens on loopback too, as behind a proxy.")
+    ] = False,
+    jobs: Jobs = None,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, metavar="SECONDS", help="The most that one item may take.")
+    ] = 120,
+    keep_days: Annotated[
+        float | None,
+        typer.Option(metavar="N", envvar="TWICELOOK_KEEP_DAYS", help="Delete uploads after so many days."),
+    ] = None,
+) -> None:
+    """Start the workspace and its worker. TWICELOOK_HOME names its folder.
+
+    Example: twicelook serve --port 8765
+    """
+    from twicelook.web import server
+    from twicelook.workspace.publishing import open_snapshot
+    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.worker import Worker
+
+    workspace = open_snapshot(public) if public else Workspace.open()
+    worker = None if public else Worker(workspace, jobs, timeout, keep_days)
+    server.serve(
+        workspace, host, port, worker, lambda address: say(f"{workspace.home} is at {address}"), tokens
+    )
+
+
+def import_command(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Datasets, catalogs, or outputs of other commands."),
+    ],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Default: the path's own.")] = "",
+    dataset: Annotated[
+        str | None, typer.Option(metavar="RUN", help="The paths are predictions on this dataset.")
+    ] = None,
+    images: Images = None,
+    credit: Annotated[str, typer.Option(metavar="TEXT", help="Who made a dataset.")] = "",
+    licence: Annotated[str, typer.Option(metavar="TEXT", help="A dataset's licence.")] = "",
+    consent: Annotated[
+        bool, typer.Option("--consent", help="A dataset's pictures may be published.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Bring work done on the command line into the workspace. Predictions are scored as they come in.
+
+    Example: twicelook import listing/ dataset/ shop agent.json neural.json
+    """
+    from twicelook.workspace.importing import Importer
+    from twicelook.workspace.records import Provenance
+    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.tokens import local_user
+    from twicelook.workspace.worker import wait_for
+
+    provenance = Provenance(credit=credit[:2000], licence=licence[:2000], consent=consent)
+    importer = Importer(Workspace.open(), local_user(), provenance, name, dataset, images)
+    ids, problems = importer.bring_all(paths)
+    with progress_bar("Importing") as progress:
+        runs = wait_for(importer.workspace, ids, progress)
+        if compared := importer.compare_new(runs):
+            runs += wait_for(importer.workspace, compared, progress)
+    problems += [f"{run.name}: {run.error or run.state}" for run in runs if run.state != "done"]
+    if not any(run.state == "done" for run in runs):
+        raise InputError("\n".join(problems))
+    for problem in problems:
+        warn(problem)
+    _show_runs([run.model_dump(mode="json") for run in runs], as_json)
+    raise typer.Exit(int(bool(problems)))
+
+
+def runs(as_json: Json = False) -> None:
+    """List what the workspace holds.
+
+    Example: twicelook runs
+    """
+    from twicelook.workspace.runs import list_runs
+    from twicelook.workspace.store import Workspace
+
+    with Workspace.open().reading() as db:
+        _show_runs([run.model_dump(mode="json") for run in list_runs(db, size=10**6)], as_json)
+
+
+def _show_runs(runs: list[dict[str, object]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"format": 1, "runs": runs}, indent=1))
+    else:
+        fields = "id", "kind", "name", "total", "state"
+        show_table(
+            ("run", "kind", "name", "items", "state"), [[str(run[key]) for key in fields] for run in runs]
+        )
+
+
+def publish(
+    snapshot: Annotated[Path, typer.Argument(metavar="SNAPSHOT", help="The folder to write.")],
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[RUN...]", help="Ids or names. See: twicelook runs.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every finished run.")] = False,
+) -> None:
+    """Write the chosen results, and only those, as a snapshot for `serve --public`.
+
+    Example: twicelook publish site/ --all
+    """
+    from twicelook.workspace import publishing
+    from twicelook.workspace.store import Workspace
+
+    if everything and names:
+        raise InputError("Name runs or add --all, not both.")
+    chosen = publishing.publish(Workspace.open(), snapshot, None if everything else names or [])
+    _show_runs([run.model_dump() for run in chosen], as_json=False)
+    say(f"Show it with: twicelook serve --public {snapshot}")
+
+
+@token.command()
+def add(name: str) -> None:
+    """Make an operator's token. It is shown once.
+
+    Example: twicelook token add kim
+    """
+    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.tokens import add_token
+
+    print(add_token(Workspace.open(), name))
+
+
+@token.command("list")
+def list_command() -> None:
+    """Show who has a token.
+
+    Example: twicelook token list
+    """
+    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.tokens import token_names
+
+    for name in token_names(Workspace.open()):
+        say(name)
+
+
+@token.command()
+def remove(name: str) -> None:
+    """Withdraw a token, at once.
+
+    Example: twicelook token remove kim
+    """
+    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.tokens import remove_token
+
+    remove_token(Workspace.open(), name)

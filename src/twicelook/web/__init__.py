@@ -1,0 +1,1 @@
+"""The workspace in a browser, and its JSON API: parse, call, present."""

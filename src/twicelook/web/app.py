@@ -1,0 +1,69 @@
+"""The application: routes, and how errors are answered."""
+
+import errno
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from twicelook import __version__, errors
+from twicelook.web import operating, pages, reading
+from twicelook.web.guard import Guard
+from twicelook.web.rendering import render
+from twicelook.web.requests import Problem
+from twicelook.workspace.store import Workspace
+
+_STATUS = {
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.ImageError: 409,
+    errors.TooLargeError: 413,
+    errors.InputError: 400,
+    errors.ModelsUnavailableError: 424,
+    errors.TwicelookError: 507,
+}
+
+
+def create_app(workspace: Workspace, local_user: str | None = None, hosts: Collection[str] = ()) -> FastAPI:
+    """A read-only workspace gets no route that changes anything. Any other needs tokens or a local user."""
+    app = FastAPI(
+        title="Twicelook",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": Problem, "description": "The cause, in a line or two."}},
+    )
+    app.state.workspace, app.state.with_tokens = workspace, not (local_user or workspace.read_only)
+    for router in (
+        reading.router,
+        pages.shared,
+        *(() if workspace.read_only else (operating.router, pages.private)),
+    ):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.add_middleware(Guard, workspace=workspace, local_user=local_user, hosts=hosts)
+    for kind in (errors.TwicelookError, HTTPException, RequestValidationError, OSError):
+        app.add_exception_handler(kind, _answer)
+    return app
+
+
+def _answer(request: Request, error: Exception) -> Response:
+    headers = None
+    if isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        status, message = 422, f"{'.'.join(map(str, first['loc'][1:])) or 'The body'}: {first['msg']}."
+    elif isinstance(error, OSError):
+        status = 404 if error.errno == errno.ENAMETOOLONG else 507
+        message = f"A file cannot be used: {error.strerror}."
+    else:
+        status, message = next(code for kind, code in _STATUS.items() if isinstance(error, kind)), str(error)
+    if request.url.path.startswith("/api/") or request.method != "GET":
+        return Response(json.dumps({"detail": message}), status, headers, "application/json")
+    return render(request, None, "problem.html", status, code=status, message=message)

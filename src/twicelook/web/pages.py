@@ -1,0 +1,155 @@
+"""The pages. Each shows what a route of the API gives."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Request
+from fastapi.responses import RedirectResponse, Response
+from sqlalchemy import Connection
+
+from twicelook.reports.evaluation_charts import charts_of
+from twicelook.scoring.record import Scores
+from twicelook.web import operating, reading
+from twicelook.web.rendering import render, templates
+from twicelook.web.requests import Db, Id, Page, Wanted
+from twicelook.workspace.downloads import ready_name
+from twicelook.workspace.history import list_events
+from twicelook.workspace.items import Filter, get_item, neighbours, page_of_items
+from twicelook.workspace.jobs.benchmarks import as_result
+from twicelook.workspace.jobs.predictions import method_names
+from twicelook.workspace.records import Item, Run
+from twicelook.workspace.runs import get_run, get_summary, list_runs
+
+shared = APIRouter(include_in_schema=False)
+private = APIRouter(include_in_schema=False)
+
+
+@shared.get("/theme.css")
+def theme() -> Response:
+    return Response(templates().get_template("shared.css").render(), media_type="text/css")
+
+
+@shared.get("/")
+def photos(request: Request, db: Db, page: Page = 1) -> Response:
+    if request.app.state.workspace.read_only:
+        return render(request, db, "published.html", runs=list_runs(db, page=page), page=page)
+    return render(
+        request,
+        db,
+        "home.html",
+        runs=list_runs(db, "photos", page=page),
+        page=page,
+        choices=operating.choices(),
+    )
+
+
+@private.get("/checkout")
+def checkout(request: Request, db: Db, page: Page = 1) -> Response:
+    datasets, catalogs = list_runs(db, "dataset", page=page), list_runs(db, "catalog", page=page)
+    return render(request, db, "checkout.html", datasets=datasets, catalogs=catalogs, page=page)
+
+
+@private.get("/benchmarks")
+def benchmarks(request: Request, db: Db, page: Page = 1) -> Response:
+    return render(request, db, "benchmarks.html", runs=list_runs(db, "benchmark", page=page), page=page)
+
+
+@private.get("/jobs")
+def jobs(request: Request, db: Db, page: Page = 1) -> Response:
+    return render(request, db, "jobs.html", runs=list_runs(db, page=page), page=page)
+
+
+@private.get("/review")
+def review(request: Request, db: Db, wanted: Wanted, page: Page = 1) -> Response:
+    return render(request, db, "review.html", queue=operating.queue(db, wanted, page))
+
+
+@private.get("/history")
+def history(request: Request, db: Db, page: Page = 1) -> Response:
+    return render(request, db, "history.html", events=list_events(db, page=page), page=page)
+
+
+@private.get("/login")
+def login(request: Request) -> Response:
+    return render(request, None, "login.html")
+
+
+@shared.get("/api")
+def api(request: Request, db: Db) -> Response:
+    return render(request, db, "api.html", paths=request.app.openapi()["paths"])
+
+
+@shared.get("/runs/{id}")
+def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) -> Response:
+    run, values = get_run(db, id), dict[str, Any]()
+    summary, template = get_summary(db, id), f"run_{run.kind}.html"
+    if run.kind == "comparison" and summary.record and not (wanted.tags or "images" in request.query_params):
+        values |= {"scores": (scores := Scores.model_validate(summary.record)), "charts": charts_of(scores)}
+        return render(request, db, template, run=run, summary=summary, dataset=_dataset(db, run), **values)
+    found = page_of_items(db, replace(wanted, run=id), page)
+    if (
+        run.kind == "photos"
+        and run.total == 1
+        and run.state == "done"
+        and found.items
+        and not request.query_params
+    ):
+        return RedirectResponse(f"/items/{found.items[0].id}", 303)
+    if run.kind in ("comparison", "predictions"):
+        template, values = "run_images.html", {"methods": _methods(db, run), "tags": wanted.tags}
+    elif run.kind == "dataset":
+        values = {
+            "results": list_runs(db, dataset=id, size=200),
+            "catalogs": list_runs(db, "catalog"),
+            "methods": method_names(),
+        }
+    elif run.kind == "benchmark":
+        values = {"result": as_result(summary.record)}
+    return render(
+        request, db, template, run=run, summary=summary, dataset=_dataset(db, run), found=found, **values
+    )
+
+
+def _dataset(db: Connection, run: Run) -> Run | None:
+    return get_run(db, run.dataset) if run.dataset else run if run.kind == "dataset" else None
+
+
+def _methods(db: Connection, run: Run) -> list[str]:
+    if run.kind == "comparison":
+        return [method["name"] for method in get_summary(db, run.id).record.get("methods", [])]
+    return [run.name] * (run.kind == "predictions")
+
+
+@shared.get("/items/{id}")
+def item_page(request: Request, db: Db, id: Id, wanted: Wanted, queue: bool = False) -> Response:
+    item = get_item(db, id)
+    run = get_run(db, item.run)
+    if item.pending or item.kind == "catalog":
+        return RedirectResponse(f"/runs/{run.id}", 303)
+    among: Filter = replace(wanted, open=True) if queue else replace(wanted, run=run.id)
+    values: dict[str, Any] = {"item": item, "run": run, "neighbours": neighbours(db, id, among), "in_queue": queue}
+    if item.kind == "photos":
+        return render(request, db, "photo.html", ready=ready_name(item), events=list_events(db, id), **values)
+    image = get_item(db, item.source) if item.source else item
+    events = [*list_events(db, id), *(list_events(db, image.id) if image is not item else [])]
+    data = _inspected(db, run, item, image)
+    return render(
+        request,
+        db,
+        "inspector.html",
+        image=image,
+        dataset=_dataset(db, run),
+        data=data,
+        events=sorted(events, key=lambda event: -event.id),
+        **values,
+    )
+
+
+def _inspected(db: Connection, run: Run, item: Item, image: Item) -> dict[str, Any]:
+    return {
+        "item": item.model_dump(mode="json"),
+        "image": image.model_dump(mode="json"),
+        "methods": _methods(db, run),
+        "marks": [each.model_dump() for each in reading.item_marks(db, item.id)],
+        "skus": get_summary(db, image.run).skus,
+    }

@@ -1,0 +1,99 @@
+"""What the routes take from a request."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, Path, Query, Request
+from pydantic import BaseModel
+from sqlalchemy import Connection
+from starlette.datastructures import FormData, UploadFile
+
+from twicelook.errors import InputError
+from twicelook.workspace import uploads
+from twicelook.workspace.items import Filter
+from twicelook.workspace.store import Workspace
+
+
+async def _workspace(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+Store = Annotated[Workspace, Depends(_workspace)]
+
+
+def _reading(workspace: Store) -> Iterator[Connection]:
+    with workspace.reading() as db:
+        yield db
+
+
+async def _who(request: Request) -> str:
+    return str(request.state.who)
+
+
+async def _filter(
+    verdict: str | None = None,
+    reason: str | None = None,
+    tag: Annotated[
+        list[str] | None, Query(max_length=8, description="As the links of a comparison give them.")
+    ] = None,
+    search: Annotated[str | None, Query(max_length=200, description="A part of the name.")] = None,
+    kind: Literal["photos", "predictions", "comparison"] | None = None,
+) -> Filter:
+    return Filter(
+        verdict=verdict and verdict[:200],
+        reason=reason and reason[:200],
+        tags=[each[:1000] for each in tag or []],
+        search=search,
+        kind=kind,
+    )
+
+
+Db = Annotated[Connection, Depends(_reading, scope="function")]
+Who = Annotated[str, Depends(_who)]
+Wanted = Annotated[Filter, Depends(_filter)]
+Id = Annotated[int, Path(ge=1, lt=2**53)]
+Page = Annotated[int, Query(ge=1, le=10**6)]
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Sent:
+    """A multipart form. FastAPI's own parsing stops at 1,000 files, which a dataset soon passes."""
+
+    def __init__(self, form: FormData) -> None:
+        self._form = form
+
+    def files(self, field: str = "files") -> uploads.Upload:
+        sent = self._form.getlist(field)
+        return [(each.filename, each.file) for each in sent if isinstance(each, UploadFile) and each.filename]
+
+    def text(self, field: str, default: str = "") -> str:
+        if not isinstance(value := self._form.get(field, default), str) or len(value) > 2000:
+            raise InputError(f"{field} must be text of at most 2,000 characters.")
+        return value
+
+    def flag(self, field: str) -> bool:
+        return self.text(field).lower() in ("true", "on", "1", "yes")
+
+
+async def _sent(request: Request) -> AsyncIterator[Sent]:
+    async with request.form(max_files=uploads.MOST_FILES) as form:
+        yield Sent(form)
+
+
+Form = Annotated[Sent, Depends(_sent, scope="function")]
+
+
+def form_of(**fields: str) -> dict[str, Any]:
+    """The OpenAPI description of a ``Form`` with files and these further fields, each with its type."""
+    file = {"type": "string", "format": "binary"}
+    properties = {name: file if kind == "file" else {"type": kind} for name, kind in fields.items()}
+    schema = {
+        "type": "object",
+        "required": ["files"],
+        "properties": {"files": {"type": "array", "items": file}, **properties},
+    }
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}

@@ -1,0 +1,43 @@
+"""Running the application, with its worker."""
+
+import ipaddress
+import socket
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+
+import uvicorn
+
+from twicelook.errors import InputError
+from twicelook.web.app import create_app
+from twicelook.workspace.store import Workspace
+from twicelook.workspace.tokens import local_user, token_names
+from twicelook.workspace.worker import Worker
+
+
+def serve(
+    workspace: Workspace,
+    host: str,
+    port: int,
+    worker: Worker | None,
+    ready: Callable[[str], None],
+    tokens: bool = False,
+) -> None:
+    """``ready`` is called with the address, once connections are taken."""
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)[0]
+        tokens = tokens or not ipaddress.ip_address(address[0]).is_loopback
+        if tokens and not workspace.read_only and not token_names(workspace):
+            raise InputError(
+                f"Serving on {host} needs an operator's token. Make one: twicelook token add NAME"
+            )
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    app = create_app(workspace, None if tokens else local_user(), [host.lower(), str(address[0])])
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, server_header=False)
+    with listener, suppress(KeyboardInterrupt), worker.running() if worker else nullcontext():
+        ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,58 @@
+// Talking to the server, and telling the user how it went.
+
+export const $ = (selector, within = document) => within.querySelector(selector);
+export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+/** An element. Strings among its children become text, never markup. */
+export function el(tag, attributes = {}, ...children) {
+  const drawn = ["svg", "rect", "polygon", "path", "g"].includes(tag);
+  const made = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) made.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) made.setAttribute(name, value);
+  }
+  made.append(...children.flat().filter((child) => child || child === 0));
+  return made;
+}
+
+export const UNREACHABLE = "The workspace cannot be reached. Is it still running?";
+
+export async function send(method, path, body) {
+  const options = { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(path, options).catch(() => Promise.reject(new Error(UNREACHABLE)));
+  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).detail ?? response.statusText);
+  if (response.status === 204) return {};
+  return response.headers.get("content-type").startsWith("image/") ? response.blob() : response.json();
+}
+
+let fading;
+export function toast(message, { failed = false, events = [] } = {}) {
+  const undo = () => attempt(null, async () => go(null, "Undone", await send("POST", "/api/undo", { events })));
+  const box = $("#toast");
+  box.replaceChildren(el("span", {}, message));
+  if (events.length) box.append(el("button", { onclick: undo, "data-key": "u" }, message === "Undone" ? "Redo" : "Undo"));
+  box.className = failed ? "failed" : "";
+  box.hidden = false;
+  clearTimeout(fading);
+  fading = setTimeout(() => (box.hidden = true), 15000);
+}
+
+/** Go to a page, or load this one again, and say there what was done. */
+export function go(address, message, { events } = {}) {
+  if (message) sessionStorage.told = JSON.stringify({ message, events });
+  if (address) location.assign(address);
+  else location.reload();
+}
+
+/** Run an action with its button switched off, and show what went wrong if it fails. */
+export async function attempt(button, action) {
+  const busy = (now) => button && Object.assign(button, { disabled: now, ariaBusy: now });
+  busy(true);
+  try {
+    await action();
+  } catch (error) {
+    toast(error.message, { failed: true });
+  } finally {
+    busy(false);
+  }
+}

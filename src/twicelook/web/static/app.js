@@ -1,0 +1,88 @@
+// What every page does: buttons and forms that call the API, keys, and live progress.
+import { $, $$, attempt, go, send, toast } from "./api.js";
+import "./upload.js";
+
+function fields(form) {
+  const body = {};
+  for (const input of $$("[name]", form)) {
+    if ("many" in input.dataset) (body[input.name] ??= []).push(...(input.checked ? [input.value] : []));
+    else body[input.name] = input.type === "checkbox" ? input.checked : input.value;
+  }
+  if (Object.values(body).some((value) => value.length === 0 && Array.isArray(value))) throw new Error("Tick at least one.");
+  return body;
+}
+
+function act(source, button) {
+  const { confirm: question, body, then, told } = source.dataset;
+  if (question && !confirm(question)) return;
+  attempt(button, async () => {
+    const sent = source.tagName === "FORM" ? fields(source) : body && JSON.parse(body);
+    const answer = await send(...source.dataset.send.split(" "), sent);
+    go(then === "run" ? `/runs/${answer.id}` : then, told, answer);
+  });
+}
+
+document.addEventListener("click", ({ target }) => {
+  const [button, sample] = [target.closest("button[data-send]"), target.closest("[data-sample]")];
+  if (button) act(button, button);
+  if (sample) {
+    const body = { sample: sample.dataset.sample, market: $("[name=market]").value };
+    attempt(sample, async () => go(`/runs/${(await send("POST", "/api/samples", body)).id}`));
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.dataset.send) return;
+  event.preventDefault();
+  act(event.target, event.submitter);
+});
+
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("input:not([type=checkbox], [type=radio]), select, canvas") && event.key !== "Escape";
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  const busy = $("#editor:not([hidden]), #outline:not([hidden])");
+  const target = $$("[data-key]", busy ?? document).find(
+    (each) => each.dataset.key.split(" ").includes(event.key) && each.checkVisibility(),
+  );
+  if (!target) return;
+  event.preventDefault();
+  target.click();
+});
+
+function showLocalTimes(within) {
+  for (const time of $$("time", within)) {
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+
+/** While a job runs, the parts of the page that it changes are fetched again. */
+async function follow() {
+  const own = $(".job[data-active]");
+  const page = await fetch(location.href).then((response) => response.text(), () => null);
+  if (page !== null) {
+    const fresh = new DOMParser().parseFromString(page, "text/html");
+    if (own && !$(".job[data-active]", fresh)) return location.reload();
+    showLocalTimes(fresh);
+    for (const part of $$("[data-live]")) {
+      const next = $(`[data-live="${part.dataset.live}"]`, fresh);
+      const inUse = $("input:checked, input:focus, :active", part);
+      if (next && !inUse && next.innerHTML !== part.innerHTML) part.replaceWith(next);
+    }
+  }
+  if ($("[data-active]")) setTimeout(follow, 700);
+}
+
+const market = $("[data-remember]");
+if (market) {
+  const showTips = () => $$("[data-market]").forEach((tips) => (tips.hidden = tips.dataset.market !== market.value));
+  if ([...market.options].some((option) => option.value === localStorage.market)) market.value = localStorage.market;
+  market.addEventListener("change", () => showTips((localStorage.market = market.value)));
+  showTips();
+}
+if (sessionStorage.told) {
+  const { message, events } = JSON.parse(sessionStorage.told);
+  sessionStorage.removeItem("told");
+  toast(message, { events });
+}
+showLocalTimes(document);
+if ($("[data-active]")) setTimeout(follow, 400);

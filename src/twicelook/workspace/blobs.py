@@ -1,0 +1,57 @@
+"""A run's files, each under its SHA-256. Runs share none, so deleting a run leaves nothing behind."""
+
+import hashlib
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from twicelook.errors import ImageError, TooLargeError
+from twicelook.files import write_atomically
+
+
+@dataclass(frozen=True)
+class Blobs:
+    folder: Path
+
+    def put(self, data: bytes) -> str:
+        sha = hashlib.sha256(data).hexdigest()
+        write_atomically(self.path(sha), data)
+        return sha
+
+    def put_stream(self, stream: IO[bytes], name: str, most: int) -> tuple[str, int]:
+        """Its hash and length. No more than ``most`` bytes are read, whatever the sender claims."""
+        if len(data := stream.read(most + 1)) > most:
+            raise TooLargeError(
+                f"{name} takes the upload past its limit: {most / 1e6:,.0f} MB were left for it."
+            )
+        return self.put(data), len(data)
+
+    def get(self, sha: str) -> bytes:
+        """The bytes, only if they are still the ones that were stored."""
+        try:
+            data = self.path(sha).read_bytes()
+        except OSError as error:
+            raise ImageError("store_damaged", f"The stored file cannot be read: {error.strerror}.") from error
+        if hashlib.sha256(data).hexdigest() != sha:
+            raise ImageError("store_damaged", "The stored file no longer matches its hash. Add it again.")
+        return data
+
+    def path(self, sha: str) -> Path:
+        return self.folder / sha[:2] / sha
+
+    @property
+    def scratch(self) -> Path:
+        """Where a job lays files out by name. It is removed when the job ends."""
+        return self.folder / "scratch"
+
+    def lay_out(self, files: dict[str, str], within: str) -> Path:
+        for name, sha in files.items():
+            write_atomically(self.scratch / within / name, self.get(sha))
+        return self.scratch / within
+
+    def clear_scratch(self) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def erase(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,0 +1,59 @@
+"""A batch's files as they stand now, after every decision."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from typing import IO, Any
+
+from sqlalchemy import Connection
+
+from twicelook.checkout.records import Detections
+from twicelook.errors import OutputError
+from twicelook.photos.records import PhotoResult, Reason
+from twicelook.reports.photos import SPREADSHEET, spreadsheet
+from twicelook.workspace.items import all_items
+from twicelook.workspace.records import Item
+from twicelook.workspace.runs import get_run
+from twicelook.workspace.store import Workspace
+
+
+def ready_name(item: Item) -> str | None:
+    usable = item.verdict in ("pass", "fixed") and "ready" in item.content.pictures
+    return item.content.stem + item.content.suffix if usable else None
+
+
+def _photos(db: Connection, run: str) -> Iterator[tuple[Item, PhotoResult]]:
+    get_run(db, run, "photos")
+    for item in all_items(db, run):
+        if (photo := item.content.photo) and not item.pending:
+            if item.verdict != photo.verdict:
+                photo.notes.append(Reason.of("overruled", f"A person overruled the verdict {photo.verdict}."))
+            name = ready_name(item)
+            yield item, photo.model_copy(update={"verdict": item.verdict, "output": name and f"ready/{name}"})
+
+
+def batch_spreadsheet(db: Connection, run: str) -> bytes:
+    return spreadsheet([photo for _, photo in _photos(db, run)])
+
+
+def batch_archive(workspace: Workspace, run: str) -> IO[bytes]:
+    """A zip in a temporary file, which is gone once it is closed."""
+    with workspace.reading() as db:
+        photos = list(_photos(db, run))
+    try:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        with zipfile.ZipFile(file, "w") as archive:
+            for item, photo in photos:
+                if photo.output:
+                    archive.writestr(photo.output, workspace.blobs(run).get(item.content.pictures["ready"]))
+            archive.writestr(SPREADSHEET, spreadsheet([photo for _, photo in photos]))
+    except OSError as error:
+        raise OutputError(f"The zip cannot be made: {error.strerror}.") from error
+    file.seek(0)
+    return file
+
+
+def predictions_coco(db: Connection, run: str) -> dict[str, Any]:
+    name = get_run(db, run, "predictions").name
+    counts = [count for item in all_items(db, run) for count in item.content.counts]
+    return Detections(method=name, catalog_revision=None, skus=[], images=counts).coco()

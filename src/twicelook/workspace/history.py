@@ -1,0 +1,70 @@
+"""Who changed what. Events are only ever added: an undo is one more."""
+
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, exists, insert, select
+
+from twicelook.errors import ConflictError, NotFoundError
+from twicelook.workspace.items import PAGE, get_item, set_state
+from twicelook.workspace.records import Event, Item, State
+from twicelook.workspace.runs import change_run, get_run
+from twicelook.workspace.schema import events, items
+from twicelook.workspace.store import Workspace
+
+_undoing = events.alias()
+_EVENTS = select(
+    events, items.c.name.label("item_name"), exists().where(_undoing.c.undoes == events.c.id).label("undone")
+).join(items, items.c.id == events.c.item)
+
+
+def record(
+    db: Connection, who: str, item: Item, action: str, after: State, note: str = "", undoes: int | None = None
+) -> int:
+    """Change an item, and say so in the history. A change to a dataset's image makes a new version."""
+    if item.pending:
+        raise ConflictError(f"{item.name} is still waiting for its job.")
+    version = None
+    if item.kind == "dataset":
+        version = get_run(db, item.run).version + 1
+        change_run(db, item.run, version=version)
+    set_state(db, item.id, after)
+    states = {"before": item.state.model_dump(mode="json"), "after": after.model_dump(mode="json")}
+    row = insert(events).values(
+        item=item.id,
+        at=time.time(),
+        who=who,
+        action=action,
+        note=note,
+        undoes=undoes,
+        version=version,
+        **states,
+    )
+    return int(db.execute(row.returning(events.c.id)).scalar_one())
+
+
+def undo(workspace: Workspace, who: str, ids: Sequence[int]) -> list[int]:
+    """All of them, or none if any has been built upon since."""
+    made = []
+    with workspace.writing() as db:
+        for id in sorted(set(ids), reverse=True):
+            if (row := db.execute(_EVENTS.where(events.c.id == id)).mappings().first()) is None:
+                raise NotFoundError("There is no such change. Its item may have been deleted.")
+            event = Event.model_validate(dict(row))
+            item = get_item(db, event.item)
+            if event.undone or _decided(item.state) != _decided(event.after):
+                raise ConflictError(f"{item.name} has changed since. Undo the later change first.")
+            made.append(record(db, who, item, "undo", event.before, undoes=id))
+    return made
+
+
+def _decided(state: State) -> object:
+    """A job may add a note to a photo after a person has judged it, and that is no change of mind."""
+    return state.verdict, state.open, state.content.pictures, state.content.labels
+
+
+def list_events(db: Connection, item: int | None = None, page: int = 1) -> list[Event]:
+    """Newest first."""
+    query = _EVENTS if item is None else _EVENTS.where(events.c.item == item)
+    rows = db.execute(query.order_by(events.c.id.desc()).limit(PAGE).offset((page - 1) * PAGE))
+    return [Event.model_validate(dict(row)) for row in rows.mappings()]

@@ -1,0 +1,159 @@
+"""Methods scored against one version of a dataset. It keeps what it was scored on, and never changes."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+
+from twicelook.checkout.records import Count, Detections
+from twicelook.errors import InputError
+from twicelook.files import write_atomically
+from twicelook.reports.evaluation_report import write_report
+from twicelook.reports.evaluation_tables import suspicion
+from twicelook.scoring.evaluation import Evaluation, evaluate
+from twicelook.scoring.groups import difficulty_slices
+from twicelook.scoring.table import ERRORS, Kind
+from twicelook.workspace.items import NewItem, all_items
+from twicelook.workspace.jobs.job import Job, Prepared
+from twicelook.workspace.labels import as_coco, images_at
+from twicelook.workspace.records import Content, Item, Run, State, Summary
+from twicelook.workspace.runs import finished_run, get_run, get_summary, new_run
+from twicelook.workspace.store import Workspace
+
+MOST_METHODS = 8
+
+
+def compare(workspace: Workspace, who: str, dataset: str, predictions: Sequence[str]) -> str:
+    with workspace.reading() as db:
+        labelled = get_run(db, dataset, "dataset")
+        methods = [get_run(db, id, "predictions") for id in dict.fromkeys(predictions)]
+    if not 1 <= len(methods) <= MOST_METHODS or any(each.dataset != dataset for each in methods):
+        raise InputError(f"Choose 1 to {MOST_METHODS} sets of predictions that were made on this dataset.")
+    with new_run(workspace, "comparison", who, uploaded=False) as draft:
+        names = [each.name for each in methods]
+        draft.name = " against ".join(names) if len(names) < 3 else f"{len(names)} methods"
+        draft.dataset, draft.version, draft.settings.predictions = (
+            dataset,
+            labelled.version,
+            [each.id for each in methods],
+        )
+    return draft.id
+
+
+def prepare(workspace: Workspace, run: Run) -> Prepared:
+    blobs = workspace.blobs(run.id)
+    with workspace.reading() as db:
+        dataset = finished_run(db, run.dataset or "", "dataset")
+        images, skus = images_at(db, dataset.id, run.version), get_summary(db, dataset.id).skus
+        methods = [finished_run(db, id, "predictions") for id in run.settings.predictions]
+        answers = [list(all_items(db, method.id)) for method in methods]
+    if not any(image.content.labels for image in images):
+        raise InputError(f"{dataset.name} has no labels to score against. Open its images to add some.")
+    seen: Counter[str] = Counter()
+    files = {}
+    for number, (method, own) in enumerate(zip(methods, answers, strict=True), 1):
+        seen[method.name] += 1
+        name = method.name + f" ({seen[method.name]})" * (seen[method.name] > 1)
+        found = Detections(
+            method=name, catalog_revision=None, skus=[], images=[item.content.counts[0] for item in own]
+        )
+        files[name] = f"method-{number}.json", _as_scored(found, method)
+    for name, document in [("truth.json", as_coco(images, skus)), *files.values()]:
+        write_atomically(blobs.scratch / name, json.dumps(document).encode())
+    # Within the folder, the report names its inputs without a path of this machine.
+    with chdir(blobs.scratch):
+        scores = evaluate("truth.json", {name: file for name, (file, _) in files.items()})
+        write_report(scores, "report.json", _pictures(workspace, images))
+    kept = {path.name: blobs.put(path.read_bytes()) for path in sorted(blobs.scratch.glob("[!.]*"))}
+    contents = [_content(image, own) for image, *own in zip(images, *answers, strict=True)]
+    for method, own in zip(methods, answers, strict=True):
+        for sha in {sha for item in own for sha in item.content.pictures.values()}:
+            blobs.put(workspace.blobs(method.id).get(sha))
+    for suspect in scores.label_suspects:
+        contents[suspect.index].notes.append(f"Check the label: {suspicion(suspect)}.")
+    found_items = [
+        NewItem(image.name, _state(content, len(methods)), pending=False, source=image.id, tags=sorted(tags))
+        for image, content, tags in zip(images, contents, _tags(scores, contents), strict=True)
+    ]
+    return found_items, Summary(files=kept, record=scores.model_dump(mode="json"), warnings=scores.warnings)
+
+
+def _as_scored(found: Detections, method: Run) -> dict[str, object]:
+    """An outside model with no steps has no conduct to report, and with no flags has asked for no review."""
+    document = found.coco()
+    for image in document["images"] if not any(count.steps for count in found.images) else []:
+        for key in ("steps", "cpu_seconds", *["review"] * (not method.verdicts.get("review"))):
+            del image[key]
+    return document
+
+
+def _pictures(workspace: Workspace, images: Sequence[Item]) -> list[Path | None]:
+    views = ((image.run, image.content.pictures.get("view")) for image in images)
+    return [workspace.blobs(run).path(sha) if sha else None for run, sha in views]
+
+
+def _content(image: Item, answers: Sequence[Item]) -> Content:
+    counts: list[Count] = [item.content.counts[0] for item in answers]
+    pictures = {role: sha for item in answers for role, sha in item.content.pictures.items()}
+    return Content(
+        labels=image.content.labels,
+        counts=counts,
+        pictures=pictures,
+        width=image.content.width,
+        height=image.content.height,
+    )
+
+
+def _state(content: Content, methods: int) -> State:
+    """One method alone is too often the one at fault for its word to go to the queue."""
+    suspect = bool(content.notes) and methods > 1
+    return State(open=suspect, reasons=["label_suspect"] * suspect, content=content)
+
+
+def _tags(scores: Evaluation, contents: Sequence[Content]) -> list[set[str]]:
+    """For each image, the numbers that it is behind. Those of one method begin with its position."""
+    joined, tables = scores.evidence.joined, scores.evidence.tables
+    tags = [{f"sku:{label.sku}" for label in content.labels} for content in contents]
+    products = tables[0].kinds_by_image[1][:, : Kind.UNCOUNTED].sum(axis=1)
+    for level, chosen in difficulty_slices(joined.images, products).items():
+        for at in np.flatnonzero(chosen):
+            tags[at].add(f"level:{level}")
+    for number, table in enumerate(tables):
+        mine, theirs = table.kinds_by_image
+        fp, fn = (side[:, Kind.MISSED : Kind.UNCOUNTED].sum(axis=1) > 0 for side in (mine, theirs))
+        flags = {
+            "tp": mine[:, Kind.RIGHT] > 0,
+            "fp": fp,
+            "fn": fn,
+            "error": fp | fn,
+            "miscounted": ~table.exact,
+        }
+        flags |= {
+            kind.key: (theirs if kind in (Kind.MISSED, Kind.MERGED) else mine)[:, kind] > 0 for kind in ERRORS
+        }
+        for name, chosen in flags.items():
+            for at in np.flatnonzero(chosen):
+                tags[at].add(f"{number}:{name}")
+        said, truth = table.predictions, table.truth
+        for row in np.flatnonzero((table.kind != Kind.RIGHT) & (table.kind != Kind.UNCOUNTED)):
+            tags[said.image[row]].add(f"{number}:error:{joined.skus[said.sku[row]]}")
+            if table.kind[row] == Kind.WRONG_SKU:
+                pair = f"{joined.skus[truth.sku[table.partner[row]]]} as {joined.skus[said.sku[row]]}"
+                tags[said.image[row]].add(f"{number}:taken:{pair}")
+        for row in np.flatnonzero((table.truth_kind != Kind.RIGHT) & (table.truth_kind != Kind.UNCOUNTED)):
+            tags[truth.image[row]].add(f"{number}:error:{joined.skus[truth.sku[row]]}")
+        for own, content in zip(tags, contents, strict=True):
+            count = content.counts[number]
+            own.add(f"{number}:route:{' > '.join(step.tool for step in count.steps) or 'none'}")
+            own.update(
+                tag
+                for reason in count.reasons
+                for tag in (f"{number}:review", f"{number}:reason:{reason.code}")
+            )
+    return tags
+
+
+COMPARISON = Job(prepare)

@@ -1,0 +1,121 @@
+"""Checkout pictures in the workspace, with or without labels."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from twicelook.batch import Failure
+from twicelook.checkout.sources import holds_labels
+from twicelook.datasets.dataset import Image
+from twicelook.datasets.folders import files_under
+from twicelook.datasets.formats import read_dataset
+from twicelook.datasets.joining import join
+from twicelook.errors import ImageError, InputError
+from twicelook.media import IMAGE_SUFFIXES, decode_image
+from twicelook.workspace.items import NewItem
+from twicelook.workspace.jobs.job import THUMB, VIEW, Job, Prepared, keep_jpeg
+from twicelook.workspace.records import Content, Item, Label, Provenance, Run, Settings, State, Summary
+from twicelook.workspace.runs import change_run, get_run, new_run
+from twicelook.workspace.store import Workspace
+from twicelook.workspace.uploads import Upload, keep_list, lay_out_upload, take_in, top_folder
+
+_LABEL_FILES = ".json", ".xml", ".yaml", ".yml", ".csv", ".tsv"
+
+
+def add_dataset(workspace: Workspace, who: str, upload: Upload, name: str, provenance: Provenance) -> str:
+    with new_run(workspace, "dataset", who, uploaded=True) as draft:
+        files = take_in(upload, draft.blobs)
+        draft.name = name or top_folder(files)
+        draft.settings = Settings(**provenance.model_dump(), upload=keep_list(files, draft.blobs))
+    return draft.id
+
+
+def set_provenance(workspace: Workspace, id: str, provenance: Provenance) -> Run:
+    with workspace.writing() as db:
+        change_run(
+            db, id, settings=get_run(db, id, "dataset").settings.model_dump() | provenance.model_dump()
+        )
+        return get_run(db, id)
+
+
+def prepare(workspace: Workspace, run: Run) -> Prepared:
+    folder, files = lay_out_upload(run.settings.upload, workspace.blobs(run.id))
+    # Labels can name any path. Only what was uploaded is ever taken.
+    sent = {(folder / name).resolve(): sha for name, sha in files.items()}
+    return read_images(
+        folder, None, lambda path: sent.get(path.resolve()), lambda path: path.resolve() in sent
+    )
+
+
+def read_images(
+    path: Path,
+    pictures: Path | None,
+    keep: Callable[[Path], str | None],
+    allowed: Callable[[Path], bool] = lambda _: True,
+) -> Prepared:
+    """``keep`` stores a picture and gives its hash."""
+    if path.is_dir() and not (holds_labels(path) or files_under(path, _LABEL_FILES)):
+        images = [
+            Image(file.relative_to(path).as_posix(), path=file) for file in files_under(path, IMAGE_SUFFIXES)
+        ]
+        labels, summary = [list[Label]() for _ in images], Summary()
+    else:
+        dataset = read_dataset(path, is_truth=True)
+        if not all(map(allowed, dataset.files)):
+            raise InputError("The labels point at files that were not uploaded with them.")
+        joined = join(dataset, {}, images=pictures)
+        if not any(image.path for image in joined.images) and path.is_dir():
+            joined = join(dataset, {}, images=path)
+        images, truth = list(joined.images), joined.truth[joined.truth.box_area > 0]
+        labels = [[] for _ in images]
+        for at, sku, box, crowd in zip(truth.image, truth.sku, truth.xywh, truth.crowd, strict=True):
+            labels[at].append(
+                Label(
+                    sku=joined.skus[sku][:200],
+                    bbox=np.round(box, 2).clip([-1e7, -1e7, 0.01, 0.01]).tolist(),
+                    crowd=bool(crowd),
+                )
+            )
+        ids = {category.label: category.id for category in dataset.categories}
+        own_ids = [ids.get(sku) or f"named {sku}" for sku in joined.skus]
+        summary = Summary(
+            warnings=list(joined.notes), skus=list(joined.skus), category_ids=own_ids, labelled=True
+        )
+    found = []
+    for image, own in zip(images, labels, strict=True):
+        if image.path and (sha := keep(image.path)):
+            content = Content(
+                pictures={"original": sha},
+                labels=own,
+                image_id=image.id,
+                attributes=dict(image.attributes),
+                width=round(image.width),
+                height=round(image.height),
+            )
+            found.append(NewItem(image.label.encode(errors="replace").decode(), State(content=content)))
+    if not found:
+        raise InputError("No pictures were found. A dataset needs its pictures as well as its labels.")
+    if len(found) < len(images):
+        summary.warnings.append(
+            f"{len(images) - len(found):,} images have no picture here, and are left out."
+        )
+    return found, summary
+
+
+def make_views(workspace: Workspace, run: Run, item: Item) -> State:
+    blobs, content = workspace.blobs(run.id), item.content
+    try:
+        pixels = decode_image(blobs.get(content.pictures["original"])).pixels
+    except ImageError as error:
+        return failed(item, Failure("crashed", error.message))
+    content.width, content.height = content.width or pixels.shape[1], content.height or len(pixels)
+    content.pictures |= {"view": keep_jpeg(blobs, pixels, VIEW), "thumb": keep_jpeg(blobs, pixels, THUMB)}
+    return State(content=content)
+
+
+def failed(item: Item, failure: Failure) -> State:
+    return State(verdict="error", content=item.content.model_copy(update={"notes": [failure.message]}))
+
+
+DATASET = Job(prepare, make_views, failed)

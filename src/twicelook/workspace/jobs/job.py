@@ -1,0 +1,29 @@
+"""What the worker needs to know of a kind of run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from twicelook.batch import Failure
+from twicelook.media import Pixels, encode_jpeg, shrink
+from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.items import NewItem
+from twicelook.workspace.records import Item, Run, State, Summary
+from twicelook.workspace.store import Workspace
+
+VIEW, THUMB = 2000, 400
+Prepared = tuple[Sequence[NewItem], Summary]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Each function but ``failed`` runs in a process that may be killed at any moment, and run again."""
+
+    prepare: Callable[[Workspace, Run], Prepared] | None = None
+    work: Callable[[Workspace, Run, Item], State] | None = None
+    """For each pending item."""
+    failed: Callable[[Item, Failure], State] | None = None
+    finish: Callable[[Workspace, Run], None] | None = None
+
+
+def keep_jpeg(blobs: Blobs, pixels: Pixels, side: int) -> str:
+    return blobs.put(encode_jpeg(shrink(pixels, side), 82 if side < VIEW else 92))

@@ -1,0 +1,169 @@
+"""A seller's batch in the workspace."""
+
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+import cv2
+import numpy as np
+
+from twicelook.batch import Failure
+from twicelook.errors import ImageError, InputError, ModelsUnavailableError
+from twicelook.media import IMAGE_SUFFIXES, Mask, Pixels, decode_image, encode_png, shrink
+from twicelook.photos.checking import Checked, check_photo, unreadable
+from twicelook.photos.delivery import suffixes_of
+from twicelook.photos.inputs import Entry, with_distinct_stems
+from twicelook.photos.manifest import apply_manifest
+from twicelook.photos.markets import Market, load_market, market_names
+from twicelook.photos.records import PhotoResult, Reason
+from twicelook.vision.fingerprints import find_duplicates, fingerprint
+from twicelook.vision.masks import Window, bounds, like
+from twicelook.vision.networks import fetch_models
+from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.items import NewItem, all_items, get_item, set_state
+from twicelook.workspace.jobs.job import THUMB, VIEW, Job, keep_jpeg
+from twicelook.workspace.records import Content, Item, Run, State
+from twicelook.workspace.runs import new_run
+from twicelook.workspace.store import Workspace
+from twicelook.workspace.uploads import Files, Upload, take_in, top_folder
+
+
+def add_photos(
+    workspace: Workspace,
+    who: str,
+    upload: Upload,
+    market: str,
+    name: str = "",
+    manifest: Upload = (),
+    uploaded: bool = True,
+) -> str:
+    if market not in market_names():
+        raise InputError(f"The market must be one of {', '.join(market_names())}.")
+    with new_run(workspace, "photos", who, uploaded) as draft:
+        files = take_in(upload, draft.blobs)
+        top = top_folder(files)
+        files = {each.removeprefix(f"{top}/"): sha for each, sha in files.items()}
+        entries = [Entry(Path(each), _stem(PurePosixPath(each))) for each in files]
+        for _, stream in manifest:
+            listed = draft.blobs.lay_out(take_in([("manifest.csv", stream)], draft.blobs), "list")
+            entries = _with_manifest(listed / "manifest.csv", entries, market)
+        draft.name = name or top or (next(iter(files)) if len(files) == 1 else f"{len(files):,} photos")
+        draft.settings.market = market
+        draft.items = [_new_photo(entry, files) for entry in with_distinct_stems(entries)]
+    return draft.id
+
+
+def _with_manifest(path: Path, entries: list[Entry], market: str) -> list[Entry]:
+    try:
+        return apply_manifest(path, entries, load_market(market))
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), "The manifest")) from error
+
+
+def _stem(name: PurePosixPath) -> PurePosixPath:
+    return name.with_suffix("") if name.suffix.lower() in IMAGE_SUFFIXES else name
+
+
+def _new_photo(entry: Entry, files: Files) -> NewItem:
+    name = entry.path.as_posix()
+    photo = unreadable(name, "missing_file", "The manifest lists it, but it is not among the photos.")
+    photo.sku, photo.role = entry.sku, entry.role
+    if entry.missing:
+        return NewItem(name, judged(Content(photo=photo)), pending=False)
+    photo.reasons = []
+    return NewItem(
+        name, State(content=Content(pictures={"original": files[name]}, stem=str(entry.stem), photo=photo))
+    )
+
+
+def judged(content: Content) -> State:
+    assert content.photo is not None
+    codes = [reason.code for reason in content.photo.reasons]
+    return State(
+        verdict=content.photo.verdict, open=content.photo.verdict == "review", reasons=codes, content=content
+    )
+
+
+def market_of(run: Run, photo: PhotoResult) -> Market:
+    if run.settings.market not in market_names():
+        raise InputError(
+            f"This batch was checked against a profile of your own, {run.settings.market}, which is not here."
+        )
+    market = load_market(run.settings.market or "")
+    return market if photo.role == "main" else market.for_secondary()
+
+
+def check_item(workspace: Workspace, run: Run, item: Item, outline: Mask | None = None) -> State:
+    blobs, listed, original = workspace.blobs(run.id), item.content.photo, item.content.pictures["original"]
+    assert listed is not None
+    try:
+        data = blobs.get(original)
+    except ImageError as error:
+        return _failed(item, error.code, error.message)
+    checked = check_photo(data, item.name, market_of(run, listed), outline=outline)
+    if any(note.code == "models_unavailable" for note in checked.result.notes):
+        with suppress(ModelsUnavailableError):
+            fetch_models()
+            checked = check_photo(data, item.name, market_of(run, listed), outline=outline)
+    checked.result.sku, checked.result.role = listed.sku, listed.role
+    content = Content(photo=checked.result, stem=item.content.stem, pictures={"original": original})
+    keep_pictures(blobs, checked, content)
+    return judged(content)
+
+
+def keep_pictures(blobs: Blobs, checked: Checked, content: Content) -> None:
+    pictures, original = content.pictures, checked.original
+    if checked.ready:
+        pictures["ready"], content.suffix = blobs.put(checked.ready), suffixes_of(checked.format)[0]
+    if original is None:
+        return
+    content.height, content.width = original.shape[:2]
+    pictures["view"], pictures["small"] = keep_jpeg(blobs, original, VIEW), keep_jpeg(blobs, original, THUMB)
+    pictures["thumb"] = pictures["small"] if checked.fixed is None else keep_jpeg(blobs, checked.fixed, THUMB)
+    if checked.mask is not None:
+        pictures["mask"] = blobs.put(encode_png(like(checked.mask, shrink(original, 1000))))
+    if checked.fixed is not None:
+        pictures["after"] = keep_jpeg(blobs, checked.fixed, VIEW)
+        if checked.mask is not None and checked.placed:
+            found = bounds(checked.mask, original.shape)
+            pictures["before"] = keep_jpeg(
+                blobs, _lined_up(original, found, checked.fixed, checked.placed), VIEW
+            )
+    for number, tried in enumerate(checked.tried, 1):
+        if tried is not None:
+            pictures[f"step-{number}"] = keep_jpeg(blobs, tried, 600)
+
+
+def _lined_up(original: Pixels, found: Window, fixed: Pixels, placed: Window) -> Pixels:
+    """The original, framed as the fixed photo is, so that a slider compares like with like."""
+    zoom = placed.extent / max(1, found.extent)
+    source = shrink(original, round(max(original.shape) * min(1, zoom)))
+    shift = (np.add(placed[:2], placed[2:]) - zoom * np.add(found[:2], found[2:])) / 2
+    move = np.c_[np.eye(2) * zoom * len(original) / len(source), shift]
+    return cv2.warpAffine(source, move, fixed.shape[1::-1], borderValue=(128, 128, 128))
+
+
+def _failed(item: Item, code: str, message: str) -> State:
+    content = item.content.model_copy(deep=True)
+    assert content.photo is not None
+    content.photo.verdict, content.photo.reasons = "error", [Reason.of(code, message)]
+    return judged(content)
+
+
+def failed(item: Item, failure: Failure) -> State:
+    return _failed(item, failure.kind, failure.message)
+
+
+def note_duplicates(workspace: Workspace, run: Run) -> None:
+    with workspace.reading() as db:
+        photos = [item for item in all_items(db, run.id) if "small" in item.content.pictures]
+    blobs = workspace.blobs(run.id)
+    prints = (fingerprint(decode_image(blobs.get(item.content.pictures["small"])).pixels) for item in photos)
+    for later, first in find_duplicates(prints):
+        with workspace.writing() as db:
+            item = get_item(db, photos[later].id)
+            if (photo := item.content.photo) and all(note.code != "duplicate" for note in photo.notes):
+                photo.notes.append(Reason.of("duplicate", f"It is the same picture as {photos[first].name}."))
+                set_state(db, item.id, item.state)
+
+
+PHOTOS = Job(work=check_item, failed=failed, finish=note_duplicates)

@@ -1,0 +1,189 @@
+"""One method's answers on a dataset: run here, or made elsewhere."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from twicelook.batch import Failure
+from twicelook.checkout.catalog import FILE, Catalog, opened_catalog
+from twicelook.checkout.counting import Counter
+from twicelook.checkout.methods import AGENT, TOOLS, choose
+from twicelook.checkout.methods.callables import installed
+from twicelook.checkout.records import Count, Detections, Doubt, Product
+from twicelook.datasets.coco import coco_in_memory
+from twicelook.datasets.dataset import Image
+from twicelook.datasets.formats import read_dataset
+from twicelook.datasets.identity import ImageFinder
+from twicelook.datasets.joining import join
+from twicelook.errors import ImageError, InputError
+from twicelook.files import write_atomically
+from twicelook.media import decode_image, resize
+from twicelook.workspace.items import NewItem, all_items, get_item
+from twicelook.workspace.jobs.catalogs import keep_cutout
+from twicelook.workspace.jobs.job import Job, Prepared
+from twicelook.workspace.labels import as_coco
+from twicelook.workspace.records import Content, Item, Run, State, Summary
+from twicelook.workspace.runs import finished_run, get_run, get_summary, list_runs, new_run
+from twicelook.workspace.store import Workspace
+from twicelook.workspace.uploads import Upload, keep_list, lay_out_upload, take_in, top_folder
+
+
+def method_names() -> list[str]:
+    """No path or address is among them: what a browser sends must never choose code to run."""
+    return [AGENT, *reversed(TOOLS), *installed()]
+
+
+def run_methods(
+    workspace: Workspace, who: str, dataset: str, methods: Sequence[str], catalog: str | None
+) -> list[str]:
+    """A run for each, or none if any of them cannot be run."""
+    if not set(methods) <= set(method_names()):
+        raise InputError(f"The methods are {', '.join(method_names())}.")
+    with workspace.reading() as db:
+        get_run(db, dataset, "dataset")
+        enrolled = catalog and get_run(db, catalog, "catalog")
+        untrained = enrolled and enrolled.state == "done" and not get_summary(db, enrolled.id).trained
+    if {"sift", "trained"} & set(methods) and not catalog:
+        raise InputError("The methods sift and trained need a catalog.")
+    if "trained" in methods and untrained:
+        raise InputError("That catalog has no trained detector. Add it again with training.")
+    made = []
+    for method in dict.fromkeys(methods):
+        with new_run(workspace, "predictions", who, uploaded=False) as draft:
+            draft.name, draft.dataset = method, dataset
+            draft.settings.method, draft.settings.catalog = method, catalog
+        made.append(draft.id)
+    return made
+
+
+def add_predictions(
+    workspace: Workspace, who: str, dataset: str, upload: Upload, name: str, uploaded: bool = True
+) -> str:
+    with workspace.reading() as db:
+        get_run(db, dataset, "dataset")
+    with new_run(workspace, "predictions", who, uploaded) as draft:
+        files = take_in(upload, draft.blobs)
+        draft.name, draft.dataset = name or top_folder(files) or Path(next(iter(files))).stem, dataset
+        draft.settings.upload = keep_list(files, draft.blobs)
+    return draft.id
+
+
+def prepare(workspace: Workspace, run: Run) -> Prepared:
+    with workspace.reading() as db:
+        dataset = finished_run(db, run.dataset or "", "dataset")
+        images, labels = list(all_items(db, dataset.id)), get_summary(db, dataset.id)
+        enrolled = run.settings.catalog and get_summary(
+            db, finished_run(db, run.settings.catalog, "catalog").id
+        )
+    if run.settings.upload:
+        return _read(workspace, run, images, labels)
+    # The run has its own copy, so it can be resumed whatever becomes of the catalog.
+    files = (
+        {
+            FILE: workspace.blobs(run.id).put(
+                workspace.blobs(run.settings.catalog or "").get(enrolled.files[FILE])
+            )
+        }
+        if enrolled
+        else {}
+    )
+    return [NewItem(image.name, State(), source=image.id) for image in images], Summary(files=files)
+
+
+@cache
+def _counter(home: Path, id: str, method: str) -> Counter:
+    workspace, catalog = Workspace(home), None
+    with workspace.reading() as db:
+        sha = get_summary(db, id).files.get(FILE)
+    if sha:
+        file = workspace.blobs(id).scratch / "catalog" / FILE
+        if not file.exists():
+            write_atomically(file, workspace.blobs(id).get(sha))
+        catalog = Catalog(file.parent)
+    return Counter.of(choose(method, catalog), catalog)
+
+
+def count_item(workspace: Workspace, run: Run, item: Item) -> State:
+    counter = _counter(workspace.home, run.id, run.settings.method or "")
+    with workspace.reading() as db:
+        image = get_item(db, item.source or 0)
+    try:
+        pixels = decode_image(workspace.blobs(image.run).get(image.content.pictures["original"])).pixels
+    except ImageError as error:
+        return _counted(Count(file_name=item.name, reasons=[Doubt(code=error.code, message=error.message)]))
+    # Labels may have been drawn on a picture of another size, and are the frame that everything is in.
+    state = _counted(counter.count(resize(pixels, image.content.width, image.content.height), item.name))
+    if counter.catalog:
+        catalog = opened_catalog(counter.catalog, counter.revision)
+        for name in {product.reference for product in state.content.counts[0].products if product.reference}:
+            sha = keep_cutout(workspace.blobs(run.id), catalog, catalog.index.sources.index(name))
+            state.content.pictures[f"reference {name}"] = sha
+    return state
+
+
+def _counted(count: Count) -> State:
+    codes = list(dict.fromkeys(reason.code for reason in count.reasons))
+    return State(
+        verdict="review" if codes else "counted",
+        open=bool(codes),
+        reasons=codes,
+        content=Content(counts=[count]),
+    )
+
+
+def failed(item: Item, failure: Failure) -> State:
+    return _counted(Count(file_name=item.name, reasons=[Doubt.of(failure)]))
+
+
+def _read(workspace: Workspace, run: Run, images: list[Item], labels: Summary) -> Prepared:
+    folder, files = lay_out_upload(run.settings.upload, workspace.blobs(run.id))
+    path = folder / next(iter(files)) if len(files) == 1 else folder
+    truth, theirs = (
+        coco_in_memory("the dataset", as_coco(images, labels.skus, labels.category_ids)),
+        read_dataset(path),
+    )
+    if not all(file.resolve().is_relative_to(folder.resolve()) for file in theirs.files):
+        raise InputError("The predictions point at files that were not uploaded with them.")
+    joined = join(truth, {run.name: theirs})
+    (method,) = joined.methods
+    counts = [
+        Count(file_name=image.label, width=round(image.width), height=round(image.height))
+        for image in joined.images
+    ]
+    for at, sku, box, score in zip(
+        method.boxes.image, method.boxes.sku, method.boxes.xywh.round(2), method.boxes.score, strict=True
+    ):
+        counts[at].products.append(Product(sku=joined.skus[sku], score=score, bbox=box.tolist()))
+    for at in [] if method.review is None else method.review.nonzero()[0]:
+        counts[at].reasons = [Doubt(code="flagged", message="The method asks for a review.")]
+    # A result of `twicelook detect` has more to tell: outlines, references and steps.
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        finder = ImageFinder(joined.images)
+        for own in Detections.from_coco(json.loads(path.read_bytes())).images:
+            if (place := finder.find(Image(own.file_name), run.name)) is not None:
+                counts[place] = own.model_copy(update={"file_name": counts[place].file_name})
+    states = {count.file_name: _counted(count) for count in counts}
+    _show_references(workspace, run, list(states.values()))
+    found = [NewItem(image.name, states[image.name], pending=False, source=image.id) for image in images]
+    return found, Summary(warnings=list(joined.notes))
+
+
+def _show_references(workspace: Workspace, run: Run, states: list[State]) -> None:
+    """From the newest catalog that has every reference that the predictions name."""
+    named = [
+        (state, p.reference) for state in states for p in state.content.counts[0].products if p.reference
+    ]
+    with workspace.reading() as db:
+        for catalog in list_runs(db, "catalog") if named else []:
+            cutouts = {item.name: item.content.pictures["thumb"] for item in all_items(db, catalog.id)}
+            if (wanted := {name for _, name in named}) <= cutouts.keys():
+                for name in wanted:
+                    workspace.blobs(run.id).put(workspace.blobs(catalog.id).get(cutouts[name]))
+                for state, name in named:
+                    state.content.pictures[f"reference {name}"] = cutouts[name]
+                return
+
+
+PREDICTIONS = Job(prepare, count_item, failed)

@@ -1,0 +1,147 @@
+"""What the workspace holds, as its API gives it."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from twicelook.checkout.records import Count
+from twicelook.photos.records import PhotoResult
+
+Kind = Literal["photos", "dataset", "catalog", "predictions", "comparison", "benchmark"]
+JobState = Literal["queued", "running", "done", "failed", "cancelled"]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Remark = Annotated[str, Field(max_length=2000)]
+_Side = Annotated[float, Field(gt=0, le=1e7)]
+_Place = Annotated[float, Field(ge=-1e7, le=1e7)]
+
+
+class Provenance(BaseModel):
+    credit: Remark = ""
+    licence: Remark = ""
+    consent: bool = False
+    """Whether the pictures may be shown in public, by the leave of whoever owns them or is in them."""
+
+
+class Settings(Provenance):
+    """What a run was asked to do. Each kind uses a few of these."""
+
+    market: str | None = None
+    method: str | None = None
+    catalog: str | None = None
+    train: bool = False
+    predictions: list[str] = []
+    upload: str | None = None
+    """The stored list of the files that were sent."""
+
+
+class Run(BaseModel):
+    """A batch, dataset, catalog, method's predictions, comparison or benchmark, and the job that makes it."""
+
+    id: str
+    kind: Kind
+    name: str
+    created: datetime
+    created_by: str
+    uploaded: bool
+    dataset: str | None
+    version: int
+    """Of a dataset's labels: now, or for a comparison, when it was asked for."""
+    state: JobState
+    done: int
+    total: int
+    error: str | None
+    settings: Settings
+    verdicts: dict[str, int] = {}
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+class Summary(BaseModel):
+    warnings: list[str] = []
+    files: dict[str, str] = {}
+    """What there is to download, by name."""
+    skus: list[str] = []
+    category_ids: list[str] = []
+    """The dataset's own ids for ``skus``, which a COCO result list refers to."""
+    labelled: bool = False
+    trained: bool = False
+    record: dict[str, Any] = {}
+    """A comparison's scores as ``eval --json`` gives them, or a benchmark's JSON."""
+
+
+class Label(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    sku: Name
+    bbox: tuple[_Place, _Place, _Side, _Side]
+    crowd: bool = False
+
+
+class Content(BaseModel):
+    pictures: dict[str, str] = {}
+    """Stored files by role, such as ``original``, ``view``, ``thumb``, ``ready`` and ``step-1``."""
+    width: int = 0
+    height: int = 0
+    photo: PhotoResult | None = None
+    """As the engine judged it. The item's verdict may be a person's."""
+    stem: str = ""
+    suffix: str = ""
+    """Together, the ready file's name."""
+    labels: list[Label] = []
+    image_id: str | None = None
+    attributes: dict[str, Any] = {}
+    counts: list[Count] = []
+    """One for predictions; one for each method in a comparison."""
+    notes: list[str] = []
+
+
+class State(BaseModel):
+    """All of an item that a review can change."""
+
+    verdict: str = ""
+    open: bool = False
+    """Whether it waits in the review queue."""
+    reasons: list[str] = []
+    content: Content = Field(default_factory=Content)
+
+
+class Item(State):
+    id: int
+    run: str
+    kind: Kind
+    name: str
+    source: int | None
+    """The dataset's image that it is about."""
+    pending: bool
+    thumb: str | None = None
+    """The address of a small picture."""
+
+    @property
+    def state(self) -> State:
+        return State(verdict=self.verdict, open=self.open, reasons=self.reasons, content=self.content)
+
+
+class ItemPage(BaseModel):
+    total: int
+    page: int
+    pages: int
+    items: list[Item]
+
+
+class Event(BaseModel):
+    id: int
+    item: int
+    item_name: str
+    at: datetime
+    who: str
+    action: str
+    note: str
+    undoes: int | None
+    version: int | None
+    """The version of the dataset that it made."""
+    before: State
+    after: State
+    undone: bool

@@ -1,0 +1,130 @@
+"""What a person can decide: a verdict, an outline, or an image's labels."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from twicelook.batch import Failure, run_batch
+from twicelook.datasets.identity import sku_key
+from twicelook.datasets.joining import UNKNOWN
+from twicelook.errors import ConflictError, InputError
+from twicelook.media import Mask, decode_image, shrink, without_location
+from twicelook.photos.delivery import suffixes_of
+from twicelook.vision.clicking import after_clicks
+from twicelook.vision.masks import area
+from twicelook.vision.networks import fetch_models
+from twicelook.vision.segmenter import Segmenter
+from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.history import record
+from twicelook.workspace.items import get_item
+from twicelook.workspace.jobs.photos import check_item
+from twicelook.workspace.records import Item, Label, State
+from twicelook.workspace.runs import get_run, get_summary
+from twicelook.workspace.store import Workspace
+
+Decision = Literal["accept", "approve", "reject"]
+Click = tuple[float, float, bool]
+
+
+def decide(
+    workspace: Workspace, who: str, ids: Sequence[int], decision: Decision, note: str = ""
+) -> list[int]:
+    """``accept`` lets the verdict stand. ``approve`` and ``reject`` say that the item is good, or is not."""
+    with workspace.reading() as db:
+        before = [get_item(db, id) for id in dict.fromkeys(ids)]
+    after = [_decided(workspace, item, decision) for item in before]  # reads files, so outside the lock
+    with workspace.writing() as db:
+        return [
+            record(db, who, _unchanged(get_item(db, item.id), item), decision, state, note)
+            for item, state in zip(before, after, strict=True)
+        ]
+
+
+def _unchanged(now: Item, was: Item) -> Item:
+    if now.state != was.state:
+        raise ConflictError(f"{now.name} has just been changed by someone else. Look at it again.")
+    return now
+
+
+def _decided(workspace: Workspace, item: Item, decision: Decision) -> State:
+    if item.kind not in ("photos", "predictions", "comparison") or item.pending:
+        raise ConflictError(f"{item.name} has no verdict to decide on.")
+    state = item.state.model_copy(deep=True, update={"open": False})
+    if decision == "accept":
+        return state
+    if item.kind != "photos":
+        return state.model_copy(update={"verdict": "confirmed" if decision == "approve" else "rejected"})
+    content = state.content
+    if decision == "reject":
+        return state.model_copy(update={"verdict": "reshoot"})
+    if "ready" not in content.pictures:
+        if "view" not in content.pictures or "original" not in content.pictures:
+            raise ConflictError(f"{item.name} cannot be read, so it cannot be used.")
+        blobs = workspace.blobs(item.run)
+        data = blobs.get(content.pictures["original"])
+        content.pictures["ready"], content.suffix = (
+            blobs.put(without_location(data)),
+            suffixes_of(decode_image(data).format)[0],
+        )
+    state.verdict = "fixed" if "after" in content.pictures else "pass"
+    return state
+
+
+@lru_cache(maxsize=2)
+def _segmenter(blobs: Blobs, view: str) -> tuple[Segmenter, tuple[int, ...]]:
+    fetch_models()
+    pixels = shrink(decode_image(blobs.get(view)).pixels, 1000)
+    return Segmenter(pixels), pixels.shape[:2]
+
+
+def outline_after(workspace: Workspace, item: Item, clicks: Sequence[Click]) -> Mask:
+    blobs, pictures = workspace.blobs(item.run), item.content.pictures
+    if item.kind != "photos" or not {"view", "original"} <= pictures.keys():
+        raise ConflictError(f"{item.name} is not a photo with an outline.")
+    mask = None
+    if "mask" in pictures:
+        mask = cv2.imdecode(np.frombuffer(blobs.get(pictures["mask"]), np.uint8), cv2.IMREAD_GRAYSCALE)
+    if mask is not None and not clicks:
+        return mask
+    segmenter, shape = _segmenter(blobs, pictures["view"])
+    return after_clicks(segmenter, np.zeros(shape, np.uint8) if mask is None else mask, clicks)
+
+
+def recheck(workspace: Workspace, who: str, id: int, clicks: Sequence[Click]) -> list[int]:
+    """Fix the photo again from the person's outline. Every gate but those on the outline still judges."""
+    with workspace.reading() as db:
+        item = get_item(db, id)
+        run = get_run(db, item.run)
+    if area(outline := outline_after(workspace, item, clicks)) < 100:
+        raise InputError("The outline holds next to nothing. Click on the product to add it.")
+    ((_, state),) = run_batch(partial(check_item, workspace, run, outline=outline), [item], 1, 120)
+    if isinstance(state, Failure):
+        raise ConflictError(f"{item.name} could not be checked again. {state.message}")
+    with workspace.writing() as db:
+        return [record(db, who, _unchanged(get_item(db, id), item), "outline", state)]
+
+
+def correct_labels(
+    workspace: Workspace, who: str, id: int, labels: Sequence[Label], was: Sequence[Label] | None
+) -> list[int]:
+    """``was`` is what the person started from, so that two people cannot overwrite each other unawares."""
+    with workspace.writing() as db:
+        item = get_item(db, id)
+        if item.kind != "dataset":
+            raise ConflictError("Only the images of a dataset have labels.")
+        if was is not None and list(was) != item.content.labels:
+            raise ConflictError(
+                f"The labels of {item.name} have been changed since you opened it. Reload the page."
+            )
+        spelt = {sku_key(sku): sku for sku in get_summary(db, item.run).skus}
+        if any(sku_key(label.sku) in (UNKNOWN, "") for label in labels):
+            raise InputError("Every box needs a SKU, and it cannot be `unknown`.")
+        after = item.state.model_copy(deep=True)
+        after.content.labels = [
+            label.model_copy(update={"sku": spelt.get(sku_key(label.sku), label.sku.strip())})
+            for label in labels
+        ]
+        return [] if after == item.state else [record(db, who, item, "labels", after)]

@@ -1,0 +1,55 @@
+"""The parts of a job that run in a worker process."""
+
+import os
+from functools import cache
+
+from sqlalchemy import select
+
+from twicelook.workspace.items import add_items, get_item
+from twicelook.workspace.jobs import JOBS
+from twicelook.workspace.records import Run, State
+from twicelook.workspace.runs import change_run
+from twicelook.workspace.schema import runs
+from twicelook.workspace.store import Workspace
+
+
+@cache
+def _give_way() -> None:
+    """Pages come before jobs."""
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+
+def prepare(workspace: Workspace, run: Run) -> None:
+    _give_way()
+    if (step := JOBS[run.kind].prepare) is None:
+        return
+    found, summary = step(workspace, run)
+    summary.warnings = [without_paths(workspace, run, warning) for warning in summary.warnings]
+    with workspace.writing() as db:
+        if db.scalar(select(runs.c.prepared).where(runs.c.id == run.id)) is False:
+            change_run(db, run.id, prepared=True, summary=summary.model_dump(mode="json"))
+            add_items(db, run.id, found)
+
+
+def work(workspace: Workspace, run: Run, id: int) -> State:
+    _give_way()
+    step = JOBS[run.kind].work
+    assert step is not None
+    with workspace.reading() as db:
+        item = get_item(db, id)
+    return step(workspace, run, item)
+
+
+def finish(workspace: Workspace, run: Run) -> None:
+    _give_way()
+    if step := JOBS[run.kind].finish:
+        step(workspace, run)
+
+
+def without_paths(workspace: Workspace, run: Run, message: str) -> str:
+    """An uploaded file goes by the name that its sender knows."""
+    upload = str(workspace.blobs(run.id).scratch / "upload")
+    return (
+        message.replace(upload + os.sep, "").replace(upload, "the upload").encode(errors="replace").decode()
+    )

@@ -1,0 +1,118 @@
+"""Taking files in: within limits, with archives unpacked, and under names that lead nowhere else."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from twicelook.errors import InputError, TooLargeError
+from twicelook.workspace.blobs import Blobs
+
+MOST_FILES = 25_000
+MOST_BYTES = 4 * 10**9
+"""Of one upload, both as it is sent and once it is unpacked."""
+LARGEST_FILE = 500 * 10**6
+_MOST_EXPANSION = 200  # label files shrink about tenfold, and a bomb a thousandfold
+_LITTER = {"thumbs.db", "desktop.ini", "__macosx"}
+
+Upload = Iterable[tuple[str, IO[bytes]]]
+Files = dict[str, str]
+"""Hashes by relative name."""
+
+
+def take_in(upload: Upload, blobs: Blobs) -> Files:
+    files: Files = {}
+    taken: set[str] = set()
+    room = MOST_BYTES
+    for name, stream in _unpacked(upload):
+        if (path := _inside(name)) is None:
+            continue
+        if len(files) == MOST_FILES:
+            raise TooLargeError(f"An upload may hold {MOST_FILES:,} files. Send the rest in another.")
+        try:
+            sha, length = blobs.put_stream(stream, name, min(room, LARGEST_FILE))
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{name} is damaged inside its archive.") from error
+        room -= length
+        # Phones call every picture that they have just taken by the same name.
+        unique, number = path, 1
+        while str(unique).casefold() in taken:
+            number += 1
+            unique = path.with_stem(f"{path.stem} ({number})")
+        taken.add(str(unique).casefold())
+        files[str(unique)] = sha
+    if not files:
+        raise InputError("The upload holds no files.")
+    return files
+
+
+def _inside(name: str) -> PurePosixPath | None:
+    """None for the litter that systems leave in folders."""
+    path = PurePosixPath(name.replace("\\", "/").encode(errors="replace").decode())
+    if (
+        path.is_absolute()
+        or ".." in path.parts
+        or "\0" in name
+        or any(p.endswith(":") for p in path.parts[:1])
+    ):
+        raise InputError(f"The name {name!r:.100} leads out of its folder, so the upload was refused.")
+    if len(name) > 1000 or any(len(part.encode()) > 240 for part in path.parts):
+        raise InputError(f"The name {name!r:.100} is too long.")
+    litter = not path.parts or any(part.startswith(".") or part.lower() in _LITTER for part in path.parts)
+    return None if litter else path
+
+
+def _unpacked(upload: Upload) -> Iterator[tuple[str, IO[bytes]]]:
+    """An archive inside an archive stays a file."""
+    for name, stream in upload:
+        if not name.lower().endswith(".zip"):
+            yield name, stream
+            continue
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                members = [member for member in archive.infolist() if not member.is_dir()]
+                unpacked, packed = sum(member.file_size for member in members), stream.seek(0, 2)
+                if len(members) > MOST_FILES or unpacked > min(MOST_BYTES, _MOST_EXPANSION * packed + 10**7):
+                    raise TooLargeError(
+                        f"{name} unpacks past the limits: {len(members):,} files, {unpacked / 1e6:,.0f} MB."
+                    )
+                if any(
+                    member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                    for member in members
+                ):
+                    raise InputError(f"{name} uses an unusual compression. Zip it again with the usual one.")
+                for member in members:
+                    with archive.open(member) as inner:
+                        yield member.filename, inner
+        except (zipfile.BadZipFile, RuntimeError, ValueError, OSError) as error:
+            raise InputError(f"{name} cannot be unpacked: it is damaged, or has a password.") from error
+
+
+def from_disk(files: Iterable[tuple[str, Path]]) -> Upload:
+    for name, path in files:
+        try:
+            with path.open("rb") as stream:
+                yield name, stream
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def top_folder(files: Iterable[str]) -> str:
+    """The one folder that all the files are in, if there is one."""
+    tops = {name.partition("/")[0] if "/" in name else "" for name in files}
+    return tops.pop() if len(tops) == 1 else ""
+
+
+def keep_list(files: Files, blobs: Blobs) -> str:
+    return blobs.put(json.dumps(files).encode())
+
+
+def lay_out_upload(listed: str | None, blobs: Blobs) -> tuple[Path, Files]:
+    """The folder that the user chose, as it was on their machine, and its files by their names within it."""
+    files: Files = json.loads(blobs.get(listed or ""))
+    top = top_folder(files)
+    return blobs.lay_out(files, "upload") / top, {
+        name.removeprefix(f"{top}/"): sha for name, sha in files.items()
+    }

@@ -1,0 +1,160 @@
+"""Doing the queued jobs.
+
+The database is the queue. An item's result and the job's progress are one transaction, so after a crash
+the items still pending are exactly the work that is left.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from filelock import FileLock, Timeout
+from sqlalchemy import select, update
+
+from twicelook.batch import Failure, run_batch
+from twicelook.errors import TwicelookError
+from twicelook.workspace import steps
+from twicelook.workspace.items import columns_of, get_item
+from twicelook.workspace.jobs import JOBS
+from twicelook.workspace.records import Kind, Run, State
+from twicelook.workspace.runs import ACTIVE, change_run, get_run, prune
+from twicelook.workspace.schema import items, runs
+from twicelook.workspace.store import Workspace
+
+_log = logging.getLogger("twicelook.worker")
+_WHOLE_RUN = 6 * 3600  # seconds, for a step that is not done item by item
+# A seller's photo does not wait for an engineer's evaluation. Within a lane, jobs go in the order asked.
+_LANES: dict[str, Sequence[Kind]] = {
+    "photos": ["photos"],
+    "checkout": [kind for kind in JOBS if kind != "photos"],
+}
+
+
+@dataclass
+class Worker:
+    workspace: Workspace
+    jobs: int | None = None
+    timeout: float = 120
+    keep_days: float | None = None
+    _stop: threading.Event = field(default_factory=threading.Event)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Several processes may run workers on one workspace. Each lane is served by one at a time."""
+        prune(self.workspace, self.keep_days)
+        threads = [threading.Thread(target=self._serve, args=(lane,), daemon=True) for lane in _LANES]
+        threads.append(threading.Thread(target=self._tidy, daemon=True))
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self._stop.set()
+            for thread in threads:
+                thread.join()
+
+    def _tidy(self) -> None:
+        while not self._stop.wait(600):
+            with suppress(TwicelookError, OSError):
+                prune(self.workspace, self.keep_days)
+
+    def _serve(self, lane: str) -> None:
+        while not self._stop.wait(0.1):
+            try:
+                # The system releases the lock of a process that is killed.
+                with FileLock(self.workspace.home / f"{lane}.lock", timeout=0):
+                    while not self._stop.is_set():
+                        if run := self._claim(_LANES[lane]):
+                            self._do(run)
+                        else:
+                            self._stop.wait(0.1)
+            except Timeout:
+                self._stop.wait(0.5)
+            except Exception as error:  # such as a disk too full to record the failure: wait, and try again
+                _log.error("Jobs are held up: %s", error)
+                self._stop.wait(3)
+
+    def _claim(self, kinds: Sequence[Kind]) -> Run | None:
+        waiting = select(runs.c.id).where(runs.c.state.in_(ACTIVE), runs.c.kind.in_(kinds))
+        with self.workspace.reading() as db:
+            id = db.scalar(waiting.order_by(runs.c.created).limit(1))
+        if id is None:
+            return None
+        with self.workspace.writing() as db:
+            return get_run(db, id) if change_run(db, id, ACTIVE, state="running") else None
+
+    def _state(self, run: Run) -> str | None:
+        with self.workspace.reading() as db:
+            state: str | None = db.scalar(select(runs.c.state).where(runs.c.id == run.id))
+        return state
+
+    def _do(self, run: Run) -> None:
+        stopped, asked = False, 0.0
+
+        def cancelled() -> bool:
+            nonlocal stopped, asked
+            if not stopped and time.monotonic() > asked + 0.1:
+                stopped, asked = self._stop.is_set() or self._state(run) != "running", time.monotonic()
+            return stopped
+
+        state, message = "done", None
+        try:
+            self._carry_out(run, cancelled)
+        except TwicelookError as error:
+            state, message = "failed", steps.without_paths(self.workspace, run, str(error))
+        blobs = self.workspace.blobs(run.id)
+        if not self._stop.is_set():
+            blobs.clear_scratch()
+        if not stopped:
+            with self.workspace.writing() as db:
+                change_run(db, run.id, ["running"], state=state, error=message)
+        if self._state(run) is None:  # it was deleted while its processes were still writing
+            blobs.erase()
+
+    def _carry_out(self, run: Run, cancelled: Callable[[], bool]) -> None:
+        def once(step: Callable[[Workspace, Run], None]) -> None:
+            for _, answer in run_batch(partial(step, self.workspace), [run], 1, _WHOLE_RUN, cancelled):
+                if isinstance(answer, Failure):
+                    raise TwicelookError(answer.message)
+
+        with self.workspace.reading() as db:
+            prepared = db.scalar(select(runs.c.prepared).where(runs.c.id == run.id))
+        if not prepared:
+            once(steps.prepare)
+        with self.workspace.reading() as db:
+            pending = list(
+                db.scalars(
+                    select(items.c.id).where(items.c.run == run.id, items.c.pending).order_by(items.c.id)
+                )
+            )
+        for id, answer in run_batch(
+            partial(steps.work, self.workspace, run), pending, self.jobs, self.timeout, cancelled
+        ):
+            self._record(run, id, answer)
+        if JOBS[run.kind].finish and run.total > 1:
+            once(steps.finish)
+
+    def _record(self, run: Run, id: int, answer: State | Failure) -> None:
+        with self.workspace.writing() as db:
+            if isinstance(answer, Failure):
+                failed = JOBS[run.kind].failed
+                assert failed is not None
+                answer = failed(get_item(db, id), answer)
+            if change_run(db, run.id, ["running"], done=runs.c.done + 1):
+                db.execute(update(items).where(items.c.id == id).values(pending=False, **columns_of(answer)))
+
+
+def wait_for(workspace: Workspace, ids: Sequence[str], progress: Callable[[int, int], None]) -> list[Run]:
+    """Until these runs have ended, doing their jobs here unless a server is doing them."""
+    with Worker(workspace).running():
+        while True:
+            with workspace.reading() as db:
+                found = [get_run(db, id) for id in ids]
+            progress(sum(run.done for run in found), sum(run.total for run in found))
+            if not any(run.active for run in found):
+                return found
+            time.sleep(0.1)

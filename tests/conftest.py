@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,55 @@ def shop(tmp_path_factory, models):
     write_shop(folder, baskets=4)
     enrol(folder / "catalog", folder / "references", jobs=1)
     return folder
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """Runs `twicelook serve` on a free port for the length of a block, and gives an API client for it."""
+    from contextlib import contextmanager
+
+    import httpx
+
+    class Api(httpx.Client):
+        def upload(self, path, files, **fields):
+            sent = [("files", each) for each in files.items()]
+            return self.post(f"/api/{path}", files=sent, data=fields)
+
+        def until(self, run, condition):
+            for _ in range(2400):
+                if condition(now := self.get(f"/api/runs/{run}").json()):
+                    return now
+                time.sleep(0.05)
+            raise AssertionError(f"it never came about: {now}")
+
+        def finished(self, response, state="done"):
+            assert response.status_code == 202, response.text
+            run = self.until(response.json()["id"], lambda run: run["state"] not in ("queued", "running"))
+            assert run["state"] == state, run["error"]
+            return run
+
+        def items(self, run, **filters):
+            return self.get(f"/api/runs/{run['id']}/items", params=filters).json()["items"]
+
+    @contextmanager
+    def serve(home, *arguments, env=None):
+        command = [Path(sys.executable).with_name("twicelook"), "serve", "--port", "0", *map(str, arguments)]
+        env = os.environ | {"TWICELOOK_HOME": str(home)} | (env or {})
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
+            try:
+                address = process.stdout.readline().split()[-1]
+                with Api(base_url=address, timeout=120, trust_env=False) as api:
+                    api.process, api.address, api.home = process, address, home
+                    yield api
+            finally:
+                process.kill()
+
+    return serve
+
+
+@pytest.fixture(scope="session")
+def files_of():
+    """The files under a folder as a browser would send them."""
+    return lambda folder: {
+        file.relative_to(folder.parent).as_posix(): file.read_bytes() for file in sorted(folder.rglob("*.*"))
+    }

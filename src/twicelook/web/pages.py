@@ -127,7 +127,12 @@ def item_page(request: Request, db: Db, id: Id, wanted: Wanted, queue: bool = Fa
     if item.pending or item.kind == "catalog":
         return RedirectResponse(f"/runs/{run.id}", 303)
     among: Filter = replace(wanted, open=True) if queue else replace(wanted, run=run.id)
-    values: dict[str, Any] = {"item": item, "run": run, "neighbours": neighbours(db, id, among), "in_queue": queue}
+    values: dict[str, Any] = {
+        "item": item,
+        "run": run,
+        "neighbours": neighbours(db, id, among),
+        "in_queue": queue,
+    }
     if item.kind == "photos":
         return render(request, db, "photo.html", ready=ready_name(item), events=list_events(db, id), **values)
     image = get_item(db, item.source) if item.source else item

@@ -1,0 +1,110 @@
+import errno
+import io
+import sqlite3
+import zipfile
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from twicelook.errors import InputError, OutputError, TooLargeError, TwicelookError
+from twicelook.workspace import uploads
+from twicelook.workspace.jobs.photos import add_photos
+from twicelook.workspace.runs import change_run, list_runs, prune
+from twicelook.workspace.schema import metadata
+from twicelook.workspace.store import DATABASE, Workspace
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace.open(tmp_path / "home")
+
+
+def add(workspace, files, **options):
+    return add_photos(
+        workspace, "kim", [(name, io.BytesIO(data)) for name, data in files.items()], "general", **options
+    )
+
+
+def held(workspace):
+    with workspace.reading() as db:
+        assert db.exec_driver_sql("pragma integrity_check").scalar() == "ok"
+        return {run.id for run in list_runs(db)}, {path.name for path in workspace.home.glob("blobs/*")}
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def test_the_migrations_make_the_schema_that_the_code_expects(workspace):
+    with workspace.reading() as db:
+        assert compare_metadata(MigrationContext.configure(db), metadata) == []
+
+
+def test_a_workspace_of_a_later_release_is_left_alone(workspace):
+    with sqlite3.connect(workspace.home / DATABASE) as db:
+        db.execute("update alembic_version set version_num = '9999'")
+    with pytest.raises(InputError, match="newer Twicelook"):
+        Workspace.open(workspace.home)
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"a.zip": zipped({"../escape.jpg": b"x"})}, "leads out"),
+        ({"a.zip": zipped({"/etc/escape.jpg": b"x"})}, "leads out"),
+        ({"..\\escape.jpg": b"x"}, "leads out"),
+        ({"good.jpg": b"x", "a.zip": zipped({"zeros.jpg": bytes(60_000_000)})}, "past the limits"),
+        ({"a.zip": zipped({"a.jpg": b"x" * 99})[:-30]}, "cannot be unpacked"),
+        ({".DS_Store": b"x"}, "no files"),
+    ],
+    ids=["up", "absolute", "backslash", "bomb", "cut short", "litter"],
+)
+def test_a_bad_upload_is_refused_and_leaves_nothing(workspace, files, cause):
+    with pytest.raises(InputError, match=cause):
+        add(workspace, files)
+    assert held(workspace) == (set(), set())
+
+
+@pytest.mark.parametrize("limit", ["MOST_FILES", "MOST_BYTES", "LARGEST_FILE"])
+def test_uploads_have_limits(workspace, monkeypatch, limit):
+    monkeypatch.setattr(uploads, limit, 2)
+    with pytest.raises(TooLargeError):
+        add(workspace, {f"{n}.jpg": b"abc" for n in range(3)})
+
+
+def test_a_full_disk_gives_a_clear_error_and_an_intact_store(workspace, monkeypatch):
+    first = add(workspace, {"a.jpg": b"a"})
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OutputError, match="No space left"):
+        patch.setattr(Path, "write_bytes", full)
+        add(workspace, {"b.jpg": b"b"})
+    with workspace.engine.connect() as db:
+        db.exec_driver_sql("pragma max_page_count = 1")
+    with pytest.raises(OutputError, match="disk is full"):
+        add(workspace, {f"{n}.jpg": b"c" for n in range(500)})
+    assert held(workspace) == ({first}, {first})
+
+
+def test_a_file_is_checked_against_its_hash_before_use(workspace):
+    blobs = workspace.blobs("run")
+    blobs.path(sha := blobs.put(b"original")).write_bytes(b"altered")
+    with pytest.raises(TwicelookError, match="no longer matches"):
+        blobs.get(sha)
+
+
+def test_retention_prunes_old_uploads_and_nothing_else(workspace):
+    old, imported, new = (add(workspace, {"a.jpg": b"a"}, uploaded=flag) for flag in (True, False, True))
+    with workspace.writing() as db:
+        change_run(db, new, state="done")
+        for run in (old, imported):
+            change_run(db, run, state="done", created=1e9)
+    prune(workspace, keep_days=30)
+    assert held(workspace) == ({imported, new}, {imported, new})

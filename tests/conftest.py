@@ -8,6 +8,13 @@ import pytest
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",  # nothing listens here: the fixture `s3` starts a server
+}
 
 DATA = Path(os.environ.get("TWICELOOK_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -21,6 +28,20 @@ def data():
             pytest.fail(missing)
         pytest.skip(missing)
     return DATA
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """A client of a moto server on loopback, which every process started from here uses for AWS."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+        yield boto3.client("s3")
+    server.stop()
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ def test_every_command_has_an_example_and_every_flag_is_in_the_docs(command):
 
 def test_every_reason_code_is_in_the_docs():
     source = "".join(path.read_text() for path in (ROOT / "src/twicelook").rglob("*.py"))
-    codes = set(re.findall(r'(?:Reason\.of|ImageError|Failure)\(\s*"(\w+)"', source))
+    codes = set(re.findall(r'(?:Reason\.of|ImageError|Failure|Doubt)\(\s*(?:code=)?"(\w+)"', source))
     assert len(codes) > 25 and [code for code in codes if f"`{code}`" not in DOCS] == []
 
 

@@ -160,7 +160,7 @@ class Importer:
 
 
 def _documents(path: Path) -> Iterator[tuple[Path, Any]]:
-    names = RECORD, "photos.json", "limits.json", "labelled.json"
+    names = RECORD, "photos.json", "limits.json", "labelled.json", "runtime.json"
     for file in [path / name for name in names] if path.is_dir() else [path]:
         if file.suffix.lower() == ".json":
             with suppress(OSError, ValueError, RecursionError):

@@ -1,5 +1,6 @@
 """``twicelook bench``."""
 
+import tempfile
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from twicelook.bench.defects import DefectBench, Summary
     from twicelook.bench.labelled import LabelledBench
     from twicelook.bench.limits import LimitsMap
+    from twicelook.bench.runtime.record import RuntimeBench
 
 bench = typer.Typer(
     no_args_is_help=True,
@@ -109,7 +111,58 @@ def limits(
             say(f"{result.method} breaks under {row.defect} at {row.breaks_at:g} ({row.unit}).")
 
 
-def _delivered(result: "DefectBench | LabelledBench | LimitsMap", path: Path | None, as_json: bool) -> bool:
+@bench.command()
+def runtime(
+    environments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[NAME=]PYTHON...", help="Two or more interpreters or venv folders, the baseline first."
+        ),
+    ],
+    photos: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For the photo agent. Default: drawn samples.")
+    ] = None,
+    baskets: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For foreground and watershed. Default: drawn samples.")
+    ] = None,
+    most: Annotated[int, typer.Option(min=1, help="Use at most this many pictures of each kind.")] = 8,
+    repeats: Annotated[int, typer.Option(min=2, help="Runs of each picture in each environment.")] = 5,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Compare Python environments, such as two builds of OpenCV, on speed and on their answers.
+
+    Exits with 1 if a decision differs.
+
+    Example: twicelook bench runtime stock=.venv other=../other-venv --out evidence/
+    """
+    from twicelook.bench.runtime.comparing import Pictures, bench_runtime
+    from twicelook.bench.runtime.environments import find_interpreters
+    from twicelook.demo.checkout import write_shop
+    from twicelook.demo.photos import write_photos
+    from twicelook.reports.pages import render_page
+
+    interpreters = find_interpreters(environments)
+    with tempfile.TemporaryDirectory() as folder, progress_bar("Runs") as progress:
+        if not photos:
+            write_photos(Path(folder, "photos"))
+        if not baskets:
+            write_shop(Path(folder), most)
+            Path(folder, "baskets", "truth.json").unlink()
+        listing = Pictures(photos or Path(folder, "photos"), drawn=not photos)
+        checkout = Pictures(baskets or Path(folder, "baskets"), drawn=not baskets)
+        result = bench_runtime(interpreters, listing, checkout, most, repeats, progress)
+    if out:
+        write_atomically(out / "runtime.html", render_page("bench_runtime.html", runtime=result).encode())
+    if not _delivered(result, out and out / "runtime.json", as_json):
+        _show_runtime(result)
+    if not result.decisions_identical:
+        raise typer.Exit(1)
+
+
+def _delivered(
+    result: "DefectBench | LabelledBench | LimitsMap | RuntimeBench", path: Path | None, as_json: bool
+) -> bool:
     """Save the record, and print it if JSON was asked for: then there is no more to show."""
     document = result.model_dump_json(indent=1, ensure_ascii=True)
     for warning in result.warnings:
@@ -119,6 +172,31 @@ def _delivered(result: "DefectBench | LabelledBench | LimitsMap", path: Path | N
     if as_json:
         print(document)
     return as_json
+
+
+def _show_runtime(result: "RuntimeBench") -> None:
+    names = [each.name for each in result.environments]
+    say(
+        f"{result.hardware.processor}, {result.hardware.architecture}; {result.repeats} repeats, one thread."
+    )
+    for each in result.environments:
+        say(f"{each.name}: OpenCV {each.build.opencv}, Python {each.build.python}")
+    for job in result.jobs:
+        rows = [
+            (
+                label.format(stage.name),
+                *(f"{stage.seconds[name]:.4f} {job.share(stage, name):4.0%}" for name in names),
+                *(str(stage.speedups.get(name, "not run in both")) for name in names[1:]),
+            )
+            for label, group in (("{}", [job.whole]), ("time: {}", job.parts), ("stage: {}", job.stages))
+            for stage in group
+        ]
+        header = "CPU s a picture", *names, *(f"speed-up of {name}" for name in names[1:])
+        show_table(header, rows, f"{job.job}: {job.pictures} {'drawn ' * job.drawn}pictures")
+        for found in job.differences:
+            say(f"{found.picture} under {found.environment}, {found.kind}: {found.detail}")
+    for what, same in (("Decisions", result.decisions_identical), ("Scores", result.scores_identical)):
+        say(f"{what} {'are identical' if same else 'differ'}.")
 
 
 def _show_half(summary: "Summary") -> None:

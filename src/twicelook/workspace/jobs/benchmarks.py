@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from twicelook.bench.defects import DefectBench
 from twicelook.bench.labelled import LabelledBench
 from twicelook.bench.limits import LimitsMap
+from twicelook.bench.runtime.record import RuntimeBench
 from twicelook.errors import InputError
 from twicelook.scoring.record import Scores
 from twicelook.workspace.records import Summary
@@ -20,6 +21,7 @@ RESULTS: dict[type[BaseModel], str] = {
     DefectBench: "Defects in clean photos",
     LabelledBench: "Labelled photos",
     LimitsMap: "Limits",
+    RuntimeBench: "Runtime",
     Scores: "Evaluation",
 }
 
@@ -43,6 +45,8 @@ def add_benchmark(workspace: Workspace, who: str, upload: Upload, name: str, upl
         record = result.model_dump(mode="json")
         if isinstance(result, DefectBench):  # its thousands of trials stay in the evidence
             record["trials"] = []
+        if isinstance(result, RuntimeBench):
+            record["samples"] = []
         top = top_folder(files)
         draft.name, draft.items = name or top or RESULTS[type(result)], []
         draft.summary = Summary(

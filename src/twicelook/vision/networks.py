@@ -1,10 +1,11 @@
 """Where the networks come from, and one ONNX Runtime session for each per process.
 
 The package holds the graphs of DINOv2, SAM 2 and ResNet-50 without weights. The weights come from the
-Hugging Face hub at a pinned revision, or from the folder named in ``TWICELOOK_MODELS``.
+Hugging Face hub at a pinned revision, or from the folder or ``s3://`` prefix named in ``TWICELOOK_MODELS``.
 """
 
 import gzip
+import hashlib
 import os
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import platformdirs
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
@@ -23,12 +25,18 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 GRAPHS = Path(__file__).with_name("graphs")
 FOLDER_SETTING = "TWICELOOK_MODELS"
 WEIGHTS_NAME = "model.safetensors"
+_S3 = "s3://"
 
 
 @dataclass(frozen=True)
 class Source:
     repository: str
     revision: str
+
+    @property
+    def place(self) -> str:
+        """Of its weights, within a folder or under a prefix."""
+        return f"{self.repository.split('/')[1]}/{WEIGHTS_NAME}"
 
 
 DINO = Source("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
@@ -40,9 +48,14 @@ SOURCES = DINO, SAM, RESNET
 def weights_file(source: Source) -> Path:
     """The file on disk. Nothing is downloaded here, where a slow line would run an item out of time."""
     if folder := os.environ.get(FOLDER_SETTING):
-        path = Path(folder, source.repository.split("/")[1], WEIGHTS_NAME)
+        remote = folder.startswith(_S3)
+        path = _copy_of(folder, source) if remote else Path(folder, source.place)
         if not path.is_file():
-            raise ModelsUnavailableError(f"{path} does not exist.")
+            raise ModelsUnavailableError(
+                f"The weights of {source.repository} have not been downloaded from {folder}."
+                if remote
+                else f"{path} does not exist."
+            )
         return path
     from huggingface_hub import try_to_load_from_cache
 
@@ -53,16 +66,64 @@ def weights_file(source: Source) -> Path:
 
 
 def fetch_models() -> list[Path]:
-    """Download whichever weights are missing, with the hub's progress bar, and say where they all are."""
+    """Download whichever weights are missing, and say where they all are."""
+    folder = os.environ.get(FOLDER_SETTING)
+    for source in SOURCES:
+        if not folder:
+            _fetch_from_hub(source)
+        elif folder.startswith(_S3) and not _copy_of(folder, source).is_file():
+            _fetch_from_s3(folder, source)
+    return [weights_file(source) for source in SOURCES]
+
+
+def _fetch_from_hub(source: Source) -> None:
     from huggingface_hub import hf_hub_download
 
-    for source in () if os.environ.get(FOLDER_SETTING) else SOURCES:
-        try:
-            hf_hub_download(source.repository, WEIGHTS_NAME, revision=source.revision)
-        except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
-            cause = f"{source.repository} could not be downloaded ({type(error).__name__})."
-            raise ModelsUnavailableError(cause) from error
-    return [weights_file(source) for source in SOURCES]
+    try:
+        hf_hub_download(source.repository, WEIGHTS_NAME, revision=source.revision)
+    except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
+        cause = f"{source.repository} could not be downloaded ({type(error).__name__})."
+        raise ModelsUnavailableError(cause) from error
+
+
+def _copy_of(prefix: str, source: Source) -> Path:
+    """The revision is in the name, so that a release with other weights does not take an old copy."""
+    name = hashlib.sha256(os.fsencode(f"{prefix.rstrip('/')}@{source.revision}")).hexdigest()[:16]
+    return platformdirs.user_cache_path("twicelook") / "models" / name / source.place
+
+
+def _fetch_from_s3(prefix: str, source: Source) -> None:
+    """Processes take turns, so one downloads for all. Only a whole safetensors file gets the final name."""
+    from filelock import FileLock
+
+    try:
+        import boto3
+        from boto3.exceptions import Boto3Error
+        from botocore.exceptions import BotoCoreError, ClientError
+    except ImportError as error:
+        advice = 'Weights from S3 need the extra: pip install ".[aws]" in the Twicelook folder.'
+        raise ModelsUnavailableError(advice) from error
+    address, path = f"{prefix.rstrip('/')}/{source.place}", _copy_of(prefix, source)
+    bucket, _, key = address.removeprefix(_S3).partition("/")
+    partial = path.with_suffix(".part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if path.is_file():
+                return
+            try:
+                with partial.open("wb") as file:
+                    boto3.Session().client("s3").download_fileobj(bucket, key, file)
+                with safe_open(partial, "np"):  # type: ignore[no-untyped-call, unused-ignore]
+                    pass
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+    except SafetensorError as error:
+        raise ModelsUnavailableError(f"{address} is not a whole safetensors file: {error}") from error
+    except (Boto3Error, BotoCoreError, ClientError, OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelsUnavailableError(f"{address} could not be downloaded. {cause}") from error
 
 
 class Network:

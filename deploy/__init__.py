@@ -1,0 +1,1 @@
+"""Twicelook on AWS. `python -m deploy --help` lists the commands."""

@@ -1,0 +1,1 @@
+"""The photo page and its check API, as a Lambda function behind a Function URL."""

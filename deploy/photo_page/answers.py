@@ -1,0 +1,94 @@
+"""A checked photo as one response that Lambda will carry. What had to give way is always said."""
+
+import re
+from base64 import b64encode
+from pathlib import PurePosixPath
+
+import cv2
+import numpy as np
+
+from deploy.photo_page.events import LARGEST_PHOTO, Refusal, Response, as_json, fits
+from twicelook.media import Pixels, decode_image, encode_jpeg, shrink, source_type_xmp
+from twicelook.photos.checking import Checked, check_photo
+from twicelook.photos.markets import Market
+from twicelook.vision.masks import Window, bounds
+
+_VIEWS = 1400, 600  # the previews' longer side, and what they fall back to
+_ROOM_FOR_PREVIEWS = 300_000
+_QUALITIES = 90, 85, 80
+_SUFFIXES = {"JPEG": "jpg", "TIFF": "tif"}
+
+
+def answer(checked: Checked, market: Market) -> Response:
+    """The ready file comes first, and the previews get the room that is left."""
+    ready, warnings = _ready(checked, market)
+    file = ready and {
+        "name": _download_name(checked),
+        "type": f"image/{checked.format.lower()}",
+        "base64": b64encode(ready).decode(),
+    }
+    document = {"format": 1, "market": market.name, "photo": checked.result.model_dump(), "ready": file}
+    for side in _VIEWS:
+        if fits(response := as_json(document | {"pictures": _pictures(checked, side), "warnings": warnings})):
+            return response
+    warnings.append("The previews were left out, to make room for the photo itself.")
+    if fits(response := as_json(document | {"pictures": {}, "warnings": warnings})):
+        return response
+    raise Refusal(500, "The answer is larger than this page can send.")
+
+
+def _ready(checked: Checked, market: Market) -> tuple[bytes | None, list[str]]:
+    """A file that is too large is compressed harder, at the same size, and must then pass all over again."""
+    if checked.ready is None or len(checked.ready) <= LARGEST_PHOTO:
+        return checked.ready, []
+    too_large = (
+        f"The ready photo is {len(checked.ready) / 1e6:.1f} MB, "
+        f"and this page can send back {LARGEST_PHOTO / 1e6:g} MB."
+    )
+    if checked.fixed is not None and checked.format == "JPEG":
+        xmp = source_type_xmp(decode_image(checked.ready).xmp)
+        for quality in _QUALITIES:
+            data = encode_jpeg(checked.fixed, quality, xmp)
+            small_enough = len(data) <= LARGEST_PHOTO - _ROOM_FOR_PREVIEWS
+            if small_enough and check_photo(data, "", market).result.verdict == "pass":
+                done = f"It was saved at JPEG quality {quality} with all its pixels, and checked again."
+                return data, [f"{too_large} {done}"]
+    return None, [f"{too_large} To get it, run twicelook check on your own computer."]
+
+
+def _download_name(checked: Checked) -> str:
+    stem = re.sub(r"[^\w-]+", "-", PurePosixPath(checked.result.file).stem).strip("-") or "photo"
+    return f"{stem}-ready.{_SUFFIXES.get(checked.format, checked.format.lower())}"
+
+
+def _pictures(checked: Checked, side: int) -> dict[str, str]:
+    if (original := checked.original) is None:
+        return {}
+    pictures = {"original": shrink(original, side if checked.fixed is None else side // 4)}
+    if checked.fixed is not None:
+        pictures["after"] = after = shrink(checked.fixed, side)
+        if checked.mask is not None and checked.placed:
+            found = bounds(checked.mask, original.shape)
+            pictures["before"] = _in_place(original, found, checked.placed, after, checked.fixed)
+        else:
+            pictures["before"] = shrink(original, side)
+    for number, tried in enumerate(checked.tried, 1):
+        if tried is not None:
+            pictures[f"step-{number}"] = shrink(tried, side // 4)
+    return {role: data_uri(encode_jpeg(pixels, 85)) for role, pixels in pictures.items()}
+
+
+def _in_place(original: Pixels, found: Window, placed: Window, preview: Pixels, fixed: Pixels) -> Pixels:
+    """The original with its product where the preview has it, so that a wipe compares like with like."""
+    reduced = len(preview) / len(fixed)
+    scale = reduced * placed.extent / max(1, found.extent)
+    # Averaged down first, because a warp alone would alias.
+    source = shrink(original, max(1, round(max(original.shape) * scale)))
+    rest = scale * len(original) / len(source)
+    x, y = (reduced * np.add(placed[:2], placed[2:]) - scale * np.add(found[:2], found[2:])) / 2
+    move = np.array([[rest, 0, x], [0, rest, y]])
+    return cv2.warpAffine(source, move, preview.shape[1::-1], borderValue=(128, 128, 128))
+
+
+def data_uri(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"

@@ -34,11 +34,15 @@ class Stack:
         self._lambda = session.client("lambda")
 
     def make_bucket(self) -> None:
-        """A new bucket is private. The template cannot make it, because the code must be there first."""
+        """The template cannot make it, because the code must be there first."""
         # S3 refuses to be told of its default region.
         elsewhere = {"CreateBucketConfiguration": {"LocationConstraint": self._region}}
         if not self._exists(self._s3.head_bucket):
             self._s3.create_bucket(Bucket=self.bucket, **({} if self._region == "us-east-1" else elsewhere))
+        blocks = "BlockPublicAcls", "BlockPublicPolicy", "IgnorePublicAcls", "RestrictPublicBuckets"
+        self._s3.put_public_access_block(
+            Bucket=self.bucket, PublicAccessBlockConfiguration=dict.fromkeys(blocks, True)
+        )
 
     def put_code(self, path: Path) -> str:
         """Its key holds its hash, because CloudFormation updates a function only if the key changes."""

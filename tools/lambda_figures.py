@@ -29,7 +29,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from deploy.bundling import add_own_code
 from deploy.loopback import event_of
 
-# One execution environment: an event a line in, and its response a line out, with the process's totals so far.
+# One execution environment: an event a line in, and a line out with its response and the totals so far.
 _ENVIRONMENT = """
 import json, sys, time
 from deploy.photo_page.handler import handle

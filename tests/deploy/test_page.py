@@ -91,7 +91,7 @@ def test_an_oversize_photo_is_not_sent_and_its_copy_keeps_every_pixel_if_it_can(
     expect(page.locator("#status")).to_contain_text("it keeps every pixel")
     assert "is 5 MB, and this page takes 4.6 MB" in page.inner_text("#status") and page.requested == [address]
     page.click("text=Check the copy")
-    expect(page.locator("#verdict")).to_contain_text("about a copy of 1200 \u00d7 1200 px")
+    expect(page.locator("#verdict")).to_contain_text("A copy of 1200 \u00d7 1200 px was checked")
 
 
 def test_a_copy_is_never_smaller_than_the_market_needs(page, choose, address):

@@ -114,6 +114,9 @@ def test_old_triggers_are_forgotten_but_a_latch_outlasts_them_and_an_update(page
     assert (page.concurrency(), page.stack.kill_switch().concurrency) == (0, 7)
     weights = s3.list_objects_v2(Bucket=page.stack.bucket, Prefix="models/")["Contents"]
     assert {each["Key"] for each in weights} == {f"models/{source.place}" for source in SOURCES}
+    assert all(
+        s3.get_public_access_block(Bucket=page.stack.bucket)["PublicAccessBlockConfiguration"].values()
+    )
 
 
 def test_an_account_that_may_reserve_nothing_is_still_turned_back_on(page, monkeypatch):

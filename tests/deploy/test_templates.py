@@ -112,8 +112,19 @@ def test_only_the_read_only_site_can_be_reached_and_only_by_cloudfront():
     site = of_type(WORKSPACE, "CloudFront::Distribution")[0]["DistributionConfig"]
     assert site["DefaultCacheBehavior"]["AllowedMethods"] == ["GET", "HEAD"]
     assert all(of_type(WORKSPACE, "S3::Bucket")[0]["PublicAccessBlockConfiguration"].values())
-    caching = asked_of("cloudfront", "CreateCachePolicy")["CachePolicyConfig"].members
-    assert "minimum amount of time" in caching["MinTTL"].documentation
+
+
+@pytest.mark.parametrize(
+    ("service", "operation", "words"),
+    [
+        ("cloudfront", "CreateCachePolicy", "minimum TTL, even if the Cache-Control: no-cache"),
+        ("lambda", "PutFunctionConcurrency", "leave at least 100 simultaneous executions unreserved"),
+        ("s3", "HeadObject", "you must have the s3:GetObject permission"),
+    ],
+)
+def test_aws_still_says_what_the_deployment_relies_on(service, operation, words):
+    told = AWS.get_service_model(service).operation_model(operation).documentation
+    assert words in re.sub("<[^>]+>", "", told)
 
 
 @pytest.mark.parametrize("service", ["site", "workspace"])

@@ -94,6 +94,49 @@ def shop(tmp_path_factory, models):
 
 
 @pytest.fixture(scope="session")
+def sale(tmp_path_factory):
+    """The folder of the demo's drawn clip and its log."""
+    from twicelook.demo.footage import write_sale
+
+    write_sale(folder := tmp_path_factory.mktemp("sale"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def numbered():
+    """Writes a variable-rate clip whose frames show their numbers in binary. Gives the frames' times.
+
+    The file is stored turned, with the rotation that a phone would record.
+    """
+    from fractions import Fraction
+
+    import av
+    import numpy as np
+
+    def write(path, codec="libx264", rotation=0, count=150, start=0, options=None):
+        stamps = np.cumsum([0, *np.random.default_rng(0).choice([20, 40, 40, 80, 120], count - 1)]).tolist()
+        with av.open(str(path), "w", options=options or {}) as container:
+            stream = container.add_stream(codec, 50, {"g": "25"})
+            stream.width, stream.height = (96, 256) if rotation % 180 else (256, 96)
+            stream.time_base = stream.codec_context.time_base = Fraction(1, 50)
+            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            if rotation:
+                stream.set_display_rotation(rotation)
+            for index, stamp in enumerate(stamps):
+                picture = np.full((96, 256, 3), 120, np.uint8)
+                picture[:48] = np.repeat([40 + 170 * (index >> bit & 1) for bit in range(8)], 32)[:, None]
+                frame = av.VideoFrame.from_ndarray(
+                    np.ascontiguousarray(np.rot90(picture, -rotation // 90)), "rgb24"
+                )
+                frame.pts, frame.time_base = (start + stamp) // 20, Fraction(1, 50)
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode())
+        return [stamp / 1000 for stamp in stamps]
+
+    return write
+
+
+@pytest.fixture(scope="session")
 def serving():
     """Runs `twicelook serve` on a free port for the length of a block, and gives an API client for it."""
     from contextlib import contextmanager

@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from twicelook.baskets import detect, enrol, train
+    from twicelook.checkout.footage.records import Footage
     from twicelook.checkout.records import Detections, Enrolment, Training
     from twicelook.errors import TwicelookError
+    from twicelook.footage import video
     from twicelook.listing import check
+    from twicelook.media.clips import read_frame
     from twicelook.photos.records import CheckResult
     from twicelook.reports.evaluation_check import verify_report
     from twicelook.reports.evaluation_report import write_report
     from twicelook.scoring.evaluation import Evaluation, evaluate
+    from twicelook.scoring.tracks import TrackScores, evaluate_tracks
 
 __version__ = "0.1.0"
 
@@ -20,6 +24,11 @@ _HOMES = {
     "enrol": "twicelook.baskets",
     "train": "twicelook.baskets",
     "detect": "twicelook.baskets",
+    "video": "twicelook.footage",
+    "Footage": "twicelook.checkout.footage.records",
+    "read_frame": "twicelook.media.clips",
+    "evaluate_tracks": "twicelook.scoring.tracks",
+    "TrackScores": "twicelook.scoring.tracks",
     "Detections": "twicelook.checkout.records",
     "Enrolment": "twicelook.checkout.records",
     "Training": "twicelook.checkout.records",
@@ -36,14 +45,19 @@ __all__ = [
     "Detections",
     "Enrolment",
     "Evaluation",
+    "Footage",
+    "TrackScores",
     "Training",
     "TwicelookError",
     "check",
     "detect",
     "enrol",
     "evaluate",
+    "evaluate_tracks",
+    "read_frame",
     "train",
     "verify_report",
+    "video",
     "write_report",
 ]
 

@@ -15,8 +15,8 @@ from twicelook.checkout.methods.outside import Detector
 from twicelook.checkout.records import Count, Detections, Doubt, Enrolment, Training
 from twicelook.checkout.sources import find_sources
 from twicelook.checkout.training.fitting import STEPS, train_spotter
-from twicelook.errors import InputError, OutputError
-from twicelook.files import PathLike, as_paths, check_writable, write_atomically
+from twicelook.errors import InputError, OutputError, require_positive
+from twicelook.files import PathLike, as_path, as_paths, check_writable, write_atomically
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
 from twicelook.reports.baskets import write_overlays
 from twicelook.vision.networks import fetch_models
@@ -33,10 +33,10 @@ def enrol(
     progress: Progress | None = None,
 ) -> Enrolment:
     """Add references to a catalog, which is made if need be. The arguments are those of ``catalog add``."""
-    _positive(jobs=jobs, per_sku=per_sku)
+    require_positive(jobs=jobs, per_sku=per_sku)
     refuse_other_folder(Path(catalog))
     warnings: list[str] = []
-    if not (sources := find_sources(as_paths(references), sku, _path(images), per_sku, warnings)):
+    if not (sources := find_sources(as_paths(references), sku, as_path(images), per_sku, warnings)):
         raise InputError("No references were named.")
     return enrol_sources(Path(catalog), sources, jobs, progress or _unheard, warnings)
 
@@ -52,13 +52,13 @@ def train(
     progress: Progress | None = None,
 ) -> Training:
     """Fit a detector to a catalog's products, and keep it there. Needs the ``[torch]`` extra."""
-    _positive(jobs=jobs, steps=steps)
+    require_positive(jobs=jobs, steps=steps)
     if not 0 <= seed < 2**32:
         raise InputError("The seed must be from 0 to 4294967295.")
     opened, warnings = Catalog(Path(catalog)), list[str]()
     opened.refuse_if_empty()
     check_writable(opened.file)
-    pictures = [] if dataset is None else read_labelled(Path(dataset), _path(images), warnings)
+    pictures = [] if dataset is None else read_labelled(Path(dataset), as_path(images), warnings)
     return train_spotter(opened, pictures, seed, steps, jobs, progress or _unheard, warnings)
 
 
@@ -80,12 +80,12 @@ def detect(
     ``score`` and ``label``. A function runs in this process, without a time-out. A picture that cannot be
     read or counted is flagged for review; only what stops the whole job raises a ``TwicelookError``.
     """
-    _positive(jobs=jobs, timeout=timeout)
+    require_positive(jobs=jobs, timeout=timeout)
     warnings: list[str] = []
     pictures = _named_pictures(as_paths(paths), warnings)
-    if (target := _path(out)) is not None:
+    if (target := as_path(out)) is not None:
         _refuse_to_overwrite(target)
-    if (page := _path(overlays)) is not None:
+    if (page := as_path(overlays)) is not None:
         check_writable(page)
         if page.suffix.lower() not in (".html", ".htm"):
             raise OutputError(f"The overlays are a page, so {page} should end in .html.")
@@ -93,7 +93,9 @@ def detect(
     if opened and not isinstance(method, str):
         opened.refuse_if_empty()
         fetch_models()
-    counter = Counter.of(choose(method, opened, _path(names)) if isinstance(method, str) else method, opened)
+    counter = Counter.of(
+        choose(method, opened, as_path(names)) if isinstance(method, str) else method, opened
+    )
     if isinstance(method, str):
         answers = run_batch(counter, pictures, jobs, timeout)
     else:
@@ -142,16 +144,6 @@ def _refuse_to_overwrite(out: Path) -> None:
                 raise OutputError(
                     f"{out} exists and is not a result of `twicelook detect`. Name another file."
                 )
-
-
-def _positive(**numbers: float | None) -> None:
-    for name, number in numbers.items():
-        if number is not None and not number > 0:
-            raise InputError(f"--{name.replace('_', '-')} must be above 0.")
-
-
-def _path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)
 
 
 def _unheard(done: int, total: int) -> None:

@@ -41,3 +41,9 @@ class ConflictError(InputError):
 
 class TooLargeError(InputError):
     """An upload is past a stated limit."""
+
+
+def require_positive(**options: float | None) -> None:
+    for name, number in options.items():
+        if number is not None and not number > 0:
+            raise InputError(f"--{name.replace('_', '-')} must be above 0.")

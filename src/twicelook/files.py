@@ -14,6 +14,10 @@ def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
+def as_path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
 def check_writable(path: Path) -> None:
     """Fail before long work, and not after it."""
     folder = next(parent for parent in path.absolute().parents if parent.exists())

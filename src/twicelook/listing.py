@@ -1,11 +1,10 @@
 """The photo job as one call: check a batch, and write its folder and reports."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from twicelook.batch import Progress
-from twicelook.errors import InputError
-from twicelook.files import PathLike, as_paths
+from twicelook.errors import InputError, require_positive
+from twicelook.files import PathLike, as_path, as_paths
 from twicelook.photos.batches import check_batch
 from twicelook.photos.delivery import Deliver
 from twicelook.photos.markets import load_market
@@ -32,15 +31,14 @@ def check(
     what stops the whole job raises a ``TwicelookError``. The arguments are the flags of ``twicelook check``.
     """
     profile = load_market(market)
-    folder, listed = (None if path is None else Path(path) for path in (out, manifest))
+    folder, listed = as_path(out), as_path(manifest)
     if masks and folder is None:
         raise InputError("Masks need an output folder: add --out DIR.")
     if folder and listed and listed.resolve() == (folder / SPREADSHEET).resolve():
         raise InputError(
             f"The report would replace the manifest {listed}. Rename it, or choose another folder."
         )
-    if timeout <= 0 or (jobs is not None and jobs < 1):
-        raise InputError("The time-out and the number of jobs must be above 0.")
+    require_positive(jobs=jobs, timeout=timeout)
     batch = check_batch(
         as_paths(paths),
         Deliver(profile.with_cut_out() if cut_out else profile, folder, masks, verify),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from twicelook.errors import InputError
 MAX_TEXT_BYTES = 2**30
 _SEPARATORS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 30
+_MOST_FIELDS = 200
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 
 # Thousands may be grouped by the other mark, a space or an apostrophe, and in lakhs (1,00,000).
@@ -53,9 +55,10 @@ class Table:
     header: Sequence[str]
     columns: Mapping[str, int]
     rows: Sequence[Row]
+    unit: str = "line"
 
     def where(self, row: Row) -> str:
-        return f"{self.path}, line {row.line}"
+        return f"{self.path}, {self.unit} {row.line}"
 
     def number(self, row: Row, field: str) -> float:
         """A cell's value, with either decimal mark, any grouping, and a currency or per cent sign."""
@@ -129,13 +132,71 @@ def heading_key(heading: str) -> str:
     return "".join(filter(str.isalnum, _UNIT.sub("", unicodedata.normalize("NFKC", heading)).casefold()))
 
 
+def read_records(path: Path, fields: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:
+    """As ``read_table``, from JSON or JSON Lines. A record in a list takes on the fields of what holds it."""
+    text = read_text(path)
+    try:
+        document = (
+            [json.loads(line) for line in text.splitlines() if line.strip()]
+            if _is_lines(text)
+            else json.loads(text)
+        )
+        records = list(_records(document, {}))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {str(error)[:100]}.") from error
+    header = list(dict.fromkeys(key for record in records for key in record))[:_MOST_FIELDS]
+    columns = _columns(header, _headings(fields))
+    if records:
+        _require(path, columns, fields, required)
+    rows = [Row(at, [record.get(key, "") for key in header], columns) for at, record in enumerate(records, 1)]
+    return Table(path, ",", header, columns, rows, "record")
+
+
+def _is_lines(text: str) -> bool:
+    return re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text) is not None
+
+
+def _records(node: object, inherited: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    if isinstance(node, list):
+        for each in node:
+            yield from _records(each, inherited)
+    elif isinstance(node, dict):
+        own = {
+            key: "" if value is None else str(value).strip()
+            for key, value in node.items()
+            if not isinstance(value, list | dict)
+        }
+        lists = [v for v in node.values() if isinstance(v, list) and all(isinstance(e, dict) for e in v)]
+        if not (lists := [each for each in lists if each] or lists):
+            yield {**inherited, **own}
+        else:  # an `id` up here is the transaction's, and one below is the record's own
+            yield from _records(
+                lists[0], {**inherited, **{("parent id" if k == "id" else k): v for k, v in own.items()}}
+            )
+    else:
+        raise ValueError(f"it holds {node!r:.40} where a record belongs")
+
+
+def _headings(fields: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    return {field: [heading_key(name) for name in (field, *others)] for field, others in fields.items()}
+
+
+def _require(
+    path: Path, columns: Mapping[str, int], fields: Mapping[str, Sequence[str]], required: Sequence[str]
+) -> None:
+    for field in required:
+        if field not in columns:
+            names = ", ".join(repr(name) for name in (field, *fields[field])[:5])
+            raise InputError(f"{path} has no {field} column. Its header needs one of: {names}.")
+
+
 def read_table(path: Path, fields: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:
     """Read the rows under the first line that has a heading for every ``required`` field.
 
     ``fields`` gives each field the other headings it may go by, best first; its own name comes before them.
     """
     text = read_text(path)
-    wanted = {field: [heading_key(name) for name in (field, *others)] for field, others in fields.items()}
+    wanted = _headings(fields)
     candidates = [
         (separator, line, cells, _columns(cells, wanted))
         for separator in _SEPARATORS
@@ -146,10 +207,7 @@ def read_table(path: Path, fields: Mapping[str, Sequence[str]], required: Sequen
     separator, header_line, header, columns = max(
         candidates, key=lambda found: (sum(field in found[3] for field in required), len(found[3]))
     )
-    for field in required:
-        if field not in columns:
-            names = ", ".join(repr(name) for name in (field, *fields[field])[:5])
-            raise InputError(f"{path} has no {field} column. Its header needs one of: {names}.")
+    _require(path, columns, fields, required)
     keys = [heading_key(cell) for cell in header]
     for position in columns.values():
         if keys.count(keys[position]) > 1:

@@ -17,4 +17,5 @@ def test_the_demo_runs_both_jobs_on_its_drawn_samples(twicelook, tmp_path):
         finished.returncode == 0
         and "white_balance: kept" in finished.stdout
         and "watershed" in finished.stdout
+        and "Mint was seen, and the log has no scan for it." in finished.stdout
     )

@@ -64,7 +64,7 @@ def test_publishing_needs_consent_and_takes_only_what_was_chosen(imported, servi
     refused = run("publish", site, "ours against theirs")
     assert refused.returncode == 2 and "not marked as consented" in refused.stderr and not site.exists()
     with serving(folder / "home") as api:
-        api.put(f"/api/datasets/{runs['baskets']['id']}/provenance", json={"consent": True})
+        api.put(f"/api/runs/{runs['baskets']['id']}/provenance", json={"consent": True})
     assert (
         run("publish", site, "--all").returncode
         == run("publish", site, "ours against theirs").returncode

@@ -15,11 +15,12 @@ from twicelook.cli.eval import eval_command
 from twicelook.cli.markets import markets, models
 from twicelook.cli.terminal import warn
 from twicelook.cli.verify import verify_command
+from twicelook.cli.video import video
 from twicelook.cli.workspace import import_command, publish, runs, serve, token
 from twicelook.errors import TwicelookError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, check, markets, models, train, detect, serve, runs, publish):
+for command in (demo, check, markets, models, train, detect, video, serve, runs, publish):
     app.command()(command)
 app.add_typer(catalog, name="catalog")
 app.command("import")(import_command)

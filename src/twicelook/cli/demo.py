@@ -11,6 +11,7 @@ import typer
 
 from twicelook.cli.check import show_verdicts
 from twicelook.cli.terminal import progress_bar, say, warn
+from twicelook.cli.video import show_clip
 from twicelook.cli.workspace import PORT, Port
 from twicelook.errors import ModelsUnavailableError
 
@@ -73,9 +74,10 @@ def _in_terminal(out: Path | None) -> None:
 
 
 def _compare_methods(shop: Path) -> None:
-    from twicelook import detect, enrol, evaluate, write_report
+    from twicelook import detect, enrol, evaluate, video, write_report
     from twicelook.cli.eval_view import show_summary
     from twicelook.demo.checkout import write_shop
+    from twicelook.demo.footage import write_sale
 
     write_shop(shop)
     say("\nCheckout: six drawn products are enrolled, then counted in drawn baskets.")
@@ -102,6 +104,13 @@ def _compare_methods(shop: Path) -> None:
     )
     write_report(scores, shop / "report.json")
     show_summary(scores)
+    write_sale(shop)
+    say("\nFootage: a drawn sale, set against its till's log.")
+    with progress_bar("Watching"):
+        sale = video(
+            shop / "sale.mp4", method=methods[-1], catalog=catalog, scans=shop / "till.csv", out=shop / "sale"
+        )
+    show_clip(sale.clips[0])
 
 
 def _show_trace(photo: "PhotoResult") -> None:

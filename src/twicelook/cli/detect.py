@@ -19,6 +19,7 @@ _METHODS = (
 CatalogFolder = Annotated[
     Path | None, typer.Option("--catalog", metavar="CATALOG", help="Name the products from this catalog.")
 ]
+ClassNames = Annotated[Path | None, typer.Option(metavar="FILE", help="A YOLO model's class names.")]
 
 
 def detect(
@@ -29,7 +30,7 @@ def detect(
     overlays: Annotated[
         Path | None, typer.Option(metavar="HTML", help="Save a page of the pictures with what was found.")
     ] = None,
-    names: Annotated[Path | None, typer.Option(metavar="FILE", help="A YOLO model's class names.")] = None,
+    names: ClassNames = None,
     jobs: Jobs = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one picture may take.")

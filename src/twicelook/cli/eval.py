@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from twicelook.cli.terminal import warn
+from twicelook.cli.terminal import show_json, show_table, warn
 from twicelook.errors import InputError
 
 _INPUTS, _SCORING, _COMPARING, _OUTPUT = "Reading the inputs", "Scoring", "Comparing", "Output and gates"
@@ -20,8 +20,8 @@ Formats = Annotated[
     _option(
         _INPUTS,
         "NAME",
-        "Settles a format that the path leaves open: coco, yolo, voc, voc-1based, cvat, csv; or, for lines "
-        "of class, score and box, txt-xywh, txt-xyxy or txt-cxcywh. Can be repeated.",
+        "Settles a format that the path leaves open: coco, yolo, voc, voc-1based, cvat, csv, mot; or, for "
+        "lines of class, score and box, txt-xywh, txt-xyxy or txt-cxcywh. Can be repeated.",
         "--format",
     ),
 ]
@@ -35,7 +35,7 @@ Images = Annotated[
 
 
 def eval_command(
-    truth: Annotated[Path, typer.Argument(help="The labels: COCO, YOLO, Pascal VOC, CVAT XML or CSV.")],
+    truth: Annotated[Path, typer.Argument(help="The labels: COCO, YOLO, Pascal VOC, CVAT XML, CSV or MOT.")],
     predictions: Annotated[
         list[Path], typer.Argument(help="A file or folder for each method, baseline first.")
     ],
@@ -100,8 +100,14 @@ def eval_command(
     Example: twicelook eval truth.json old.json new.json --report report.html
     """
     from twicelook.cli.eval_view import show_evaluation
+    from twicelook.datasets.mot import is_mot
     from twicelook.scoring.evaluation import evaluate
 
+    if "mot" in map(str.lower, format or ()) or (not format and is_mot(truth)):
+        if report or fail_on_regression:
+            raise InputError("Tracks have no report and no intervals. Use --json, or --fail-under hota=0.5.")
+        _score_tracks(truth, predictions, iou, _floors(fail_under or [], "hota"), json)
+        return
     metric: Any = decide_by.lower()
     evaluation = evaluate(
         truth,
@@ -140,6 +146,29 @@ def eval_command(
         show_evaluation(evaluation, details=details)
     if not evaluation.passed:
         raise typer.Exit(1)
+
+
+def _score_tracks(
+    truth: Path, predictions: list[Path], iou: float, floors: dict[str, float], json: bool
+) -> None:
+    from twicelook.scoring.tracks import evaluate_tracks
+
+    scores = evaluate_tracks(truth, predictions, iou=iou, fail_under=floors)
+    if json:
+        show_json(scores)
+    else:
+        rows = [
+            [
+                m.name,
+                *(f"{x:.4f}" for x in (m.mota, m.idf1, m.hota)),
+                *map(str, (m.switches, m.tp, m.fp, m.fn)),
+            ]
+            for m in scores.methods
+        ]
+        show_table(("method", "MOTA", "IDF1", "HOTA", "switches", "TP", "FP", "FN"), rows)
+    for gate in (gate for gate in scores.gates if not gate.passed):
+        warn(f"FAIL {gate.summary}")
+    raise typer.Exit(int(not scores.passed))
 
 
 def _floors(options: list[str], default_metric: str) -> dict[str, float]:

@@ -18,11 +18,16 @@ PRICES = {"Sea salt": 1.8, "Mint": 0.9, "Chilli": 1.8, "Mango": 2.4, "Cocoa": 3.
 _WIDTH, _HEIGHT = 800, 600
 
 
-def write_shop(folder: Path, baskets: int = 16) -> None:
-    """Writes ``references/``, ``baskets/`` with its ``truth.json``, and ``prices.csv``."""
+def drawn_products() -> tuple[list[Unit], Generator]:
+    """One for each price, and the generator that goes on to draw the rest of the shop."""
     rng = np.random.default_rng(11)
     cv2.setRNGSeed(11)
-    units = [Unit(_pack(rng, name), rng.uniform(190, 260)) for name in PRICES]
+    return [Unit(_pack(rng, name), rng.uniform(190, 260)) for name in PRICES], rng
+
+
+def write_shop(folder: Path, baskets: int = 16) -> None:
+    """Writes ``references/``, ``baskets/`` with its ``truth.json``, and ``prices.csv``."""
+    units, rng = drawn_products()
     for name, unit in zip(PRICES, units, strict=True):
         for view, angle in enumerate((4, 80), 1):
             white = flat(480, np.ones(3))

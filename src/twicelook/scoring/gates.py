@@ -1,24 +1,25 @@
 """Limits that turn an evaluation into a pass or a failure."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from twicelook.errors import InputError
 from twicelook.scoring.average_precision import FIGURES
-from twicelook.scoring.record import METRIC_TITLES, Comparison, Gate, MethodScores
+from twicelook.scoring.record import METRIC_TITLES, Comparison, Gate
 
 # Only figures where higher is better can have a floor.
 GATED = ("precision", "recall", "f1", "cacc", "mciou", "sku_accuracy", *FIGURES)
 
 
-def check_floors(floors: Mapping[str, float]) -> None:
+def check_floors(floors: Mapping[str, float], gated: Sequence[str] = GATED) -> None:
     for metric, floor in floors.items():
-        if metric not in GATED:
-            raise InputError(f"--fail-under cannot gate {metric!r}. It takes {', '.join(GATED)}.")
+        if metric not in gated:
+            raise InputError(f"--fail-under cannot gate {metric!r}. It takes {', '.join(gated)}.")
         if not 0 <= floor <= 1:
             raise InputError(f"--fail-under {metric}={floor:g}: scores run from 0 to 1.")
 
 
-def floor_gates(methods: Sequence[MethodScores], floors: Mapping[str, float]) -> Iterator[Gate]:
+def floor_gates(methods: Sequence[Any], floors: Mapping[str, float]) -> Iterator[Gate]:
     for method in methods:
         for metric, floor in floors.items():
             value = getattr(method, metric)

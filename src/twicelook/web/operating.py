@@ -12,16 +12,17 @@ from twicelook.media import encode_png
 from twicelook.photos.markets import load_market, market_names
 from twicelook.photos.shooting import how_to_shoot
 from twicelook.web.guard import COOKIE
-from twicelook.web.requests import Db, Form, Id, Page, Store, Wanted, Who, form_of
+from twicelook.web.requests import Db, Form, Id, Page, Sent, Store, Wanted, Who, form_of
 from twicelook.workspace import history, review, runs
 from twicelook.workspace.items import delete_photo, get_item, open_reasons, page_of_items
 from twicelook.workspace.jobs.benchmarks import add_benchmark
 from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.jobs.comparisons import compare
 from twicelook.workspace.jobs.datasets import add_dataset, set_provenance
+from twicelook.workspace.jobs.footage import add_footage
 from twicelook.workspace.jobs.photos import add_photos
 from twicelook.workspace.jobs.predictions import add_predictions, method_names, run_methods
-from twicelook.workspace.records import Event, ItemPage, Label, Name, Provenance, Remark, Run
+from twicelook.workspace.records import Event, ItemPage, Label, Name, Provenance, Remark, Run, Settings
 from twicelook.workspace.samples import SAMPLES, sample, sample_preview
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.tokens import operator_of
@@ -103,6 +104,10 @@ def _queued(workspace: Workspace, id: str) -> Run:
         return runs.get_run(db, id)
 
 
+def _provenance(form: Sent) -> Provenance:
+    return Provenance(credit=form.text("credit"), licence=form.text("licence"), consent=form.flag("consent"))
+
+
 @router.get("/choices")
 def choices() -> Choices:
     markets = {name: how_to_shoot(load_market(name)) for name in market_names()}
@@ -147,14 +152,12 @@ def check_photos(workspace: Store, who: Who, form: Form) -> Run:
 )
 def upload_dataset(workspace: Store, who: Who, form: Form) -> Run:
     """Pictures, with labels in any format that `eval` reads, or with none."""
-    provenance = Provenance(
-        credit=form.text("credit"), licence=form.text("licence"), consent=form.flag("consent")
-    )
-    return _queued(workspace, add_dataset(workspace, who, form.files(), form.text("name"), provenance))
+    return _queued(workspace, add_dataset(workspace, who, form.files(), form.text("name"), _provenance(form)))
 
 
-@router.put("/datasets/{id}/provenance")
+@router.put("/runs/{id}/provenance")
 def change_provenance(workspace: Store, id: str, body: Provenance) -> Run:
+    """Of a dataset, or of footage."""
     return set_provenance(workspace, id, body)
 
 
@@ -182,6 +185,24 @@ def start_methods(workspace: Store, who: Who, id: str, body: Methods) -> Run:
 def compare_predictions(workspace: Store, who: Who, id: str, body: Comparing) -> Run:
     """Score predictions against the labels as they are now."""
     return _queued(workspace, compare(workspace, who, id, body.predictions))
+
+
+@router.post(
+    "/footage",
+    status_code=202,
+    openapi_extra=form_of(
+        **dict.fromkeys(("name", "method", "catalog", "region", "offset", "credit", "licence"), "string"),
+        scans="file",
+        barcodes="file",
+        consent="boolean",
+    ),
+)
+def upload_footage(workspace: Store, who: Who, form: Form) -> Run:
+    """Clips, with a till's log if there is one. Without a method, they are only diagnosed."""
+    given = {key: form.text(key).strip() or None for key in ("method", "catalog", "region", "offset")}
+    settings = Settings.model_validate(_provenance(form).model_dump() | given)
+    files = form.files("scans"), form.files("barcodes")
+    return _queued(workspace, add_footage(workspace, who, form.files(), form.text("name"), settings, *files))
 
 
 @router.post("/benchmarks", status_code=202, openapi_extra=form_of(name="string"))

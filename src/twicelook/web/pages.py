@@ -14,8 +14,9 @@ from twicelook.web.rendering import render, templates
 from twicelook.web.requests import Db, Id, Page, Wanted
 from twicelook.workspace.downloads import ready_name
 from twicelook.workspace.history import list_events
-from twicelook.workspace.items import Filter, get_item, neighbours, page_of_items
+from twicelook.workspace.items import Filter, all_items, get_item, items_about, neighbours, page_of_items
 from twicelook.workspace.jobs.benchmarks import as_result
+from twicelook.workspace.jobs.footage import reviewed_alerts
 from twicelook.workspace.jobs.predictions import method_names
 from twicelook.workspace.records import Item, Run
 from twicelook.workspace.runs import get_run, get_summary, list_runs
@@ -47,6 +48,12 @@ def photos(request: Request, db: Db, page: Page = 1) -> Response:
 def checkout(request: Request, db: Db, page: Page = 1) -> Response:
     datasets, catalogs = list_runs(db, "dataset", page=page), list_runs(db, "catalog", page=page)
     return render(request, db, "checkout.html", datasets=datasets, catalogs=catalogs, page=page)
+
+
+@private.get("/footage")
+def footage(request: Request, db: Db, page: Page = 1) -> Response:
+    runs, catalogs = list_runs(db, "footage", page=page), list_runs(db, "catalog")
+    return render(request, db, "clips.html", runs=runs, catalogs=catalogs, methods=method_names(), page=page)
 
 
 @private.get("/benchmarks")
@@ -86,6 +93,12 @@ def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) 
     if run.kind == "comparison" and summary.record and not (wanted.tags or "images" in request.query_params):
         values |= {"scores": (scores := Scores.model_validate(summary.record)), "charts": charts_of(scores)}
         return render(request, db, template, run=run, summary=summary, dataset=_dataset(db, run), **values)
+    if run.kind == "footage":
+        everything = list(all_items(db, id))
+        clips = [item for item in everything if not item.source]
+        return render(
+            request, db, template, run=run, summary=summary, clips=clips, alerts=reviewed_alerts(everything)
+        )
     found = page_of_items(db, replace(wanted, run=id), page)
     if (
         run.kind == "photos"
@@ -136,6 +149,11 @@ def item_page(request: Request, db: Db, id: Id, wanted: Wanted, queue: bool = Fa
     if item.kind == "photos":
         return render(request, db, "photo.html", ready=ready_name(item), events=list_events(db, id), **values)
     image = get_item(db, item.source) if item.source else item
+    if item.kind == "footage":
+        findings = items_about(db, image.id)
+        return render(
+            request, db, "clip.html", clip=image, findings=findings, events=list_events(db, id), **values
+        )
     events = [*list_events(db, id), *(list_events(db, image.id) if image is not item else [])]
     data = _inspected(db, run, item, image)
     return render(

@@ -7,13 +7,22 @@ from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query
-from fastapi.responses import Response, StreamingResponse
+from fastapi.responses import FileResponse, Response, StreamingResponse
 
 from twicelook import __version__
+from twicelook.checkout.footage.evidence import mot_lines
+from twicelook.checkout.footage.records import AlertScores, FrameHealth
 from twicelook.errors import NotFoundError
 from twicelook.web.requests import Db, Id, Page, Store, Wanted
-from twicelook.workspace.downloads import batch_archive, batch_spreadsheet, predictions_coco, ready_name
-from twicelook.workspace.items import get_item, page_of_items
+from twicelook.workspace.downloads import (
+    batch_archive,
+    batch_spreadsheet,
+    footage_spreadsheet,
+    predictions_coco,
+    ready_name,
+)
+from twicelook.workspace.items import all_items, get_item, page_of_items
+from twicelook.workspace.jobs.footage import frames_of, reviewed_alerts
 from twicelook.workspace.labels import export_labels
 from twicelook.workspace.marks import Marks, marks
 from twicelook.workspace.records import Item, ItemPage, Kind, Run, Summary
@@ -68,7 +77,15 @@ def ready_files(workspace: Store, db: Db, id: str) -> Response:
 
 @router.get("/runs/{id}/report.csv", response_class=Response)
 def spreadsheet(db: Db, id: str) -> Response:
-    return _download(batch_spreadsheet(db, id), "report.csv", "text/csv")
+    """A row for each photo of a batch, or for each finding in footage."""
+    write = footage_spreadsheet if get_run(db, id).kind == "footage" else batch_spreadsheet
+    return _download(write(db, id), "report.csv", "text/csv")
+
+
+@router.get("/runs/{id}/alerts")
+def alerts(db: Db, id: str) -> AlertScores:
+    """How good the alerts in footage were, by the decisions so far."""
+    return reviewed_alerts(list(all_items(db, get_run(db, id, "footage").id)))
 
 
 @router.get("/runs/{id}/coco.json", response_class=Response)
@@ -107,12 +124,28 @@ def item_marks(db: Db, id: Id, conf: Annotated[float, Query(ge=0, le=1)] = 0.5) 
     return [marks(labelled.content.labels, count, conf) for count in found.content.counts]
 
 
+@router.get("/items/{id}/frames", response_model=list[FrameHealth])
+def frames(workspace: Store, db: Db, id: Id) -> Response:
+    """A clip's frames: their true times, and their diagnostics."""
+    return Response(frames_of(workspace, get_item(db, id)), media_type="application/json")
+
+
+@router.get("/items/{id}/tracks.txt", response_class=Response)
+def tracks(db: Db, id: Id) -> Response:
+    """A clip's tracks in MOT format."""
+    if (clip := get_item(db, id).content.clip) is None:
+        raise NotFoundError("The item is not a clip.")
+    return _download("".join(mot_lines(clip)).encode(), f"{clip.file}.txt", "text/plain")
+
+
 @router.get("/items/{id}/pictures/{role:path}", response_class=Response)
 def picture(workspace: Store, db: Db, id: Id, role: str) -> Response:
     """One of the files in the item's ``content.pictures``. ``original`` and ``ready`` are downloads."""
     found = get_item(db, id)
     if (sha := found.content.pictures.get(role)) is None:
         raise NotFoundError("The item has no such picture.")
+    if role == "playable":  # a player asks for it in ranges
+        return FileResponse(workspace.blobs(found.run).on_disk(sha), media_type="video/mp4")
     data = workspace.blobs(found.run).get(sha)
     if role in ("original", "ready"):
         return _download(data, (role == "ready" and ready_name(found)) or found.name)

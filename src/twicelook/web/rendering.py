@@ -11,6 +11,7 @@ from jinja2 import Environment
 from sqlalchemy import Connection
 
 from twicelook import __version__
+from twicelook.checkout.footage.records import TITLES
 from twicelook.reports.pages import environment
 from twicelook.scoring.table import ERRORS
 from twicelook.workspace.items import count_open
@@ -36,6 +37,7 @@ def templates() -> Environment:
         "picture": picture,
         "tag_in_words": tag_in_words,
         "errors": ERRORS,
+        "finding_titles": TITLES,
     }
     return made
 

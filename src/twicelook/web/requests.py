@@ -38,7 +38,7 @@ async def _filter(
         list[str] | None, Query(max_length=8, description="As the links of a comparison give them.")
     ] = None,
     search: Annotated[str | None, Query(max_length=200, description="A part of the name.")] = None,
-    kind: Literal["photos", "predictions", "comparison"] | None = None,
+    kind: Literal["photos", "predictions", "comparison", "footage"] | None = None,
 ) -> Filter:
     return Filter(
         verdict=verdict and verdict[:200],

@@ -2,7 +2,9 @@
 
 import hashlib
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -37,6 +39,13 @@ class Blobs:
             raise ImageError("store_damaged", "The stored file no longer matches its hash. Add it again.")
         return data
 
+    def on_disk(self, sha: str) -> Path:
+        """For a large file that is read in parts. It is checked once, and again if it is touched."""
+        with suppress(OSError):
+            _check(self, sha, self.path(sha).stat().st_mtime_ns)
+            return self.path(sha)
+        raise ImageError("store_damaged", "The stored file is missing.")
+
     def path(self, sha: str) -> Path:
         return self.folder / sha[:2] / sha
 
@@ -55,3 +64,8 @@ class Blobs:
 
     def erase(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@lru_cache(maxsize=256)
+def _check(blobs: Blobs, sha: str, touched: int) -> None:
+    blobs.get(sha)

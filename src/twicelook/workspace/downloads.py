@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from twicelook.checkout.records import Detections
 from twicelook.errors import OutputError
 from twicelook.photos.records import PhotoResult, Reason
+from twicelook.reports.footage import findings_spreadsheet
 from twicelook.reports.photos import SPREADSHEET, spreadsheet
 from twicelook.workspace.items import all_items
 from twicelook.workspace.records import Item
@@ -51,6 +52,16 @@ def batch_archive(workspace: Workspace, run: str) -> IO[bytes]:
         raise OutputError(f"The zip cannot be made: {error.strerror}.") from error
     file.seek(0)
     return file
+
+
+def footage_spreadsheet(db: Connection, run: str) -> bytes:
+    everything, outcomes = list(all_items(db, run)), {"confirmed": "fault", "rejected": "honest"}
+    names = {item.id: item.name for item in everything}
+    return findings_spreadsheet(
+        (names[item.source], item.content.finding, outcomes.get(item.verdict, ""))
+        for item in everything
+        if item.content.finding and item.source
+    )
 
 
 def predictions_coco(db: Connection, run: str) -> dict[str, Any]:

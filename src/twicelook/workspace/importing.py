@@ -12,12 +12,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from twicelook.checkout.catalog import FILE
+from twicelook.checkout.footage.records import Footage
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.identity import ImageFinder
 from twicelook.errors import ImageError, InputError
 from twicelook.media import decode_image, read_bytes, read_image
+from twicelook.media.clips import CLIP_SUFFIXES
 from twicelook.photos.checking import Checked
 from twicelook.photos.records import CheckResult, PhotoResult
+from twicelook.reports import footage
 from twicelook.reports.photos import RECORD
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem, all_items
@@ -25,13 +28,14 @@ from twicelook.workspace.jobs.benchmarks import add_benchmark, as_result
 from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.jobs.comparisons import MOST_METHODS, compare
 from twicelook.workspace.jobs.datasets import read_images
+from twicelook.workspace.jobs.footage import add_footage
 from twicelook.workspace.jobs.photos import judged, keep_pictures
 from twicelook.workspace.jobs.predictions import add_predictions
 from twicelook.workspace.publishing import find_run
-from twicelook.workspace.records import Content, Provenance, Run, Settings
+from twicelook.workspace.records import Content, Provenance, Run, Settings, State
 from twicelook.workspace.runs import get_summary, list_runs, new_run
 from twicelook.workspace.store import Workspace
-from twicelook.workspace.uploads import Upload, from_disk
+from twicelook.workspace.uploads import Upload, from_disk, take_in
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,8 @@ class Importer:
                     document,
                     name if file == path and file.name != RECORD else self.name or file.resolve().parent.name,
                 )
+            if isinstance(document, dict) and {"method", "clips"} <= document.keys():
+                return self._watched(file, document, self.name or file.resolve().parent.name)
             if as_result(document):
                 evidence = [file, *(each for each in [file.with_suffix(".html")] if each.is_file())]
                 return add_benchmark(
@@ -99,6 +105,9 @@ class Importer:
                     name,
                     uploaded=False,
                 )
+        if path.suffix.lower() in CLIP_SUFFIXES:
+            settings = Settings(**self.provenance.model_dump())
+            return add_footage(self.workspace, self.who, _files(path), name, settings, uploaded=False)
         if self.dataset:
             return add_predictions(
                 self.workspace, self.who, self._dataset_of(path, None), _files(path), name, uploaded=False
@@ -158,9 +167,28 @@ class Importer:
                 )
         return draft.id
 
+    def _watched(self, file: Path, document: Any, name: str) -> str:
+        try:
+            result = Footage.model_validate(document)
+        except ValidationError as error:
+            raise InputError(
+                f"{file} is not a result of `twicelook video` that this release can read."
+            ) from error
+        with new_run(self.workspace, "footage", self.who, uploaded=False) as draft:
+            draft.name, draft.items = name, []
+            draft.settings = Settings(**self.provenance.model_dump(), method=result.method)
+            for clip in (clip for clip in result.clips if not clip.error):
+                if (path := _located(clip.file, file.absolute().parent, clip.sha256)) is None:
+                    raise InputError(f"{clip.file} was not found, or has changed since it was watched.")
+                ((clip.file, sha),) = take_in(from_disk([(path.name, path)]), draft.blobs).items()
+                draft.items.append(
+                    NewItem(clip.file, State(content=Content(pictures={"original": sha}, clip=clip)))
+                )
+        return draft.id
+
 
 def _documents(path: Path) -> Iterator[tuple[Path, Any]]:
-    names = RECORD, "photos.json", "limits.json", "labelled.json", "runtime.json"
+    names = RECORD, footage.RECORD, "photos.json", "limits.json", "labelled.json", "runtime.json"
     for file in [path / name for name in names] if path.is_dir() else [path]:
         if file.suffix.lower() == ".json":
             with suppress(OSError, ValueError, RecursionError):
@@ -185,9 +213,11 @@ def _files(path: Path) -> Upload:
 def _located(written: str | None, out: Path, sha256: str | None = None) -> Path | None:
     """A run's paths start where its command was run, which is often a folder above its output."""
     for start in (Path.cwd(), out, *out.parents) if written else ():
-        with suppress(ImageError):
-            if sha256 in (None, hashlib.sha256(read_bytes(start / str(written))).hexdigest()):
-                return start / str(written)
+        with suppress(OSError, ValueError):
+            if (path := start / str(written)).is_file():
+                with path.open("rb") as file:
+                    if sha256 in (None, hashlib.file_digest(file, "sha256").hexdigest()):
+                        return path
     return None
 
 

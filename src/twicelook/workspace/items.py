@@ -62,6 +62,14 @@ def columns_of(state: State) -> dict[str, Any]:
 
 
 def add_items(db: Connection, run: str, new: Sequence[NewItem]) -> None:
+    """As the items of the run's job."""
+    if new:
+        insert_items(db, run, new)
+        progress = {"done": sum(not each.pending for each in new), "total": len(new)}
+        db.execute(update(runs).where(runs.c.id == run).values(progress))
+
+
+def insert_items(db: Connection, run: str, new: Sequence[NewItem]) -> None:
     rows = [
         columns_of(each.state)
         | {"run": run, "name": each.name, "pending": each.pending, "source": each.source}
@@ -70,8 +78,6 @@ def add_items(db: Connection, run: str, new: Sequence[NewItem]) -> None:
     ]
     if rows:
         db.execute(insert(items), rows)
-        progress = {"done": sum(not each.pending for each in new), "total": len(new)}
-        db.execute(update(runs).where(runs.c.id == run).values(progress))
 
 
 def set_state(db: Connection, id: int, state: State) -> None:
@@ -92,6 +98,13 @@ def get_item(db: Connection, id: int) -> Item:
     if (row := db.execute(_WITH_KIND.where(items.c.id == id)).mappings().first()) is None:
         raise NotFoundError("There is no such item. It may have been deleted.")
     return _item(row)
+
+
+def items_about(db: Connection, source: int) -> list[Item]:
+    return [
+        _item(row)
+        for row in db.execute(_WITH_KIND.where(items.c.source == source).order_by(items.c.id)).mappings()
+    ]
 
 
 def all_items(db: Connection, run: str) -> Iterator[Item]:

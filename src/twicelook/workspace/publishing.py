@@ -67,10 +67,10 @@ def _chosen(db: Connection, wanted: Sequence[str] | None) -> list[Run]:
         raise InputError("There is nothing to publish. Name runs, or add --all.")
     chosen = {run.id: run for run in [*(get_run(db, run.dataset) for run in named if run.dataset), *named]}
     for run in chosen.values():
-        if run.kind == "dataset" and not run.settings.consent:
+        if run.kind in ("dataset", "footage") and not run.settings.consent:
             raise InputError(
                 f"The pictures of {run.name} are not marked as consented, so nothing was published. "
-                "Mark them on the dataset's page, or name other runs."
+                "Mark them on their page, or name other runs."
             )
     return list(chosen.values())
 
@@ -78,7 +78,7 @@ def _chosen(db: Connection, wanted: Sequence[str] | None) -> list[Run]:
 def _copy(workspace: Workspace, db: Connection, run: Run, snapshot: Workspace) -> None:
     """Without operators' names, the history, or the originals, whose metadata may hold a location."""
     row = dict(db.execute(select(runs).where(runs.c.id == run.id)).mappings().one())
-    if run.kind == "predictions":  # its copy of the catalog
+    if run.kind in ("predictions", "footage"):  # its copy of the catalog
         row["summary"]["files"] = {}
     settings = Settings.model_validate(row["settings"] | {"upload": None}).model_dump()
     shas = set(row["summary"]["files"].values())
@@ -105,4 +105,4 @@ def open_snapshot(folder: Path) -> Workspace:
         raise InputError(f"{folder} is not a snapshot. Make one with `twicelook publish`.")
     if format > FORMAT:
         raise InputError(f"{folder} is in snapshot format {format}. It needs a newer Twicelook.")
-    return Workspace(folder, read_only=True)
+    return Workspace(folder.absolute(), read_only=True)

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from twicelook.checkout.footage.records import ClipResult, Finding
 from twicelook.checkout.records import Count
 from twicelook.photos.records import PhotoResult
 
-Kind = Literal["photos", "dataset", "catalog", "predictions", "comparison", "benchmark"]
+Kind = Literal["photos", "dataset", "catalog", "predictions", "comparison", "footage", "benchmark"]
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Remark = Annotated[str, Field(max_length=2000)]
@@ -31,12 +32,14 @@ class Settings(Provenance):
     catalog: str | None = None
     train: bool = False
     predictions: list[str] = []
+    region: str | None = None
+    offset: str | None = None
     upload: str | None = None
     """The stored list of the files that were sent."""
 
 
 class Run(BaseModel):
-    """A batch, dataset, catalog, method's predictions, comparison or benchmark, and the job that makes it."""
+    """Whatever was added or asked for, and the job that makes it."""
 
     id: str
     kind: Kind
@@ -95,6 +98,8 @@ class Content(BaseModel):
     attributes: dict[str, Any] = {}
     counts: list[Count] = []
     """One for predictions; one for each method in a comparison."""
+    clip: ClipResult | None = None
+    finding: Finding | None = None
     notes: list[str] = []
 
 
@@ -114,7 +119,7 @@ class Item(State):
     kind: Kind
     name: str
     source: int | None
-    """The dataset's image that it is about."""
+    """The dataset's image, or the clip, that it is about."""
     pending: bool
     thumb: str | None = None
     """The address of a small picture."""

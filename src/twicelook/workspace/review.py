@@ -32,7 +32,10 @@ Click = tuple[float, float, bool]
 def decide(
     workspace: Workspace, who: str, ids: Sequence[int], decision: Decision, note: str = ""
 ) -> list[int]:
-    """``accept`` lets the verdict stand. ``approve`` and ``reject`` say that the item is good, or is not."""
+    """``accept`` lets the verdict stand. ``approve`` and ``reject`` say that the item is good, or is not.
+
+    Of a finding in footage, they say that there was a fault, or was none.
+    """
     with workspace.reading() as db:
         before = [get_item(db, id) for id in dict.fromkeys(ids)]
     after = [_decided(workspace, item, decision) for item in before]  # reads files, so outside the lock
@@ -50,7 +53,7 @@ def _unchanged(now: Item, was: Item) -> Item:
 
 
 def _decided(workspace: Workspace, item: Item, decision: Decision) -> State:
-    if item.kind not in ("photos", "predictions", "comparison") or item.pending:
+    if not (item.kind in ("photos", "predictions", "comparison") or item.content.finding) or item.pending:
         raise ConflictError(f"{item.name} has no verdict to decide on.")
     state = item.state.model_copy(deep=True, update={"open": False})
     if decision == "accept":

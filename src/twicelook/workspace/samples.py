@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from twicelook.demo.checkout import write_shop
+from twicelook.demo.footage import write_sale
 from twicelook.demo.photos import write_photos
 from twicelook.errors import ModelsUnavailableError, NotFoundError
 from twicelook.media import decode_image, encode_jpeg, shrink
@@ -13,9 +14,10 @@ from twicelook.vision.networks import fetch_models
 from twicelook.workspace.importing import Importer
 from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.jobs.comparisons import compare
+from twicelook.workspace.jobs.footage import add_footage
 from twicelook.workspace.jobs.photos import add_photos
 from twicelook.workspace.jobs.predictions import run_methods
-from twicelook.workspace.records import Provenance
+from twicelook.workspace.records import Provenance, Settings
 from twicelook.workspace.runs import list_runs
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.uploads import from_disk
@@ -65,6 +67,12 @@ def queue_demo(workspace: Workspace, who: str) -> list[str]:
             catalog = (
                 add_catalog(workspace, who, references, "Drawn products", uploaded=False) if named else None
             )
+            write_sale(shop)
+            settings = Settings(
+                **provenance.model_dump(), method="agent" if named else "watershed", catalog=catalog
+            )
+            clip, log = (from_disk([(name, shop / name)]) for name in ("sale.mp4", "till.csv"))
+            queued.append(add_footage(workspace, who, clip, "Drawn sale", settings, log, uploaded=False))
         methods = ("watershed", "sift", "spotter", "agent") if named else ("foreground", "watershed")
         predictions = run_methods(workspace, who, dataset, methods, catalog)
         queued += [dataset, *predictions, compare(workspace, who, dataset, predictions)]

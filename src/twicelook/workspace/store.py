@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -22,11 +23,12 @@ def default_home() -> Path:
     return Path(os.environ.get("TWICELOOK_HOME") or platformdirs.user_data_dir("twicelook")).expanduser()
 
 
+@dataclass(frozen=True)
 class Workspace:
-    """It pickles as its folder, so a worker process gets connections of its own."""
+    """It pickles as its addresses, so a worker process gets connections of its own."""
 
-    def __init__(self, home: Path, read_only: bool = False) -> None:
-        self.home, self.read_only = home.absolute(), read_only
+    home: Path
+    read_only: bool = False
 
     @classmethod
     def open(cls, home: Path | None = None) -> "Workspace":
@@ -35,7 +37,7 @@ class Workspace:
         from alembic.config import Config
         from alembic.util import CommandError
 
-        workspace = cls(home or default_home())
+        workspace = cls((home or default_home()).absolute())
         try:
             workspace.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         except OSError as error:

@@ -109,9 +109,14 @@ def keep_list(files: Files, blobs: Blobs) -> str:
     return blobs.put(json.dumps(files).encode())
 
 
+def kept_list(listed: str | None, blobs: Blobs) -> Files:
+    files: Files = json.loads(blobs.get(listed or ""))
+    return files
+
+
 def lay_out_upload(listed: str | None, blobs: Blobs) -> tuple[Path, Files]:
     """The folder that the user chose, as it was on their machine, and its files by their names within it."""
-    files: Files = json.loads(blobs.get(listed or ""))
+    files = kept_list(listed, blobs)
     top = top_folder(files)
     return blobs.lay_out(files, "upload") / top, {
         name.removeprefix(f"{top}/"): sha for name, sha in files.items()

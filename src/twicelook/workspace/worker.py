@@ -132,10 +132,14 @@ class Worker:
                 )
             )
         for id, answer in run_batch(
-            partial(steps.work, self.workspace, run), pending, self.jobs, self.timeout, cancelled
+            partial(steps.work, self.workspace, run),
+            pending,
+            self.jobs,
+            self.timeout * JOBS[run.kind].patience,
+            cancelled,
         ):
             self._record(run, id, answer)
-        if JOBS[run.kind].finish and run.total > 1:
+        if JOBS[run.kind].finish and (run.kind, run.total) != ("photos", 1):
             once(steps.finish)
 
     def _record(self, run: Run, id: int, answer: State | Failure) -> None:

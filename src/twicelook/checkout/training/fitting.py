@@ -1,5 +1,6 @@
 """``train``: fit the spotter that ships to one catalog's products."""
 
+import os
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -62,6 +63,8 @@ def train_spotter(
         advance()
     used = [picture for picture in pictures if picture in glimpses]
 
+    # Threads that spin while they wait make training many times slower on a machine that has other work.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     import torch
 
     from twicelook.checkout.training.network import fit, from_onnx, to_onnx

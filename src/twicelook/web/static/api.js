@@ -5,7 +5,7 @@ export const $$ = (selector, within = document) => [...within.querySelectorAll(s
 
 /** An element. Strings among its children become text, never markup. */
 export function el(tag, attributes = {}, ...children) {
-  const drawn = ["svg", "rect", "polygon", "path", "g"].includes(tag);
+  const drawn = ["svg", "rect", "polygon", "path", "g", "text", "title"].includes(tag);
   const made = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) made.addEventListener(name.slice(2), value);

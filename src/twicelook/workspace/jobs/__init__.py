@@ -3,6 +3,7 @@
 from twicelook.workspace.jobs.catalogs import CATALOG
 from twicelook.workspace.jobs.comparisons import COMPARISON
 from twicelook.workspace.jobs.datasets import DATASET
+from twicelook.workspace.jobs.footage import FOOTAGE
 from twicelook.workspace.jobs.job import Job
 from twicelook.workspace.jobs.photos import PHOTOS
 from twicelook.workspace.jobs.predictions import PREDICTIONS
@@ -14,5 +15,6 @@ JOBS: dict[Kind, Job] = {
     "catalog": CATALOG,
     "predictions": PREDICTIONS,
     "comparison": COMPARISON,
+    "footage": FOOTAGE,
     "benchmark": Job(),
 }

@@ -33,9 +33,8 @@ def add_dataset(workspace: Workspace, who: str, upload: Upload, name: str, prove
 
 def set_provenance(workspace: Workspace, id: str, provenance: Provenance) -> Run:
     with workspace.writing() as db:
-        change_run(
-            db, id, settings=get_run(db, id, "dataset").settings.model_dump() | provenance.model_dump()
-        )
+        run = get_run(db, id, "footage" if get_run(db, id).kind == "footage" else "dataset")
+        change_run(db, id, settings=run.settings.model_dump() | provenance.model_dump())
         return get_run(db, id)
 
 

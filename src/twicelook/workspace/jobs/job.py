@@ -23,6 +23,8 @@ class Job:
     """For each pending item."""
     failed: Callable[[Item, Failure], State] | None = None
     finish: Callable[[Workspace, Run], None] | None = None
+    patience: float = 1
+    """How many times the usual time-out an item may take."""
 
 
 def keep_jpeg(blobs: Blobs, pixels: Pixels, side: int) -> str:

@@ -74,27 +74,26 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
     with workspace.reading() as db:
         dataset = finished_run(db, run.dataset or "", "dataset")
         images, labels = list(all_items(db, dataset.id)), get_summary(db, dataset.id)
-        enrolled = run.settings.catalog and get_summary(
-            db, finished_run(db, run.settings.catalog, "catalog").id
-        )
     if run.settings.upload:
         return _read(workspace, run, images, labels)
-    # The run has its own copy, so it can be resumed whatever becomes of the catalog.
-    files = (
-        {
-            FILE: workspace.blobs(run.id).put(
-                workspace.blobs(run.settings.catalog or "").get(enrolled.files[FILE])
-            )
-        }
-        if enrolled
-        else {}
+    return [NewItem(image.name, State(), source=image.id) for image in images], copy_of_catalog(
+        workspace, run
     )
-    return [NewItem(image.name, State(), source=image.id) for image in images], Summary(files=files)
+
+
+def copy_of_catalog(workspace: Workspace, run: Run) -> Summary:
+    """The run has its own, so that it can be resumed whatever becomes of the catalog."""
+    if not run.settings.catalog:
+        return Summary()
+    with workspace.reading() as db:
+        enrolled = get_summary(db, finished_run(db, run.settings.catalog, "catalog").id)
+    data = workspace.blobs(run.settings.catalog).get(enrolled.files[FILE])
+    return Summary(files={FILE: workspace.blobs(run.id).put(data)}, skus=enrolled.skus)
 
 
 @cache
-def _counter(home: Path, id: str, method: str) -> Counter:
-    workspace, catalog = Workspace(home), None
+def counter_of(workspace: Workspace, id: str, method: str) -> Counter:
+    catalog = None
     with workspace.reading() as db:
         sha = get_summary(db, id).files.get(FILE)
     if sha:
@@ -106,7 +105,7 @@ def _counter(home: Path, id: str, method: str) -> Counter:
 
 
 def count_item(workspace: Workspace, run: Run, item: Item) -> State:
-    counter = _counter(workspace.home, run.id, run.settings.method or "")
+    counter = counter_of(workspace, run.id, run.settings.method or "")
     with workspace.reading() as db:
         image = get_item(db, item.source or 0)
     try:

@@ -1,0 +1,85 @@
+"""The output folder of ``video``."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from twicelook.checkout.footage.evidence import mot_lines, picture_of
+from twicelook.checkout.footage.records import TITLES, ClipResult, Finding, Footage, Moment
+from twicelook.errors import InputError, OutputError
+from twicelook.files import check_writable, write_atomically
+from twicelook.media import encode_jpeg
+from twicelook.media.clips import Clip
+from twicelook.reports.pages import render_page
+from twicelook.tables import table_bytes
+
+RECORD = "footage.json"
+_COLUMNS = "kind", "time", "transaction", "seen", "scanned", "track", "scan", "message"
+
+
+def claim_folder(folder: Path) -> None:
+    """Fail before long work. An earlier result may be replaced, and other files may not."""
+    check_writable(folder / RECORD)
+    taken = [
+        name for name in ("findings.csv", "footage.html", "tracks", "evidence") if (folder / name).exists()
+    ]
+    if taken and not (folder / RECORD).exists():
+        raise OutputError(
+            f"{folder / taken[0]} exists and is not from `twicelook video`. Name another folder."
+        )
+
+
+def findings_spreadsheet(findings: Iterable[tuple[str, Finding, str]]) -> bytes:
+    """Each finding comes with its clip's name, and with what a reviewer decided."""
+    rows = [
+        (clip, *(getattr(finding, key) for key in _COLUMNS), decision) for clip, finding, decision in findings
+    ]
+    return table_bytes(("clip", *_COLUMNS, "outcome"), rows)
+
+
+def write_footage_reports(folder: Path, result: Footage, paths: Sequence[Path]) -> None:
+    _withdraw(folder)
+    stems = [Path(clip.file).stem[:100] for clip in result.clips]
+    for number, (clip, path, stem) in enumerate(zip(result.clips, paths, stems, strict=True), 1):
+        if result.method and not clip.error:
+            _write_clip(folder, clip, path, stem if stems.count(stem) == 1 else f"{stem}-{number}")
+    write_atomically(folder / RECORD, result.model_dump_json().encode())
+    findings = ((clip.file, finding, "") for clip in result.clips for finding in clip.findings)
+    write_atomically(folder / "findings.csv", findings_spreadsheet(findings))
+    write_atomically(
+        folder / "footage.html", render_page("footage.html", result=result, titles=TITLES).encode()
+    )
+
+
+def _write_clip(folder: Path, clip: ClipResult, path: Path, stem: str) -> None:
+    clip.mot = f"tracks/{stem}.txt"
+    write_atomically(folder / clip.mot, "".join(mot_lines(clip)).encode())
+    for track in clip.tracks:
+        track.best.file = f"evidence/{stem}/track-{track.id}.jpg"
+    for finding in clip.findings:
+        for each in finding.frames:
+            each.file = (
+                f"evidence/{stem}/{f'track-{finding.track}' if each.bbox else f'frame-{each.index}'}.jpg"
+            )
+    with Clip(path) as opened:
+        for name, moment in _evidence(clip).items():
+            with suppress(InputError):  # a damaged part may not decode when it is sought
+                write_atomically(folder / name, encode_jpeg(picture_of(moment, opened), 85))
+
+
+def _evidence(clip: ClipResult) -> dict[str, Moment]:
+    moments = [*(track.best for track in clip.tracks), *(each for f in clip.findings for each in f.frames)]
+    return {moment.file: moment for moment in moments if moment.file}
+
+
+def _withdraw(folder: Path) -> None:
+    """An earlier run's frames must not be taken for evidence of this one."""
+    with suppress(OSError, ValidationError):
+        for clip in Footage.model_validate_json((folder / RECORD).read_bytes()).clips:
+            for name in filter(None, [clip.mot, *_evidence(clip)]):
+                if (folder / name).resolve().is_relative_to(
+                    folder.resolve() / name.partition("/")[0]
+                ) and name.startswith(("tracks/", "evidence/")):
+                    (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,213 @@
+"""Clips with their till's log. Each clip is an item, and so is each of its findings."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from pydantic import TypeAdapter
+
+from twicelook.batch import Failure
+from twicelook.checkout.footage.evidence import picture_of
+from twicelook.checkout.footage.examining import Examiner, parse_offset, parse_region
+from twicelook.checkout.footage.outcomes import alert_scores
+from twicelook.checkout.footage.records import ALERTS, AlertScores, ClipResult, FrameHealth
+from twicelook.checkout.footage.tills import TillLog, read_log
+from twicelook.checkout.footage.watching import Watcher
+from twicelook.checkout.records import Doubt
+from twicelook.errors import ImageError, InputError, NotFoundError
+from twicelook.media.clips import CLIP_SUFFIXES, Clip
+from twicelook.media.filming import write_playable
+from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.items import NewItem, all_items, insert_items
+from twicelook.workspace.jobs.job import THUMB, Job, Prepared, keep_jpeg
+from twicelook.workspace.jobs.predictions import copy_of_catalog, counter_of, method_names
+from twicelook.workspace.records import Content, Item, Run, Settings, State
+from twicelook.workspace.runs import get_run, get_summary, new_run
+from twicelook.workspace.store import Workspace
+from twicelook.workspace.uploads import Upload, keep_list, kept_list, take_in, top_folder
+
+_FRAMES = TypeAdapter(list[FrameHealth])
+
+
+def add_footage(
+    workspace: Workspace,
+    who: str,
+    upload: Upload,
+    name: str,
+    settings: Settings,
+    scans: Upload = (),
+    barcodes: Upload = (),
+    uploaded: bool = True,
+) -> str:
+    """A log that cannot be read is refused here, and not after the clips have been watched."""
+    if settings.method not in (None, *method_names()):
+        raise InputError(f"The methods are {', '.join(method_names())}.")
+    parse_region(settings.region)
+    with workspace.reading() as db:
+        if settings.catalog:
+            get_run(db, settings.catalog, "catalog")
+    with new_run(workspace, "footage", who, uploaded) as draft:
+        files = take_in(upload, draft.blobs)
+        top = top_folder(files)
+        clips = {n: sha for n, sha in files.items() if PurePosixPath(n).suffix.lower() in CLIP_SUFFIXES}
+        if not clips:
+            raise InputError("The upload holds no MP4, MOV, WebM or AVI file.")
+        tables = {
+            f"{role}/{PurePosixPath(each).name}": sha
+            for role, sent in (("scans", list(scans)), ("barcodes", list(barcodes)))
+            if sent
+            for each, sha in take_in(sent[:1], draft.blobs).items()
+        }
+        if (settings.offset and len(clips) > 1) or (tables and not settings.method):
+            raise InputError("An offset holds for one clip." if settings.method else "A log needs a method.")
+        draft.name = name or top or (next(iter(clips)) if len(clips) == 1 else f"{len(clips):,} clips")
+        sent = {f"clips/{each.removeprefix(f'{top}/')}": sha for each, sha in clips.items()}
+        draft.settings = settings.model_copy(update={"upload": keep_list(sent | tables, draft.blobs)})
+        parse_offset(settings.offset, _log(draft.blobs, draft.settings, []))
+        draft.blobs.clear_scratch()
+    return draft.id
+
+
+def _log(blobs: Blobs, settings: Settings, skus: Sequence[str]) -> TillLog | None:
+    tables = {
+        name: sha for name, sha in kept_list(settings.upload, blobs).items() if not name.startswith("clips/")
+    }
+    folder = blobs.lay_out(tables, "tables")
+    paths = {name.partition("/")[0]: folder / name for name in tables}
+    try:
+        return read_log(paths["scans"], paths.get("barcodes"), skus) if "scans" in paths else None
+    except InputError as error:
+        raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from error
+
+
+def prepare(workspace: Workspace, run: Run) -> Prepared:
+    blobs, summary = workspace.blobs(run.id), copy_of_catalog(workspace, run)
+    if log := _log(blobs, run.settings, summary.skus):
+        summary.warnings = log.warnings
+    found = [
+        NewItem(name.removeprefix("clips/"), State(content=Content(pictures={"original": sha})))
+        for name, sha in kept_list(run.settings.upload, blobs).items()
+        if name.startswith("clips/")
+    ]
+    return found, summary
+
+
+def examine(workspace: Workspace, run: Run, item: Item) -> State:
+    """A clip that was imported with its result is only diagnosed again, for the timeline."""
+    blobs, content, settings = workspace.blobs(run.id), item.content, run.settings
+    try:
+        path = blobs.lay_out({"clip": content.pictures["original"]}, str(item.id)) / "clip"
+    except ImageError as error:
+        return _state(
+            content, ClipResult(file=item.name, error=Doubt(code=error.code, message=error.message))
+        )
+    if result := content.clip:
+        result.frames = Watcher(None, result.region, keep_frames=True)((path, item.name)).frames
+    else:
+        counter = counter_of(workspace, run.id, settings.method) if settings.method else None
+        with workspace.reading() as db:
+            log = _log(blobs, settings, get_summary(db, run.id).skus)
+        watcher = Watcher(counter, parse_region(settings.region), keep_frames=True)
+        result = Examiner(watcher, log, parse_offset(settings.offset, log))((path, item.name))
+    if not result.error:
+        write_playable(
+            path, copy := path.with_name("playable"), any(s.code == "damaged" for s in result.untrusted)
+        )
+        content.pictures |= {
+            "playable": blobs.put(copy.read_bytes()),
+            "frames": blobs.put(_FRAMES.dump_json(result.frames)),
+        }
+        content.pictures |= _evidence(blobs, path, result)
+    shutil.rmtree(path.parent)
+    return _state(content, result.model_copy(update={"frames": []}))
+
+
+def _evidence(blobs: Blobs, path: Path, result: ClipResult) -> dict[str, str]:
+    pictures = {}
+    with Clip(path) as clip:
+        pictures["thumb"] = keep_jpeg(blobs, clip.still_at(result.duration / 2).pixels(), THUMB)
+        for number, finding in enumerate(result.findings):
+            for at, moment in enumerate(finding.frames):
+                with suppress(InputError):  # a damaged part may not decode when it is sought
+                    pictures[f"evidence-{number}-{at}"] = keep_jpeg(blobs, picture_of(moment, clip), 960)
+    return pictures
+
+
+def _state(content: Content, result: ClipResult) -> State:
+    content.clip, content.width, content.height = result, result.width, result.height
+    codes = (
+        [result.error.code] if result.error else list(dict.fromkeys(each.code for each in result.untrusted))
+    )
+    return State(verdict="error" if result.error else "watched", reasons=codes, content=content)
+
+
+def failed(item: Item, failure: Failure) -> State:
+    return _state(item.content, ClipResult(file=item.name, error=Doubt.of(failure)))
+
+
+def finish(workspace: Workspace, run: Run) -> None:
+    """All but what matched waits for a person."""
+    with workspace.writing() as db:
+        everything = list(all_items(db, run.id))
+        listed = {item.source for item in everything}
+        for item in (item for item in everything if item.id not in listed and item.content.clip):
+            assert item.content.clip
+            found = [
+                NewItem(
+                    f"{item.name} at {finding.time:.1f} s",
+                    State(
+                        verdict=finding.kind,
+                        open=finding.kind != "matched",
+                        reasons=[finding.kind],
+                        content=Content(
+                            finding=finding, notes=[finding.message], pictures=_own(item, number)
+                        ),
+                    ),
+                    pending=False,
+                    source=item.id,
+                )
+                for number, finding in enumerate(item.content.clip.findings)
+            ]
+            insert_items(db, run.id, found)
+
+
+def _own(clip: Item, number: int) -> dict[str, str]:
+    prefix = f"evidence-{number}-"
+    own = {
+        f"evidence-{r.removeprefix(prefix)}": sha
+        for r, sha in clip.content.pictures.items()
+        if r.startswith(prefix)
+    }
+    return own | {"thumb": own["evidence-0"]} if "evidence-0" in own else own
+
+
+def reviewed_alerts(everything: Sequence[Item]) -> AlertScores:
+    """``confirmed`` says that there was a fault, and ``rejected`` that there was none.
+
+    A transaction counts once every alert in it has been decided.
+    """
+    sales: defaultdict[object, list[tuple[bool, str]]] = defaultdict(list)
+    for item in everything:
+        if finding := item.content.finding:
+            sales[finding.transaction or item.source].append((finding.kind in ALERTS, item.verdict))
+    done = [each for each in sales.values() if all(verdict not in ALERTS for _, verdict in each)]
+    findings = [finding for each in done for finding in each]
+    return alert_scores(
+        len(done),
+        (verdict == "confirmed" for alert, verdict in findings if alert),
+        (alert for alert, verdict in findings if verdict == "confirmed"),
+    )
+
+
+def frames_of(workspace: Workspace, item: Item) -> bytes:
+    """As JSON."""
+    if "frames" not in item.content.pictures:
+        raise NotFoundError(f"{item.name} is not a clip that could be read.")
+    return workspace.blobs(item.run).get(item.content.pictures["frames"])
+
+
+# A clip is given as long as a few hundred pictures.
+FOOTAGE = Job(prepare, examine, failed, finish, patience=180)

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from twicelook.checkout.footage.clocks import Clock
+from twicelook.checkout.footage.outcomes import Outcome, score_alerts
+from twicelook.checkout.footage.reconciling import reconcile
+from twicelook.checkout.footage.records import ClipResult, Moment, Scan, Stretch, Track
+from twicelook.checkout.footage.tills import TillLog
+
+SKUS = list("abcdefgh")
+SEEN = [("a", 2), ("b", 6), ("c", 10), ("d", 14)]
+
+
+def findings(seen, scanned, offset=5000, given=None, untrusted=(), **changes):
+    tracks = [
+        Track(
+            **{
+                "id": id,
+                "sku": sku,
+                "start": at - 0.5,
+                "end": at + 2,
+                "rest": at,
+                "first": 1,
+                "last": 2,
+                "path": [],
+            }
+            | {"best": Moment(index=1, time=at), "votes": {sku: 1}, "sure": True, "certain_product": True}
+            | {"came": True, "went": True}
+            | changes.get(sku, {})
+        )
+        for id, (sku, at) in enumerate(seen, 1)
+    ]
+    scans = [
+        Scan(id=id, sku=sku, time=offset + at, transaction="t", **{"quantity": 1} | (more[0] if more else {}))
+        for id, (sku, at, *more) in enumerate(sorted(scanned, key=lambda scan: scan[1]), 1)
+    ]
+    clip = ClipResult(
+        file="c.mp4", duration=max(at for _, at in seen) + 6, tracks=tracks, untrusted=list(untrusted)
+    )
+    reconcile(clip, TillLog(scans, Clock(), []), given, SKUS)
+    return clip, [(each.kind, each.seen or each.scanned) for each in clip.findings if each.kind != "matched"]
+
+
+@pytest.mark.parametrize("offset", [0, -40, 7, 1.7e9])
+def test_each_kind_of_fault_is_told_whatever_the_clock_says(offset):
+    clip, told = findings(
+        [*SEEN, ("e", 18)], [("a", 2.3), ("h", 10.2), ("d", 14.3), ("e", 18.3), ("g", 23.8)], offset
+    )
+    assert told == [("seen_not_scanned", "b"), ("scanned_as_other", "c"), ("scanned_not_seen", "g")]
+    assert clip.offset.seconds == pytest.approx(offset + 0.3, abs=0.1)
+
+
+def test_a_quantity_covers_its_units_and_a_void_uncovers_one():
+    assert findings([("a", 2), ("a", 6)], [("a", 2, {"quantity": 2})])[1] == []
+    clip, told = findings(SEEN[:2], [("a", 2), ("b", 6, {"quantity": 0, "voided": 1})])
+    assert told == [("seen_not_scanned", "b")] and "voided" in clip.findings[1].message
+
+
+@pytest.mark.parametrize(
+    "doubt",
+    [{"certain_product": False}, {"came": False, "went": False}, {"may_repeat": 1}, {"sku": "unknown"}],
+)
+def test_an_item_in_doubt_raises_no_alert(doubt):
+    assert [kind for kind, _ in findings(SEEN, [SEEN[0], *SEEN[2:]], b=doubt)[1]] == ["cannot_tell"]
+
+
+def test_a_name_in_doubt_is_no_swap_and_a_scan_in_poor_footage_is_no_alert():
+    assert findings(SEEN, [*SEEN[:3], ("h", 14)], d={"sure": False})[1] == [("cannot_tell", "d")]
+    dark = Stretch(code="too_dark", start=5, end=8, message="Dark.")
+    assert findings([SEEN[0], *SEEN[2:]], SEEN, untrusted=[dark])[1] == [("cannot_tell", "b")]
+
+
+def test_a_clip_is_found_in_a_whole_days_log_or_is_said_not_to_be():
+    rng = np.random.default_rng(0)
+    day = list(
+        zip(rng.choice(SKUS, 2000).tolist(), np.cumsum(rng.uniform(2, 25, 2000)).tolist(), strict=True)
+    )
+    seen = [(sku, at - day[900][1] + 3) for sku, at in day[900:912]]
+    clip, told = findings(seen, day[:905] + day[906:])
+    assert told == [("seen_not_scanned", day[905][0])] and clip.offset.source == "estimated"
+    clip, told = findings(seen[:2], day)
+    assert clip.offset.source == "uncertain" and {kind for kind, _ in told} == {"cannot_tell"}
+    assert findings(seen[:2], day, given=5000 + day[900][1] - 3)[1] == []
+
+
+def test_alerts_are_scored_against_what_reviewers_found():
+    clip, warnings = findings(SEEN, [SEEN[0], SEEN[3]])[0], []
+    scores = score_alerts(
+        [clip], [Outcome("T", True, "B"), Outcome("t", True, "d"), Outcome("x", False)], warnings
+    )
+    assert (scores.precision, scores.recall, scores.false_alerts_per_100, len(warnings)) == (0.5, 0.5, 100, 1)
+    assert score_alerts([clip], [Outcome("c", False)], []).false_alerts == 2

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from twicelook import TwicelookError, read_frame
+from twicelook.errors import ImageError
+from twicelook.media.clips import Clip
+from twicelook.media.filming import write_playable
+
+KINDS = [
+    ("a.mp4", "libx264", 90, 0),
+    ("a.mov", "libx264", 270, 1400),
+    ("b.mp4", "libx265", 180, 0),
+    ("c.mp4", "libx264", 0, 0),
+    ("a.webm", "libvpx-vp9", 0, 0),
+    ("a.avi", "mpeg4", 0, 0),
+    ("b.avi", "mjpeg", 0, 0),
+]
+
+
+def number(pixels):
+    assert pixels.shape == (96, 256, 3)
+    return sum(int(pixels[20, 16 + 32 * bit, 1] > 128) << bit for bit in range(8))
+
+
+@pytest.mark.parametrize(("name", "codec", "rotation", "start"), KINDS)
+def test_frames_are_upright_at_their_true_times_and_thirty_seeks_find_them(
+    numbered, tmp_path, name, codec, rotation, start
+):
+    times = numbered(path := tmp_path / name, codec, rotation, start=start)
+    write_playable(path, copy := tmp_path / "copy", damaged=False)
+    for file in (path, copy):
+        with Clip(file) as clip:
+            stills = [(still.time, number(still.pixels())) for still in clip.stills()]
+        assert stills == [(pytest.approx(time, abs=1e-3), index) for index, time in enumerate(times)]
+        assert clip.breaks == []
+    for index in [0, 149, *np.random.default_rng(1).integers(150, size=30).tolist()]:
+        assert number(read_frame(path, index=index)) == index
+        assert number(read_frame(path, time=times[index] + 0.01)) == index
+
+
+def test_frames_of_an_avi_that_are_stored_out_of_order_come_in_order(numbered, tmp_path):
+    numbered(path := tmp_path / "a.avi", "libx264")
+    with Clip(path) as clip:
+        assert [number(still.pixels()) for still in clip.stills()] == list(range(150))
+    assert [number(read_frame(path, index=index)) for index in (3, 77, 149)] == [3, 77, 149]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.webm", "libvpx-vp9"), ("a.avi", "mjpeg")]
+)
+def test_a_clip_that_is_cut_short_gives_what_is_there_and_where_it_broke(numbered, tmp_path, name, codec):
+    times = numbered(
+        path := tmp_path / name, codec, options={"movflags": "+faststart"} if name == "a.mp4" else {}
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
+    with Clip(path) as clip:
+        read = [still.time for still in clip.stills()]
+    assert 30 < len(read) < 140
+    assert (clip.breaks[-1].start, clip.breaks[-1].end) == (read[-1], pytest.approx(times[-1], abs=0.3))
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        (b"", "empty_file"),
+        (b"words " * 99, "not_a_clip"),
+        (b"ffconcat version 1.0\nfile a.mp4\n", "not_a_clip"),
+        (None, "damaged_file"),
+    ],
+)
+def test_what_is_no_clip_is_refused_with_its_cause(numbered, tmp_path, content, code):
+    numbered(tmp_path / "a.mp4")
+    (path := tmp_path / "b.mp4").write_bytes(
+        (tmp_path / "a.mp4").read_bytes()[:3000] if content is None else content
+    )
+    with pytest.raises(ImageError) as raised:
+        Clip(path)
+    assert raised.value.code == code
+
+
+def test_a_frame_past_the_end_is_an_error(numbered, tmp_path):
+    numbered(tmp_path / "a.mp4")
+    with pytest.raises(TwicelookError, match="150 frames"):
+        read_frame(tmp_path / "a.mp4", index=150)

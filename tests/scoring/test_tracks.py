@@ -1,0 +1,52 @@
+import json
+
+import pytest
+
+from twicelook import TwicelookError, evaluate_tracks
+
+ROWS = [(frame, id, 10 * frame, 100 * id, 50, 60.5, 1, -1, -1, -1) for frame in range(1, 11) for id in (1, 2)]
+
+
+def save(path, rows, separator=","):
+    path.write_text("".join(separator.join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "mota", "idf1"), [("TUD-Campus", 0.526462, 0.557659), ("TUD-Stadtmitte", 0.564014, 0.644619)]
+)
+def test_the_published_answers_are_met(twicelook, data, name, mota, idf1):
+    folder = data / "scoring/mot" / name
+    (scores,) = json.loads(twicelook("eval", folder / "gt.txt", folder / "test.txt", "--json").stdout)[
+        "methods"
+    ]
+    assert (scores["mota"], scores["idf1"], scores["switches"]) == pytest.approx((mota, idf1, 7), abs=1e-6)
+
+
+def test_one_swap_of_ids_halfway_costs_what_the_definitions_say(tmp_path):
+    swapped = [(frame, id if frame < 6 else 3 - id, *rest) for frame, id, *rest in ROWS]
+    files = save(tmp_path / "swapped.txt", swapped), save(tmp_path / "none.txt", [])
+    swap, none = evaluate_tracks(save(tmp_path / "gt.txt", ROWS), files).methods
+    assert (swap.mota, swap.idf1, swap.hota) == pytest.approx((0.9, 0.5, (1 / 3) ** 0.5))
+    assert (none.mota, none.hota, none.fn) == (0, 0, 20)
+
+
+def test_a_file_saved_by_a_spreadsheet_scores_the_same(twicelook, tmp_path):
+    rows = [
+        ("frame", "id", "x", "y", "w", "h"),
+        (),
+        *([str(cell).replace(".", ",") for cell in row] for row in ROWS[::-1]),
+    ]
+    done = twicelook(
+        "eval", save(tmp_path / "gt.csv", rows, ";"), save(tmp_path / "a.txt", ROWS), "--fail-under", "hota=1"
+    )
+    assert done.returncode == 0 and "1.0000" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [((1, 1, 0, 0, 5, 5), "twice"), ((1, -1, 0, 0, 5, 5), "detections"), ((1, 3, 0, 0, "nan", 5), "line 21")],
+)
+def test_a_bad_row_is_named(tmp_path, row, cause):
+    with pytest.raises(TwicelookError, match=cause):
+        evaluate_tracks(save(tmp_path / "gt.txt", ROWS), save(tmp_path / "a.txt", [*ROWS, row]))

@@ -2,13 +2,15 @@ import cv2
 import numpy as np
 import pytest
 
-from twicelook.demo.photos import stand, table
+from twicelook.demo.photos import bottle, stand, table
 from twicelook.errors import ModelsUnavailableError
-from twicelook.vision import networks
+from twicelook.media import read_image
+from twicelook.vision import cutting, networks
 from twicelook.vision.cutting import compare, cut_by_networks
-from twicelook.vision.finder import find_product
+from twicelook.vision.finder import faint_reach, find_product
 from twicelook.vision.masks import iou
 from twicelook.vision.matting import lay_on_white
+from twicelook.vision.segmenter import QUICK_SIDE, SIDE, Segmenter
 
 
 def mug():
@@ -30,6 +32,43 @@ def test_the_networks_clear_a_handle_and_keep_white_lettering(models):
     assert cut.alpha[600, 860] == 0
     assert cut.alpha[(pixels.min(axis=2) > 250)].min() == 255
     assert np.count_nonzero((cut.alpha > 20) & (cut.alpha < 235)) > 500  # a soft edge, not stair-steps
+
+
+@pytest.fixture
+def sides(monkeypatch):
+    """The size of each look that SAM 2 takes."""
+    taken = []
+
+    def noted(pixels, side=SIDE):
+        taken.append(side)
+        return Segmenter(pixels, side)
+
+    monkeypatch.setattr(cutting, "Segmenter", noted)
+    return taken
+
+
+def test_a_quick_look_stands_only_beyond_doubt_and_cuts_as_the_close_one_does(models, sides):
+    pixels = stand(table(), bottle((92, 60, 150), "PLUM"), height=760, shadow=0.45)
+    rough = find_product(pixels).mask
+    quick = cut_by_networks(pixels, rough, beyond_doubt=lambda agreement: True)
+    assert sides == [QUICK_SIDE]
+    close = cut_by_networks(pixels, rough, beyond_doubt=lambda agreement: False)
+    assert sides[1:] == [QUICK_SIDE, SIDE] and iou(quick.alpha, close.alpha) > 0.99
+
+
+@pytest.mark.parametrize("name", ["backpack_dog_01.jpg", "rc_car_00.jpg"])
+def test_a_faint_strap_or_aerial_gets_the_close_look(models, data, sides, name):
+    pixels = read_image(data / "photos/phone" / name).pixels
+    cut_by_networks(pixels, find_product(pixels).mask, beyond_doubt=lambda agreement: True)
+    assert sides[-1] == SIDE
+
+
+def test_only_faint_marks_that_join_the_product_count_as_its_reach():
+    logits = np.full((200, 200), -9, np.float32)
+    logits[80:180, 50:150], logits[:10, :10] = 6, -3
+    assert faint_reach(logits) == 0
+    logits[40:80, 98:102] = -3
+    assert faint_reach(logits) == pytest.approx(0.4, abs=0.03)
 
 
 def test_no_colour_of_the_old_ground_spills_onto_white():

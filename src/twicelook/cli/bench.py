@@ -176,9 +176,7 @@ def _delivered(
 
 def _show_runtime(result: "RuntimeBench") -> None:
     names = [each.name for each in result.environments]
-    say(
-        f"{result.hardware.processor}, {result.hardware.architecture}; {result.repeats} repeats, one thread."
-    )
+    say(f"{result.hardware.processor}, {result.hardware.architecture}; {result.repeats} repeats, one thread.")
     for each in result.environments:
         say(f"{each.name}: OpenCV {each.build.opencv}, Python {each.build.python}")
     for job in result.jobs:

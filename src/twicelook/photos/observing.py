@@ -1,6 +1,7 @@
 """Measure a photo, and name what is wrong with it for a market."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -59,7 +60,7 @@ class Shot:
     defects: dict[str, Reason] = field(default_factory=dict)
     notes: list[Reason] = field(default_factory=list)
 
-    @property
+    @cached_property
     def box(self) -> Window:
         return bounds(self.subject, self.pixels.shape)
 

@@ -1,12 +1,13 @@
 """Ways to cut a product out. Each says how well a second mask, made by other means, bears it out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from twicelook.media import Floats, Mask, Pixels, resize, shrink
-from twicelook.vision.finder import find_product
+from twicelook.vision.finder import Found, faint_reach, find_product
 from twicelook.vision.ground import greenery_over
 from twicelook.vision.keying import Key
 from twicelook.vision.masks import (
@@ -28,9 +29,10 @@ from twicelook.vision.masks import (
 )
 from twicelook.vision.matting import full_alpha, sigmoid, snap
 from twicelook.vision.outlining import outline
-from twicelook.vision.segmenter import SIDE, Segmenter
+from twicelook.vision.segmenter import QUICK_SIDE, SIDE, Segmenter
 
 _SLACK = 2  # px of the view; the masks are coarser than that, so a difference this thin is none
+_HAZE = 0.055  # of the product's extent; the finder's soft edge alone mostly reaches 0.01 to 0.04
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,26 @@ class Cut:
     by_person: bool = False
 
 
-def cut_by_networks(pixels: Pixels, rough: Mask, second_try: bool = False) -> Cut:
-    """SAM 2's outline against the finder's own. The second try sees a mirrored picture at another scale."""
+def cut_by_networks(
+    pixels: Pixels,
+    rough: Mask,
+    second_try: bool = False,
+    beyond_doubt: Callable[[Agreement], bool] | None = None,
+) -> Cut:
+    """SAM 2's outline against the finder's own. The second try sees a mirrored picture at another scale.
+
+    Given ``beyond_doubt``, a first try starts with a quick look, whose cut stands if its agreement passes.
+    """
     window = _around(rough, pixels, 0.22 if second_try else 0.1)
     mirror = slice(None, None, -1 if second_try else 1)
     for may_widen in (True, False):
         view = _view(pixels, window)
         seen = np.ascontiguousarray(view[:, mirror])
         found = find_product(seen, 30 if second_try else 26)
+        if beyond_doubt and may_widen and not second_try:
+            quick = _quick_cut(pixels, window, view, found, beyond_doubt)
+            if quick:
+                return quick
         drawn = outline(Segmenter(seen), found.mask)
         outlined, thin, spotted = (like(array, view)[:, mirror] for array in (*drawn, found.logits))
         wider = _widened(window, above(outlined, 0), pixels.shape)
@@ -77,6 +91,23 @@ def cut_by_networks(pixels: Pixels, rough: Mask, second_try: bool = False) -> Cu
         pixels, window, view, fuse(outlined, thin, spotted), above(outlined, 0), above(spotted, 0)
     )
     return replace(cut, agreement=replace(cut.agreement, stray=max(found.stray, cut.agreement.stray)))
+
+
+def _quick_cut(
+    pixels: Pixels, window: Window, view: Pixels, found: Found, beyond_doubt: Callable[[Agreement], bool]
+) -> Cut | None:
+    """At a smaller size SAM 2 draws a body as well, but loses straps: any sign of one ends the try."""
+    spotted = like(found.logits, view)
+    if faint_reach(spotted) > _HAZE:
+        return None
+    outlined, thin = (like(array, view) for array in outline(Segmenter(view, QUICK_SIDE), found.mask))
+    first, second = above(outlined, 0), above(spotted, 0)
+    if thin.any() or _widened(window, first, pixels.shape) != window:
+        return None
+    snapped, unsure = settle(view, fuse(outlined, thin, spotted), first & second)
+    agreement = compare(view, first, second, snapped, unsure)
+    agreement = replace(agreement, stray=max(found.stray, agreement.stray))
+    return Cut(_in_full(pixels, window, snapped), agreement) if beyond_doubt(agreement) else None
 
 
 def fuse(outlined: Floats, thin: Mask, spotted: Floats) -> Floats:
@@ -188,9 +219,13 @@ def settle(view: Pixels, logits: Floats, agreed: Mask) -> tuple[Floats, Mask]:
 
 def _finished(pixels: Pixels, window: Window, view: Pixels, logits: Floats, first: Mask, second: Mask) -> Cut:
     snapped, unsure = settle(view, logits, first & second)
+    return Cut(_in_full(pixels, window, snapped), compare(view, first, second, snapped, unsure))
+
+
+def _in_full(pixels: Pixels, window: Window, snapped: Floats) -> Mask:
     alpha = np.zeros(pixels.shape[:2], np.uint8)
     alpha[window.slices] = full_alpha(pixels[window.slices], snapped)
-    return Cut(alpha, compare(view, first, second, snapped, unsure))
+    return alpha
 
 
 def _grab(view: Pixels, likely: Mask) -> Mask:

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 
 from twicelook.media import Floats, Mask, Pixels, resize
-from twicelook.vision.masks import above, area, frame_contact, grow, like, pieces
+from twicelook.vision.masks import above, area, bounds, frame_contact, grow, holding, like, pieces
 from twicelook.vision.networks import own
 from twicelook.vision.patches import describe, normalise
 
 _ALIKE = 0.4  # cosine; units of one kind in different colours stay above it
+_FAINT = -5  # log-odds; ground lies well below it, and a strap that the finder all but missed, above
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ def find_product(pixels: Pixels, side: int = 26) -> Found:
     """The product with its fellow units, without specks and without things that reach in from the edge."""
     grid = describe(pixels, side).grid
     small = normalise(resize(pixels, grid.shape[1] * 8, grid.shape[0] * 8))
-    logits = own("finder")(patches=np.ascontiguousarray(grid.transpose(2, 0, 1))[None], pixels=small)[0][0, 0]
+    patches = cv2.transpose(grid.reshape(-1, grid.shape[2])).reshape(1, -1, *grid.shape[:2])
+    logits = own("finder")(patches=patches, pixels=small)[0][0, 0]
 
     def meaning(piece: Mask) -> Floats:
         mean = like(piece, grid).ravel().astype(np.float32) @ grid[..., -384:].reshape(-1, 384)
@@ -45,3 +47,12 @@ def find_product(pixels: Pixels, side: int = 26) -> Found:
             stray += 0 if alike else area(piece)
     others = grow(above(logits, 0) & ~chosen & ~grow(chosen, 6), 3)
     return Found(np.where(others > 0, np.minimum(logits, -4), logits), stray / max(1, area(chosen)))
+
+
+def faint_reach(logits: Floats) -> float:
+    """How far what just might be product leads away from what is, as a share of the product's extent."""
+    body = above(logits, 0)
+    if not body.any():
+        return float("inf")
+    away = cv2.distanceTransform(~body, cv2.DIST_L2, 3)
+    return cv2.minMaxLoc(away, holding(above(logits, _FAINT), body))[1] / bounds(body).extent

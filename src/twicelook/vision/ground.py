@@ -1,6 +1,7 @@
 """What the product stands on: a smooth surface of light, and the texture that is left over."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -42,31 +43,40 @@ def read_ground(pixels: Pixels, product: Mask | None = None) -> Ground:
     small = shrink(pixels, _SIDE).astype(np.float32)
     where = np.ones(small.shape[:2], bool)
     where[2:-2, 2:-2] = False
-    if product is not None and np.count_nonzero(free := grow(like(product, small), 2) < 16) > 50:
+    product = None if product is None else like(product, small)
+    if product is not None and np.count_nonzero(free := grow(product, 2) < 16) > 50:
         where = free
-    y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in small.shape[:2]), indexing="ij")
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
-    seen, basis = small[where], terms[where]
+    # One row for each channel and each term: NumPy is many times faster along long rows than across three.
+    terms, at = _quadratic(*small.shape[:2]), np.flatnonzero(where)
+    colours = small.reshape(-1, 3).take(at, axis=0)
+    seen, basis = np.ascontiguousarray(colours.T), terms.take(at, axis=1)
     # Start from the median and refit on what lies near, so that shadows and clutter do not bend the fit.
-    middle = np.median(seen, axis=0)
-    fitted = np.tile(middle, (len(seen), 1))
+    fitted = middle = np.median(seen, axis=1, keepdims=True)
     for _ in range(4):
-        miss = np.abs(seen - fitted).max(axis=1)
+        miss = np.abs(seen - fitted).max(axis=0)
         near = miss <= 2 * np.median(miss) + 1
-        normal = basis[near].T @ basis[near] + 1e-3 * np.eye(6)
-        weights = np.linalg.solve(normal, basis[near].T @ (seen[near] - middle))
-        fitted = (middle + basis @ weights).clip(0, 255)
-    lightness, left = to_lab(fitted[near])[:, 0], delta_e(seen, fitted)
+        counted = basis * near
+        weights = np.linalg.solve(counted @ basis.T + 1e-3 * np.eye(6), counted @ (seen - middle).T).T
+        fitted = (middle + weights @ basis).clip(0, 255)
+    smooth = np.ascontiguousarray(fitted.T, np.float32)
+    lightness, left = to_lab(smooth)[:, 0][near], delta_e(colours, smooth)
     dim, lit, bright = np.percentile(lightness, [2, 50, 98])
-    colour = np.median(seen[near][lightness >= lit], axis=0)
+    colour = np.median(seen.compress(near, axis=1).compress(lightness >= lit, axis=1), axis=1)
+    surface = (middle + weights @ terms).clip(0, 255).astype(np.float32)
     return Ground(
-        surface=(middle + terms @ weights).clip(0, 255).astype(np.float32),
+        surface=cv2.merge(list(surface.reshape(3, *small.shape[:2]))),
         colour=colour,
-        underfoot=colour if product is None else _underfoot(small, like(product, small), colour),
+        underfoot=colour if product is None else _underfoot(small, product, colour),
         falloff=float(bright - dim),
         texture=float(np.percentile(left, 90)),
         even=float(np.mean(left < 4)),
     )
+
+
+@lru_cache(maxsize=8)
+def _quadratic(rows: int, columns: int) -> Floats:
+    y, x = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y]).reshape(6, -1)
 
 
 def _underfoot(small: Floats, product: Mask, otherwise: Floats) -> Floats:
@@ -93,7 +103,7 @@ def ground_level(pixels: Pixels, product: Mask) -> int:
     Judged from 24 px beyond the product, since JPEG rings that far, on every pixel of a regular sample.
     """
     step = max(1, max(pixels.shape[:2]) // 500)
-    sample = np.ascontiguousarray(pixels[::step, ::step])
+    sample = pixels[::step].take(np.arange(0, pixels.shape[1], step), axis=1)
     far = cv2.bitwise_not(grow(above(like(product, sample), 0), 24 / step + 1))
     counts = cv2.calcHist([darkest_channel(sample)], [0], far, [256], [0, 256]).ravel().cumsum()
     if counts[-1] < 50:  # the product leaves no ground but the corners

@@ -40,7 +40,8 @@ class Window(NamedTuple):
 
 
 def above(values: Floats, level: float = 127) -> Mask:
-    return np.asarray(values > level).view(np.uint8) * np.uint8(255)
+    flags = np.asarray(values > level).view(np.uint8)
+    return np.negative(flags, out=flags)  # 1 wraps round to 255, with no second array
 
 
 def bounds(mask: Mask, shape: tuple[int, ...] | None = None) -> Window:
@@ -106,7 +107,10 @@ def pieces(mask: Mask, least: float = 0.0, most: int = 24) -> list[Mask]:
     """The connected parts, largest first, down to ``least`` of the largest one's area."""
     if not mask.any():
         return []
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(above(mask))
+    solid = above(mask)
+    if cv2.connectedComponents(solid)[0] == 2:  # the usual case, and the areas cost more than the labels
+        return [solid]
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(solid)
     areas = stats[1:, cv2.CC_STAT_AREA]
     order = np.argsort(-areas, kind="stable")[:most]
     return [above(labels == index + 1, 0) for index in order if areas[index] >= least * areas.max()]
@@ -115,6 +119,9 @@ def pieces(mask: Mask, least: float = 0.0, most: int = 24) -> list[Mask]:
 def holding(mask: Mask, seeds: Mask, least: int = 1) -> Mask:
     """The connected parts of ``mask`` that hold at least ``least`` pixels of ``seeds``."""
     count, labels = cv2.connectedComponents(mask)
+    if count == 2:
+        whole = above(mask, 0)
+        return whole if np.count_nonzero(whole & above(seeds, 0)) >= least else np.zeros_like(whole)
     return select(labels, np.bincount(labels[seeds > 0], minlength=count) >= least)
 
 

@@ -28,7 +28,7 @@ def snap(pixels: Pixels, rough: Floats) -> tuple[Floats, Mask]:
     inside = above(rough, 0.5)
     within, without = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, ~inside))
     depth = cv2.GaussianBlur(np.minimum(within, 20) - np.minimum(without, 20), (0, 0), 1)
-    return sigmoid(logits + 0.45 * depth + 0.03 * depth**3), above(-np.abs(logits), -1.7)
+    return sigmoid(logits + depth * (0.45 + 0.03 * depth * depth)), above(-np.abs(logits), -1.7)
 
 
 def full_alpha(pixels: Pixels, snapped: Floats) -> Mask:

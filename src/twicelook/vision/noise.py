@@ -1,6 +1,8 @@
 """Sensor noise, read where the picture is smoothest so that texture is not mistaken for it."""
 
+import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from twicelook.media import Floats, Mask, Pixels
 from twicelook.vision.masks import Window, bounds, grow, part
@@ -31,9 +33,9 @@ def _responses(pixels: Pixels, mask: Mask, box: Window) -> Floats:
         return np.zeros(0)
     tops = (box.top + rows * box.height / _GRID - _BLOCK / 2).clip(0, len(pixels) - _BLOCK)
     lefts = (box.left + columns * box.width / _GRID - _BLOCK / 2).clip(0, pixels.shape[1] - _BLOCK)
-    corners = zip(tops.astype(int), lefts.astype(int), strict=True)
-    blocks = np.stack([pixels[top : top + _BLOCK, left : left + _BLOCK] for top, left in corners])
-    grey = blocks @ np.array([0.299, 0.587, 0.114], np.float32)
+    blocks = sliding_window_view(pixels, (_BLOCK, _BLOCK, 3))[tops.astype(int), lefts.astype(int), 0]
+    levels = blocks.reshape(-1, _BLOCK * _BLOCK, 3).astype(np.float32)
+    grey = cv2.cvtColor(levels, cv2.COLOR_RGB2GRAY).reshape(-1, _BLOCK, _BLOCK)
     response = np.abs(np.diff(np.diff(grey, 2, axis=1), 2, axis=2)).mean(axis=(1, 2)) * np.sqrt(np.pi / 2) / 6
     # Black and white clip the noise off, so they say nothing about it.
     return np.asarray(response[np.abs(grey.mean(axis=(1, 2)) - 127) < 118])

@@ -5,14 +5,14 @@ import numpy as np
 
 from twicelook.media import Floats, Mask, resize
 from twicelook.vision.masks import above, bounds, deepest, disc, grow, holding, iou, pieces
-from twicelook.vision.segmenter import MASK_SIDE, Point, Segmenter
+from twicelook.vision.segmenter import Point, Segmenter
 
-_SMALLEST_MISS = 0.014 * MASK_SIDE  # the radius of a difference that is worth another prompt
+_SMALLEST_MISS = 0.014  # of the mask's side: the radius of a difference that is worth another prompt
 
 
 def outline(segmenter: Segmenter, found: Mask) -> tuple[Floats, Mask]:
     """Logits of the product, and the thin parts in them that no box had taken in."""
-    target = above(resize(found, MASK_SIDE, MASK_SIDE))
+    target = above(resize(found, segmenter.mask_side, segmenter.mask_side))
     total = np.full(target.shape, -12, np.float32)
     for piece in pieces(target, least=0.02, most=8):
         total = np.maximum(total, _one_piece(segmenter, piece))
@@ -22,8 +22,8 @@ def outline(segmenter: Segmenter, found: Mask) -> tuple[Floats, Mask]:
     return np.where(grow(thin, 1) > 0, np.maximum(total, reach + 3), total), thin
 
 
-def _point(x: int, y: int) -> Point:
-    return (x + 0.5) / MASK_SIDE, (y + 0.5) / MASK_SIDE
+def _point(x: int, y: int, mask: Mask) -> Point:
+    return (x + 0.5) / len(mask), (y + 0.5) / len(mask)
 
 
 def _best(candidates: tuple[Floats, Floats], target: Mask) -> tuple[float, Floats]:
@@ -36,16 +36,16 @@ def _best(candidates: tuple[Floats, Floats], target: Mask) -> tuple[float, Float
 
 def _one_piece(segmenter: Segmenter, piece: Mask) -> Floats:
     """A box, then points where the answer and the piece differ most, for as long as that helps."""
-    box = [edge / MASK_SIDE for edge in bounds(piece)]
+    box = [edge / len(piece) for edge in bounds(piece)]
     fit, mask = _best(segmenter.outline(box), piece)
     inside: list[Point] = []
     outside: list[Point] = []
     for _ in range(3):
         lacking, excess = deepest(piece & ~above(mask, 0)), deepest(above(mask, 0) & ~piece)
         radius, centre = max(lacking, excess)
-        if radius < _SMALLEST_MISS:
+        if radius < _SMALLEST_MISS * segmenter.mask_side:
             break
-        (inside if lacking > excess else outside).append(_point(*centre))
+        (inside if lacking > excess else outside).append(_point(*centre, piece))
         new_fit, new_mask = _best(segmenter.outline(box, inside, outside), piece)
         if new_fit <= fit:
             break
@@ -59,11 +59,13 @@ def _with_other_units(segmenter: Segmenter, total: Floats, target: Mask) -> Floa
     for _ in range(6):
         missing = target & ~above(total, 0) & ~tried
         radius, (x, y) = deepest(missing)
-        if radius < _SMALLEST_MISS:
+        if radius < _SMALLEST_MISS * segmenter.mask_side:
             break
         spot = cv2.circle(np.zeros_like(target), (x, y), round(2 * radius), 255, cv2.FILLED)
-        box = [edge / MASK_SIDE for edge in bounds(holding(missing, spot))]
-        candidates = [mask for frame in (None, box) for mask in segmenter.outline(frame, [_point(x, y)])[0]]
+        box = [edge / len(target) for edge in bounds(holding(missing, spot))]
+        candidates = [
+            mask for frame in (None, box) for mask in segmenter.outline(frame, [_point(x, y, target)])[0]
+        ]
         merged = [total, *(np.maximum(total, mask) for mask in candidates)]
         total = max(merged, key=lambda mask: iou(above(mask, 0), target))
         tried |= spot
@@ -75,7 +77,7 @@ def _from_within(segmenter: Segmenter, body: Mask) -> Floats:
     free, points = body.copy(), []
     for _ in range(3):
         radius, centre = deepest(free)
-        points.append(_point(*centre))
+        points.append(_point(*centre, body))
         cv2.circle(free, centre, round(0.8 * radius), 0, cv2.FILLED)
     return _best(segmenter.outline(inside=points), body)[1]
 
@@ -87,5 +89,5 @@ def _thin_parts(reach: Floats, body: Mask) -> Mask:
         cv2.morphologyEx(np.minimum(smooth, 0), cv2.MORPH_TOPHAT, disc(5)), 2.5
     )
     attached = holding(ridges & ~grow(body, 1), grow(body, 3))
-    parts = holding(attached, ~grow(body, 0.04 * MASK_SIDE), least=3)
+    parts = holding(attached, ~grow(body, 0.04 * len(body)), least=3)
     return ridges & grow(parts, 2)

@@ -26,7 +26,11 @@ def normalise(pixels: Pixels) -> Floats:
     """To the ImageNet statistics and channel-first layout that all the networks here expect."""
     spread = np.array([58.395, 57.12, 57.375])
     matrix = np.c_[np.diag(1 / spread), -np.array([123.675, 116.28, 103.53]) / spread]
-    return np.stack(cv2.split(cv2.transform(pixels.astype(np.float32), matrix)))[None]
+    tables = cv2.split(cv2.transform(np.arange(256, dtype=np.float32).repeat(3).reshape(1, 256, 3), matrix))
+    planes = np.empty((1, 3, *pixels.shape[:2]), np.float32)
+    for channel, table, plane in zip(cv2.split(pixels), tables, planes[0], strict=True):
+        cv2.LUT(channel, table, plane)
+    return planes
 
 
 def describe(pixels: Pixels, side: int = 26) -> Patches:

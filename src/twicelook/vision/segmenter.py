@@ -1,27 +1,33 @@
 """SAM 2: the outline of whatever a box or some points indicate."""
 
 from collections.abc import Sequence
+from functools import cache
 
+import cv2
 import numpy as np
 
 from twicelook.media import Floats, Mask, Pixels, resize
 from twicelook.vision.masks import above, bounds, filled, like
-from twicelook.vision.networks import SAM, pretrained
+from twicelook.vision.networks import SAM, pretrained, read_weights
 from twicelook.vision.patches import normalise
 
 Point = tuple[float, float]
 SIDE = 672
 """Three of the encoder's attention windows across, so none is padded. 448 loses thin parts."""
-MASK_SIDE = SIDE // 4
+QUICK_SIDE = 448
+"""Two across, for a third of the time."""
 
 
 class Segmenter:
     """Encodes a picture once; each prompt after that is cheap. Coordinates run from 0 to 1."""
 
-    def __init__(self, pixels: Pixels) -> None:
+    def __init__(self, pixels: Pixels, side: int = SIDE) -> None:
+        self.mask_side = side // 4
         encoder = pretrained("sam-encoder", SAM)
-        fine, middle, coarse = encoder(pixels=normalise(resize(pixels, SIDE, SIDE)))
-        centres = (np.arange(SIDE // 16, dtype=np.float32) + 0.5) / (SIDE // 16)
+        fine, middle, coarse = encoder(
+            pixels=normalise(resize(pixels, side, side)), positions=_positions(side // 4)
+        )
+        centres = (np.arange(side // 16, dtype=np.float32) + 0.5) / (side // 16)
         grid = np.dstack(np.meshgrid(centres, centres))
         self._features = {"fine": fine, "middle": middle, "coarse": coarse, "grid": grid}
 
@@ -36,6 +42,14 @@ class Segmenter:
             **self._features, points=np.array(points, np.float32), labels=np.array(labels, np.int64)
         )
         return masks, scores
+
+
+@cache
+def _positions(side: int) -> Floats:
+    names = ["vision_encoder.backbone.pos_embed", "vision_encoder.backbone.pos_embed_window"]
+    whole, window = (each[0].transpose(1, 2, 0) for each in read_weights(SAM, names).values())
+    stretched = cv2.resize(whole, (side, side), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(stretched + np.tile(window, (side // len(window), side // len(window), 1)))[None]
 
 
 def outline_box(segmenter: Segmenter, box: Sequence[float], drawn_like: Pixels) -> Mask:

@@ -47,20 +47,21 @@ def _edge_widths(pixels: Pixels, product: Mask) -> tuple[Floats, Floats]:
     window = box.grown(0.03 * box.extent, pixels.shape)
     scale = min(EXTENT / box.extent, 1.0)
     size = max(8, round(window.width * scale)), max(8, round(window.height * scale))
-    grey = cv2.cvtColor(resize(pixels[window.slices], *size), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = resize(cv2.cvtColor(pixels[window.slices], cv2.COLOR_RGB2GRAY), *size).astype(np.float32)
     (fine_x, fine_y), (coarse_x, coarse_y) = _gradient(grey, _FINE), _gradient(grey, _COARSE)
     ridges = cv2.Canny(
         (fine_x * 16).astype(np.int16), (fine_y * 16).astype(np.int16), 60, 120, L2gradient=True
     )
-    at = np.nonzero(cv2.bitwise_and(ridges, grow(part(product, window, pixels.shape, size), 4)) > 127)
-    fine, coarse = np.hypot(fine_x[at], fine_y[at]), np.hypot(coarse_x[at], coarse_y[at])
+    at = np.flatnonzero(cv2.bitwise_and(ridges, grow(part(product, window, pixels.shape, size), 4)) > 127)
+    fine_x, fine_y, coarse_x, coarse_y = (each.take(at) for each in (fine_x, fine_y, coarse_x, coarse_y))
+    fine, coarse = np.hypot(fine_x, fine_y), np.hypot(coarse_x, coarse_y)
     # Grain and noise look like sharp edges, but do not outlast the coarser smoothing.
     strong = coarse >= max(0.3 * np.percentile(coarse, 95) if len(coarse) else 0, 2)
     ratio = np.maximum(fine[strong] / coarse[strong], 1.01) ** 2
     # Sobel's own smoothing adds a third to each variance.
     variance = (_COARSE**2 + 1 / 3 - ratio * (_FINE**2 + 1 / 3)) / (ratio - 1)
     return (np.sqrt(variance.clip(0)) * max(1, _SMALLEST / box.extent)).clip(0, _WIDEST), np.arctan2(
-        coarse_y[at], coarse_x[at]
+        coarse_y, coarse_x
     )[strong]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from twicelook.media import Mask, Pixels, shrink
 from twicelook.vision.ground import brightest_channel, darkest_channel
@@ -38,7 +39,7 @@ def measure_tones(pixels: Pixels, product: Mask) -> Tones:
         inner = ~white | mask
     shore = grow(white, 1) & ~white & above(grow(darkest, -3), 175) & grow(mask, 2)
     return Tones(
-        colours=sample[inner > 0],
+        colours=sample.reshape(-1, 3).take(np.flatnonzero(inner), axis=0),
         clipped=cv2.mean(above(brightest_channel(sample), _TOP), inner)[0] / 255,
         fade=area(shore) / max(sample.shape),
     )

@@ -9,7 +9,7 @@ from twicelook.agent import Gate
 from twicelook.photos.fixes.fix import Edit, Fix
 from twicelook.photos.markets import Market
 from twicelook.photos.observing import Shot
-from twicelook.vision.cutting import Cut, cut_by_box, cut_by_grabcut, cut_by_key, cut_by_networks
+from twicelook.vision.cutting import Agreement, Cut, cut_by_box, cut_by_grabcut, cut_by_key, cut_by_networks
 from twicelook.vision.locating import Located
 from twicelook.vision.masks import above, grow, like
 from twicelook.vision.matting import lay_on_white
@@ -23,6 +23,7 @@ _LIMITS = {
     "stray": ("one_product", 0.004, "{:.1%} of the cut is loose scraps or another thing."),
     "covered": ("in_full_view", 0.004, "Grass or leaves cover {:.1%} of the product."),
 }
+_CLEAR = 0.75  # the share of a limit within which a quick cut and a close one come out alike
 _EDGES_KEPT = 0.97
 
 
@@ -70,7 +71,18 @@ def _cut(shot: Shot, method: str | None) -> Cut:
     if method in ("networks", "person") and where.cut:
         return where.cut
     pixels = shot.pixels if where.unclipped is None else where.unclipped
-    return cut_by_networks(pixels, shot.subject, second_try=method == "networks_mirrored")
+    return cut_by_networks(pixels, shot.subject, method == "networks_mirrored", _beyond_doubt)
+
+
+def _beyond_doubt(agreement: Agreement) -> bool:
+    """Whether a closer look has nothing to add. It would not take grass away, so that does not count."""
+    return (
+        agreement.overlap >= _OVERLAP
+        and all(getattr(agreement, figure) <= _LIMITS[figure][1] for figure in ("doubt", "stray"))
+        and all(
+            getattr(agreement, figure) <= _CLEAR * _LIMITS[figure][1] for figure in ("dispute", "dropped")
+        )
+    )
 
 
 def _lift(shot: Shot) -> Edit:

@@ -85,7 +85,8 @@ def _longest_allowed(market: Market, window: Window) -> int:
 
 
 def _cut(array: Pixels | Mask, window: Window, padding: object) -> Pixels | Mask:
-    canvas = np.full((window.height, window.width, *array.shape[2:]), padding, np.uint8)
+    canvas = np.empty((window.height, window.width, *array.shape[2:]), np.uint8)
+    canvas[:] = np.full(canvas.shape[1:], padding, np.uint8)  # whole rows copy far faster than single pixels
     shared = window.grown(0, array.shape)
     left, top = shared.left - window.left, shared.top - window.top
     canvas[top : top + shared.height, left : left + shared.width] = array[shared.slices]

@@ -1,0 +1,44 @@
+"""The encoders' graphs are written node by node, so they are held against PyTorch's networks."""
+
+import numpy as np
+import pytest
+
+from twicelook.demo.photos import bottle, stand, table
+from twicelook.media import resize
+from twicelook.vision.networks import DINO, SAM
+from twicelook.vision.patches import describe, normalise
+from twicelook.vision.segmenter import QUICK_SIDE, Segmenter
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+
+@pytest.fixture(scope="module")
+def pixels(models):
+    return resize(stand(table(), bottle((92, 60, 150), "PLUM"), height=760), QUICK_SIDE, QUICK_SIDE)
+
+
+def error(ours, theirs):
+    return np.linalg.norm(ours - theirs.numpy()) / np.linalg.norm(theirs.numpy())
+
+
+def test_dino_gives_pytorchs_features_but_for_8_bit_rounding(pixels):
+    model = transformers.Dinov2Model.from_pretrained(DINO.repository, revision=DINO.revision)
+    patches = describe(pixels[:300], 14)
+    with torch.no_grad():
+        depths = model(torch.from_numpy(patches.pixels), output_hidden_states=True).hidden_states[3::3]
+        theirs = torch.cat([model.layernorm(tokens) for tokens in depths], 2)[0, 1:]
+    assert error(patches.grid.reshape(-1, 1536), theirs) < 0.25
+
+
+def test_sam_gives_pytorchs_features_but_for_8_bit_rounding(pixels):
+    model = transformers.Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision)
+    with torch.no_grad():
+        fine, middle, coarse = model.vision_encoder(torch.from_numpy(normalise(pixels))).fpn_hidden_states
+        theirs = {
+            "fine": model.mask_decoder.conv_s0(fine),
+            "middle": model.mask_decoder.conv_s1(middle),
+            "coarse": coarse + model.no_memory_embedding.reshape(1, -1, 1, 1),
+        }
+    ours = Segmenter(pixels, QUICK_SIDE)._features
+    assert max(error(ours[level], features) for level, features in theirs.items()) < 0.2

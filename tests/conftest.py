@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -42,6 +44,63 @@ def s3():
         patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
         yield boto3.client("s3")
     server.stop()
+
+
+@pytest.fixture
+def bucket(s3):
+    s3.create_bucket(Bucket=(name := f"test-{os.urandom(6).hex()}"))
+    return name
+
+
+@pytest.fixture(scope="module")
+def cluster(s3):
+    """Two Dask workers on loopback."""
+    from distributed import LocalCluster
+
+    where = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **where) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The address of a PostgreSQL server that lasts for the session, on a socket in a folder of its own."""
+    programs = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
+    if not programs:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's initdb is not installed")
+    user = "postgres" if os.geteuid() == 0 else None  # it will not run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(programs[0]).with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-U", "postgres", "-E", "UTF8", "-A", "trust", "--no-sync")
+        run("pg_ctl", "-w", "-l", f"{folder}/log", "-o", f"-k {folder} -c listen_addresses= -F", "start")
+        yield f"postgresql://postgres@/{{}}?host={folder}"
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture
+def on_postgres(postgres, monkeypatch):
+    """Workspaces that are opened from the environment get an empty database there."""
+    import psycopg
+
+    with psycopg.connect(postgres.format("postgres"), autocommit=True) as db:
+        db.execute(f"create database {(name := f'test_{os.urandom(6).hex()}')}")
+    monkeypatch.setenv("TWICELOOK_DATABASE", postgres.format(name))
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def workspace(request, tmp_path, monkeypatch):
+    from twicelook.workspace.store import Workspace
+
+    if request.param == "postgres":
+        request.getfixturevalue("on_postgres")
+    monkeypatch.setenv("TWICELOOK_HOME", str(tmp_path / "home"))
+    return Workspace.open()
 
 
 @pytest.fixture(scope="session")

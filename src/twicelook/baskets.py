@@ -1,24 +1,27 @@
 """The checkout job as plain calls: enrol products, fit a detector to them, and count them in pictures."""
 
 import json
-import os
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
-from twicelook.batch import Failure, Progress, run_batch
+from twicelook.agent.bedrock import planner_named
+from twicelook.batch import Cluster, Failure, Progress, run_batch
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.counting import Counter
 from twicelook.checkout.enrolling import enrol_sources, refuse_other_folder
 from twicelook.checkout.labelled import read_labelled
-from twicelook.checkout.methods import choose
+from twicelook.checkout.methods import AGENT, choose
 from twicelook.checkout.methods.outside import Detector
 from twicelook.checkout.records import Count, Detections, Doubt, Enrolment, Training
 from twicelook.checkout.sources import find_sources
 from twicelook.checkout.training.fitting import STEPS, train_spotter
 from twicelook.errors import InputError, OutputError, require_positive
-from twicelook.files import PathLike, as_path, as_paths, check_writable, write_atomically
+from twicelook.files import PathLike, as_path, as_paths, check_writable, to_path, write_atomically
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
 from twicelook.reports.baskets import write_overlays
+from twicelook.s3 import S3Path
 from twicelook.vision.networks import fetch_models
 
 
@@ -34,7 +37,7 @@ def enrol(
 ) -> Enrolment:
     """Add references to a catalog, which is made if need be. The arguments are those of ``catalog add``."""
     require_positive(jobs=jobs, per_sku=per_sku)
-    refuse_other_folder(Path(catalog))
+    refuse_other_folder(_local(catalog))
     warnings: list[str] = []
     if not (sources := find_sources(as_paths(references), sku, as_path(images), per_sku, warnings)):
         raise InputError("No references were named.")
@@ -55,7 +58,7 @@ def train(
     require_positive(jobs=jobs, steps=steps)
     if not 0 <= seed < 2**32:
         raise InputError("The seed must be from 0 to 4294967295.")
-    opened, warnings = Catalog(Path(catalog)), list[str]()
+    opened, warnings = Catalog(_local(catalog)), list[str]()
     opened.refuse_if_empty()
     check_writable(opened.file)
     pictures = [] if dataset is None else read_labelled(Path(dataset), as_path(images), warnings)
@@ -72,6 +75,8 @@ def detect(
     names: PathLike | None = None,
     jobs: int | None = None,
     timeout: float = 120,
+    scheduler: str | None = None,
+    planner: str = "rules",
     progress: Progress | None = None,
 ) -> Detections:
     """Count the products in pictures. With ``out``, also write the result as COCO; with ``overlays``, a page.
@@ -89,15 +94,22 @@ def detect(
         check_writable(page)
         if page.suffix.lower() not in (".html", ".htm"):
             raise OutputError(f"The overlays are a page, so {page} should end in .html.")
-    opened = None if catalog is None else Catalog(Path(catalog))
+    opened = None if catalog is None else Catalog(to_path(catalog))
+    if planner != "rules" and not (isinstance(method, str) and method.lower() == AGENT):
+        raise InputError("Only the method agent has a planner.")
+    if scheduler and not isinstance(method, str):
+        raise InputError("A function cannot be sent to a cluster. Name it as module:function.")
     if opened and not isinstance(method, str):
         opened.refuse_if_empty()
         fetch_models()
     counter = Counter.of(
         choose(method, opened, as_path(names)) if isinstance(method, str) else method, opened
     )
+    counter = replace(counter, planner=planner_named(planner))
     if isinstance(method, str):
-        answers = run_batch(counter, pictures, jobs, timeout)
+        shared = [pictures[0][0], *([opened.folder] if opened else [])]
+        cluster = Cluster(scheduler, fetch_models, shared) if scheduler else None
+        answers = run_batch(counter, pictures, jobs, timeout, cluster=cluster)
     else:
         answers = ((picture, counter(picture)) for picture in pictures)
     counts = {}
@@ -122,14 +134,23 @@ def detect(
 
 def _named_pictures(paths: list[Path], warnings: list[str]) -> list[tuple[Path, str]]:
     """A dataset's folder stands for its pictures. Where two would share a name, each goes by its path."""
-    folders = [
-        path / "images" if (path / "images").is_dir() and (path / "labels").is_dir() else path
-        for path in paths
-    ]
+    try:
+        folders = [
+            path / "images" if (path / "images").is_dir() and (path / "labels").is_dir() else path
+            for path in paths
+        ]
+    except OSError as error:
+        raise InputError(f"Cannot list the pictures: {error.strerror}.") from error
     pictures = list_pictures(folders, warnings)
     if len(set(pictures.values())) < len(pictures):
-        shared = os.path.commonpath([file.absolute() for file in pictures])
-        pictures = {file: file.absolute().relative_to(shared) for file in pictures}
+        shared = sum(
+            1
+            for _ in takewhile(
+                lambda names: len(set(names)) == 1,
+                zip(*(file.absolute().parts[:-1] for file in pictures), strict=False),
+            )
+        )
+        pictures = {file: Path(*file.absolute().parts[shared:]) for file in pictures}
     return [(file, name.as_posix().encode(errors="replace").decode()) for file, name in pictures.items()]
 
 
@@ -144,6 +165,14 @@ def _refuse_to_overwrite(out: Path) -> None:
                 raise OutputError(
                     f"{out} exists and is not a result of `twicelook detect`. Name another file."
                 )
+
+
+def _local(catalog: PathLike) -> Path:
+    if isinstance(folder := to_path(catalog), S3Path):
+        raise InputError(
+            "A catalog in S3 can only be read. Change a local one, and upload its catalog.sqlite."
+        )
+    return folder
 
 
 def _unheard(done: int, total: int) -> None:

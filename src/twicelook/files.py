@@ -2,34 +2,53 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from twicelook.errors import OutputError
+from twicelook.s3 import SCHEME, S3Path
 
 PARTIAL_SUFFIX = ".twicelook-part"
 PathLike = str | os.PathLike[str]
 
 
-def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+def to_path(path: PathLike) -> Path:
+    """A path on this machine, or in S3. ``Path`` leaves one slash of ``s3://``, which is enough to tell."""
+    return S3Path(path) if Path(path).parts[:1] == (SCHEME,) else Path(path)
 
 
 def as_path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)
+    return None if path is None else to_path(path)
+
+
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [to_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def check_writable(path: Path) -> None:
     """Fail before long work, and not after it."""
+    if isinstance(path, S3Path):
+        write_atomically(trial := _partial(path), b"")
+        with suppress(OSError):
+            trial.unlink()
+        return
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         cause = "it is a folder" if path.is_dir() else f"{folder} is not a folder that can be written to"
         raise OutputError(f"Cannot write {path}: {cause}.")
 
 
+def _partial(path: Path) -> Path:
+    return path.parent / f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}"
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Create or replace ``path``, and any folders above it, in one step."""
-    partial = path.with_name(f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}")
+    partial = _partial(path)
     try:
+        if isinstance(path, S3Path):
+            path.write_bytes(data)
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.write_bytes(data)

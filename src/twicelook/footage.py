@@ -15,7 +15,7 @@ from twicelook.checkout.footage.watching import Watcher
 from twicelook.checkout.methods import AGENT, choose
 from twicelook.checkout.records import Doubt
 from twicelook.errors import InputError, require_positive
-from twicelook.files import PathLike, as_path, as_paths
+from twicelook.files import PathLike, as_path, as_paths, to_path
 from twicelook.media.clips import CLIP_SUFFIXES
 from twicelook.reports.footage import claim_folder, write_footage_reports
 
@@ -48,7 +48,7 @@ def video(
         raise InputError("Barcodes and outcomes are about a till's log: add --scans FILE.")
     if offset is not None and len(files) > 1:
         raise InputError("An offset holds for one clip. Leave it out to have each clip's estimated.")
-    opened = None if catalog is None else Catalog(Path(catalog))
+    opened = None if catalog is None else Catalog(to_path(catalog))
     log = (
         None
         if scans is None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from twicelook.agent.bedrock import planner_named
 from twicelook.batch import Progress
 from twicelook.errors import InputError, require_positive
 from twicelook.files import PathLike, as_path, as_paths
@@ -23,6 +24,8 @@ def check(
     verify: bool = True,
     jobs: int | None = None,
     timeout: float = 120,
+    scheduler: str | None = None,
+    planner: str = "rules",
     progress: Progress | None = None,
 ) -> CheckResult:
     """Check photos against a market's rules, and fix what can be fixed.
@@ -41,11 +44,14 @@ def check(
     require_positive(jobs=jobs, timeout=timeout)
     batch = check_batch(
         as_paths(paths),
-        Deliver(profile.with_cut_out() if cut_out else profile, folder, masks, verify),
+        Deliver(
+            profile.with_cut_out() if cut_out else profile, folder, masks, verify, planner_named(planner)
+        ),
         listed,
         jobs,
         timeout,
         progress or (lambda done, total: None),
+        scheduler,
     )
     if folder:
         write_photo_reports(folder, batch.result, batch.previews)

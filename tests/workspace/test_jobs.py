@@ -6,7 +6,6 @@ import pytest
 
 from twicelook.media import encode_jpeg, shrink
 from twicelook.workspace.jobs.photos import add_photos
-from twicelook.workspace.store import Workspace
 
 
 @pytest.fixture
@@ -21,17 +20,17 @@ def slow_method(tmp_path):
     return {"PYTHONPATH": str(tmp_path)}
 
 
-def test_a_job_killed_ten_times_finishes_with_nothing_lost_or_doubled(serving, tmp_path, packshot):
+def test_a_job_killed_ten_times_finishes_with_nothing_lost_or_doubled(serving, workspace, packshot):
     photo, rng = encode_jpeg(packshot()), random.Random(0)
     names = [f"{number:03}.jpg" for number in range(96)]
-    id = add_photos(Workspace.open(tmp_path), "kim", [(name, io.BytesIO(photo)) for name in names], "general")
+    id = add_photos(workspace, "kim", [(name, io.BytesIO(photo)) for name in names], "general")
     done = 0
     for _ in range(10):
-        with serving(tmp_path, "--jobs", 1) as api:
+        with serving(workspace.home, "--jobs", 1) as api:
             done = api.until(id, lambda run, before=done: run["done"] > before)["done"]
             time.sleep(rng.uniform(0, 0.1))
     assert done < len(names)
-    with serving(tmp_path) as api:
+    with serving(workspace.home) as api:
         run = api.until(id, lambda run: run["state"] == "done")
         items = api.items(run) + api.items(run, page=2)
     assert (run["done"], run["verdicts"]) == (96, {"pass": 96}) and [item["name"] for item in items] == names
@@ -41,19 +40,19 @@ def test_a_job_killed_ten_times_finishes_with_nothing_lost_or_doubled(serving, t
 
 
 def test_a_hung_item_can_be_cancelled_and_on_resuming_costs_only_itself(
-    serving, tmp_path, packshot, slow_method
+    serving, workspace, packshot, slow_method
 ):
     pictures = {
         name: encode_jpeg(shrink(packshot(ground=level), 200))
         for name, level in (("a.jpg", 255), ("b.jpg", 0), ("c.jpg", 255))
     }
-    with serving(tmp_path / "home", "--jobs", 1, env=slow_method) as api:
+    with serving(workspace.home, "--jobs", 1, env=slow_method) as api:
         dataset = api.finished(api.upload("datasets", pictures))
         id = api.post(f"/api/datasets/{dataset['id']}/methods", json={"methods": ["slow"]}).json()["id"]
         api.until(id, lambda run: run["done"] == 1)
         assert api.post(f"/api/runs/{id}/cancel").json()["state"] == "cancelled"
         api.finished(api.upload("datasets", pictures))  # which it could not, were the lane still held
-    with serving(tmp_path / "home", "--timeout", 8, env=slow_method) as api:
+    with serving(workspace.home, "--timeout", 8, env=slow_method) as api:
         api.post(f"/api/runs/{id}/resume")
         run = api.until(id, lambda run: run["state"] == "done")
         assert [item["reasons"] for item in api.items(run)] == [[], ["timed_out"], []]

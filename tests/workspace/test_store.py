@@ -1,6 +1,5 @@
 import errno
 import io
-import sqlite3
 import zipfile
 from pathlib import Path
 
@@ -13,12 +12,7 @@ from twicelook.workspace import uploads
 from twicelook.workspace.jobs.photos import add_photos
 from twicelook.workspace.runs import change_run, list_runs, prune
 from twicelook.workspace.schema import metadata
-from twicelook.workspace.store import DATABASE, Workspace
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    return Workspace.open(tmp_path / "home")
+from twicelook.workspace.store import Workspace
 
 
 def add(workspace, files, **options):
@@ -29,7 +23,7 @@ def add(workspace, files, **options):
 
 def held(workspace):
     with workspace.reading() as db:
-        assert db.exec_driver_sql("pragma integrity_check").scalar() == "ok"
+        assert workspace.database_url or db.exec_driver_sql("pragma integrity_check").scalar() == "ok"
         return {run.id for run in list_runs(db)}, {path.name for path in workspace.home.glob("blobs/*")}
 
 
@@ -46,10 +40,10 @@ def test_the_migrations_make_the_schema_that_the_code_expects(workspace):
 
 
 def test_a_workspace_of_a_later_release_is_left_alone(workspace):
-    with sqlite3.connect(workspace.home / DATABASE) as db:
-        db.execute("update alembic_version set version_num = '9999'")
+    with workspace.writing() as db:
+        db.exec_driver_sql("update alembic_version set version_num = '9999'")
     with pytest.raises(InputError, match="newer Twicelook"):
-        Workspace.open(workspace.home)
+        Workspace.open()
 
 
 @pytest.mark.parametrize(
@@ -86,10 +80,11 @@ def test_a_full_disk_gives_a_clear_error_and_an_intact_store(workspace, monkeypa
     with monkeypatch.context() as patch, pytest.raises(OutputError, match="No space left"):
         patch.setattr(Path, "write_bytes", full)
         add(workspace, {"b.jpg": b"b"})
-    with workspace.engine.connect() as db:
-        db.exec_driver_sql("pragma max_page_count = 1")
-    with pytest.raises(OutputError, match="disk is full"):
-        add(workspace, {f"{n}.jpg": b"c" for n in range(500)})
+    if not workspace.database_url:
+        with workspace.engine.connect() as db:
+            db.exec_driver_sql("pragma max_page_count = 1")
+        with pytest.raises(OutputError, match="disk is full"):
+            add(workspace, {f"{n}.jpg": b"c" for n in range(500)})
     assert held(workspace) == ({first}, {first})
 
 

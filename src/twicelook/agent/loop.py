@@ -15,6 +15,7 @@ class Action:
     tool: str
     why: str
     method: str | None = None
+    planner: str | None = None
 
 
 class Task(Protocol[State]):
@@ -53,7 +54,14 @@ def run_loop(
     steps: list[Step] = []
     while (permitted := task.permitted(state, steps)) and len(steps) < budget:
         action = planner(permitted, task.measured(state), steps)
-        step = Step(tool=action.tool, method=action.method, why=action.why, outcome="rolled_back", seconds=0)
+        step = Step(
+            tool=action.tool,
+            method=action.method,
+            why=action.why,
+            planner=action.planner,
+            outcome="rolled_back",
+            seconds=0,
+        )
         started = time.perf_counter()
         allowed = any((action.tool, action.method) == (other.tool, other.method) for other in permitted)
         if verify or not allowed:

@@ -30,6 +30,8 @@ class Step(BaseModel):
     method: str | None = None
     """Which of a tool's ways was used, where it has several."""
     why: str
+    planner: str | None = None
+    """Who chose it, where a model was asked to."""
     outcome: Literal["kept", "rolled_back", "failed"]
     gates: list[Gate] = []
     measured: Measured = {}

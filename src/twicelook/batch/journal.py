@@ -1,6 +1,7 @@
 """What a batch has finished, kept so that a rerun can skip it."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,9 @@ class Journal:
     folder: Path
 
     def get(self, item: str) -> bytes | None:
-        path = self._path(item)
-        return path.read_bytes() if path.is_file() else None
+        with suppress(OSError):
+            return self._path(item).read_bytes()
+        return None
 
     def put(self, item: str, entry: bytes) -> None:
         write_atomically(self._path(item), entry)

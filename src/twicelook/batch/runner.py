@@ -10,10 +10,14 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from twicelook.errors import TwicelookError
+
+if TYPE_CHECKING:
+    from twicelook.batch.cluster import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,6 +44,7 @@ def run_batch(
     jobs: int | None = None,
     timeout: float = 300,
     cancelled: Callable[[], bool] = lambda: False,
+    cluster: "Cluster | None" = None,
 ) -> Generator[tuple[Item, Result | Failure], None, None]:
     """Yield each item with its result, as they finish. Closing the generator kills the workers at once.
 
@@ -47,51 +52,83 @@ def run_batch(
     job cannot run, such as a full disk. Any other exception is that item's ``Failure``.
     ``cancelled`` is asked several times a second, and ends the batch without an error.
     """
-    waiting = iter(items)
-    answers: queue.Queue[tuple[_Worker, Any]] = queue.Queue()
-    busy: dict[_Worker, tuple[Item, float]] = {}
-    idle: list[_Worker] = []
+    if cluster:
+        yield from cluster.run(function, items, timeout, cancelled)
+        return
+    crew = Crew()
     try:
-        while not cancelled():
-            for _, item in zip(range((jobs or available_cores()) - len(busy)), waiting, strict=False):
-                worker = idle.pop() if idle else _Worker(answers)
-                busy[worker] = item, time.monotonic() + timeout
-                worker.send((function, item))
-            if not busy:
-                return
-            worker = min(busy, key=lambda other: busy[other][1])
-            try:
-                worker, answer = answers.get(timeout=min(0.25, max(0, busy[worker][1] - time.monotonic())))
-            except queue.Empty:
-                if time.monotonic() < busy[worker][1]:
-                    continue
-                answer = Failure("timed_out", f"It was not done after {timeout:g} seconds, and was stopped.")
-            if worker not in busy:  # the last word of one that has ended
-                if worker in idle:
-                    idle.remove(worker)
-                continue
-            item, _ = busy.pop(worker)
-            if isinstance(answer, Failure):
-                worker.kill()
-            else:
-                idle.append(worker)
-            if isinstance(answer, TwicelookError):
-                raise answer
-            yield item, answer
+        yield from crew.run(function, items, jobs or available_cores(), timeout, cancelled)
     finally:
-        for worker in [*busy, *idle]:
-            worker.kill()
+        crew.dismiss()
+
+
+class Crew:
+    """Worker processes, which stay from one batch to the next with all that they have loaded."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder, self._idle = folder, list["_Worker"]()
+        self._answers: queue.Queue[tuple[_Worker, Any]] = queue.Queue()
+
+    def dismiss(self) -> None:
+        while self._idle:
+            self._idle.pop().kill()
+
+    def run(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        jobs: int,
+        timeout: float,
+        cancelled: Callable[[], bool],
+    ) -> Generator[tuple[Item, Result | Failure], None, None]:
+        waiting, idle = iter(items), self._idle
+        busy: dict[_Worker, tuple[Item, float]] = {}
+        try:
+            while not cancelled():
+                for item in islice(waiting, jobs - len(busy)):
+                    worker = idle.pop() if idle else _Worker(self._answers, self._folder)
+                    busy[worker] = item, time.monotonic() + timeout
+                    worker.send((function, item))
+                if not busy:
+                    return
+                worker = min(busy, key=lambda other: busy[other][1])
+                try:
+                    worker, answer = self._answers.get(
+                        timeout=min(0.25, max(0, busy[worker][1] - time.monotonic()))
+                    )
+                except queue.Empty:
+                    if time.monotonic() < busy[worker][1]:
+                        continue
+                    answer = Failure(
+                        "timed_out", f"It was not done after {timeout:g} seconds, and was stopped."
+                    )
+                if worker not in busy:  # the last word of one that has ended
+                    if worker in idle:
+                        idle.remove(worker)
+                    continue
+                item, _ = busy.pop(worker)
+                if isinstance(answer, Failure):
+                    worker.kill()
+                else:
+                    idle.append(worker)
+                if isinstance(answer, TwicelookError):
+                    raise answer
+                yield item, answer
+        finally:
+            for worker in busy:
+                worker.kill()
 
 
 class _Worker:
     """A plain subprocess: multiprocessing would run the caller's script again in every worker."""
 
-    def __init__(self, answers: "queue.Queue[tuple[_Worker, Any]]") -> None:
+    def __init__(self, answers: "queue.Queue[tuple[_Worker, Any]]", folder: Path | None) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            cwd=folder,
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
         threading.Thread(target=self._listen, args=(answers,), daemon=True).start()

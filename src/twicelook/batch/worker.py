@@ -5,6 +5,7 @@ import pickle
 import queue
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
 
 from twicelook.batch.runner import Failure
@@ -37,4 +38,6 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    with suppress(BrokenPipeError):
+        _serve()
+    os._exit(1)

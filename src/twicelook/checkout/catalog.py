@@ -16,6 +16,7 @@ from twicelook.datasets.dataset import some
 from twicelook.datasets.identity import sku_key
 from twicelook.errors import InputError, OutputError
 from twicelook.media import Floats, Pixels
+from twicelook.s3 import S3Path
 from twicelook.vision.looks import DEPTH, HUES, Look
 from twicelook.vision.networks import Network
 
@@ -72,6 +73,11 @@ class Catalog:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder, self.file = folder, folder / FILE
         self.look = lru_cache(maxsize=1024)(self._look)
+        if isinstance(self.file, S3Path):
+            try:
+                self.file = self.file.local_copy()
+            except OSError as error:
+                raise InputError(f"Cannot fetch the catalog {self.file}: {error.strerror}.") from error
         if not self.file.is_file():
             if not create:
                 raise InputError(f"{folder} is not a catalog. Make one with `twicelook catalog add`.")

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from twicelook.agent import Step
+from twicelook.agent import Planner, Step, first_permitted
 from twicelook.checkout.catalog import Catalog, opened_catalog
 from twicelook.checkout.frames import Frame, Sighting, Tool
 from twicelook.checkout.methods import AGENT, TOOLS, Choice, load
@@ -27,6 +27,7 @@ class Counter:
     method: Choice | Detector
     catalog: Path | None = None
     revision: int = 0
+    planner: Planner = first_permitted
 
     @classmethod
     def of(cls, method: Choice | Detector, catalog: Catalog | None) -> "Counter":
@@ -57,7 +58,7 @@ class Counter:
         else:
             tool = None if self.method.name == AGENT else load(self.method)
         started = time.process_time()
-        answer = _run_alone(self.name, tool, frame) if tool else run_agent(frame, TOOLS)
+        answer = _run_alone(self.name, tool, frame) if tool else run_agent(frame, TOOLS, self.planner)
         sightings = sorted(
             (each for each in answer.sightings if each.score >= LOWEST_SCORE), key=lambda s: -s.score
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from twicelook.agent import Action, Gate, Measured, Step, run_loop
+from twicelook.agent import Action, Gate, Measured, Planner, Step, first_permitted, run_loop
 from twicelook.checkout.doubts import doubt_of, measure, picture_doubts, unexplained
 from twicelook.checkout.frames import Focus, Frame, Sighting, Tool
 from twicelook.checkout.opinions import Unit, is_settled, reconcile
@@ -35,9 +35,9 @@ class Answer:
     measured: Measured = field(default_factory=dict)
 
 
-def run_agent(frame: Frame, tools: Mapping[str, Tool]) -> Answer:
+def run_agent(frame: Frame, tools: Mapping[str, Tool], planner: Planner = first_permitted) -> Answer:
     task = _Counting(frame, tools, measure(frame))
-    run = run_loop(task, Belief(), BUDGET)
+    run = run_loop(task, Belief(), BUDGET, planner)
     reasons = [*picture_doubts(task.picture), *failures(run.steps), *run.state.doubts]
     return Answer(
         [_final(frame, unit.sighting) for unit in run.state.units], run.steps, reasons, task.picture

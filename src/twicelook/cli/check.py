@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use. Default: all cores.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
+]
+PlannerName = Annotated[
+    str, typer.Option(metavar="NAME", help="Who picks each step: rules, bedrock or bedrock:MODEL_ID.")
+]
 MarketName = Annotated[str, typer.Option(metavar="NAME|FILE", help="See: twicelook markets.")]
 
 
@@ -31,6 +37,8 @@ def check(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one photo may take.")
     ] = 120,
+    scheduler: Scheduler = None,
+    planner: PlannerName = "rules",
     as_json: Json = False,
 ) -> None:
     """Check product photos against a market's rules, and fix what can be fixed.
@@ -40,6 +48,7 @@ def check(
     Example: twicelook check photos/ --market amazon --out listing/
     """
     from twicelook import listing
+    from twicelook.files import as_path
 
     with progress_bar("Checking") as progress:
         result = listing.check(
@@ -52,6 +61,8 @@ def check(
             verify=not no_verify,
             jobs=jobs,
             timeout=timeout,
+            scheduler=scheduler,
+            planner=planner,
             progress=progress,
         )
     for warning in result.warnings:
@@ -60,8 +71,8 @@ def check(
         show_json(result)
     else:
         show_verdicts(result)
-        if out:
-            say(f"Upload from {out / 'ready'}; see {out / 'report.html'} for before and after.")
+        if folder := as_path(out):
+            say(f"Upload from {folder / 'ready'}; see {folder / 'report.html'} for before and after.")
         elif result.counts()["fixed"]:
             say("Nothing was saved. Add --out DIR to save the fixes.")
     raise typer.Exit(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.check import Jobs, Json
+from twicelook.cli.check import Jobs, Json, PlannerName, Scheduler
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def detect(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one picture may take.")
     ] = 120,
+    scheduler: Scheduler = None,
+    planner: PlannerName = "rules",
     as_json: Json = False,
 ) -> None:
     """Find and name the products in checkout pictures.
@@ -44,6 +46,7 @@ def detect(
     Example: twicelook detect frames/ --method agent --catalog shop --out agent.json
     """
     from twicelook import baskets
+    from twicelook.files import as_path
 
     with progress_bar("Counting") as progress:
         result = baskets.detect(
@@ -55,6 +58,8 @@ def detect(
             names=names,
             jobs=jobs,
             timeout=timeout,
+            scheduler=scheduler,
+            planner=planner,
             progress=progress,
         )
     for warning in result.warnings:
@@ -64,7 +69,9 @@ def detect(
     else:
         show_baskets(result)
         say(
-            f"Saved in {out}. Score it with `twicelook eval`." if out else "Add --out FILE to save the boxes."
+            f"Saved in {as_path(out)}. Score it with `twicelook eval`."
+            if out
+            else "Add --out FILE to save the boxes."
         )
     raise typer.Exit(int(any(image.review for image in result.images)))
 

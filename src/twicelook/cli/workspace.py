@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from twicelook.cli.catalog import Images
-from twicelook.cli.check import Jobs, Json
+from twicelook.cli.check import Jobs, Json, Scheduler
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
 from twicelook.errors import InputError
 
@@ -37,6 +37,10 @@ def serve(
         float | None,
         typer.Option(metavar="N", envvar="TWICELOOK_KEEP_DAYS", help="Delete uploads after so many days."),
     ] = None,
+    scheduler: Scheduler = None,
+    log_json: Annotated[
+        bool, typer.Option("--log-json", help="Log requests and jobs as JSON lines.")
+    ] = False,
 ) -> None:
     """Start the workspace and its worker. TWICELOOK_HOME names its folder.
 
@@ -48,9 +52,15 @@ def serve(
     from twicelook.workspace.worker import Worker
 
     workspace = open_snapshot(public) if public else Workspace.open()
-    worker = None if public else Worker(workspace, jobs, timeout, keep_days)
+    worker = None if public else Worker(workspace, jobs, timeout, keep_days, scheduler)
     server.serve(
-        workspace, host, port, worker, lambda address: say(f"{workspace.home} is at {address}"), tokens
+        workspace,
+        host,
+        port,
+        worker,
+        lambda address: say(f"{workspace.home} is at {address}"),
+        tokens,
+        log_json,
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from twicelook.errors import ImageError, InputError
 from twicelook.media.decoding import IMAGE_SUFFIXES, read_header
+from twicelook.s3 import S3Path
 
 
 def list_pictures(
@@ -14,6 +15,11 @@ def list_pictures(
     """Every file named and every picture under the folders named, once each, with its name in the batch."""
     pictures: dict[str, tuple[Path, Path]] = {}
     for path in paths:
+        if isinstance(path, S3Path):
+            pictures |= {
+                str(file): (file, name) for file, name in _in_s3(path, len(paths) > 1, leave_out, warnings)
+            }
+            continue
         if not os.path.lexists(path):
             raise InputError(f"{path} does not exist.")
         if path.is_dir():
@@ -26,6 +32,36 @@ def list_pictures(
     if not pictures:
         raise InputError(f"There is no picture in {', '.join(map(str, paths))}.")
     return dict(pictures.values())
+
+
+def _in_s3(
+    root: S3Path, named: bool, leave_out: Sequence[Path], warnings: list[str]
+) -> list[tuple[Path, Path]]:
+    """Objects are told by their names, since reading each would take long."""
+    others: list[str] = []
+    try:
+        files = list(root.objects(others))
+        if not files and root.is_file():
+            return [(root, Path(root.name))]
+    except OSError as error:
+        raise InputError(f"Cannot list {root}: {error.strerror}.") from error
+    found: list[tuple[Path, Path]] = []
+    for file in files:
+        name = Path(*file.parts[len(root.parts) :])
+        if any(part.startswith(".") for part in name.parts) or any(map(file.is_relative_to, leave_out)):
+            continue
+        if file.suffix.lower() in IMAGE_SUFFIXES:
+            found.append((file, Path(root.name * named, name)))
+        else:
+            others.append(file.name)
+    _pass_over(root, others, warnings)
+    return found
+
+
+def _pass_over(root: Path, others: list[str], warnings: list[str]) -> None:
+    if others:
+        listed = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
+        warnings.append(f"Passed over {len(others)} in {root} that are not pictures: {listed}")
 
 
 def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Iterator[Path]:
@@ -44,9 +80,7 @@ def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Ite
                 yield path
             else:
                 others.append(path.name)
-    if others:
-        listed = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
-        warnings.append(f"Passed over {len(others)} in {root} that are not pictures: {listed}")
+    _pass_over(root, others, warnings)
 
 
 def _is_picture(path: Path) -> bool:

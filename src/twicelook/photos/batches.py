@@ -1,19 +1,21 @@
 """A seller's whole batch: every photo checked on all cores, then what only the batch can tell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from twicelook.batch import Failure, Progress, run_batch
+from twicelook.batch import Cluster, Failure, Progress, run_batch
 from twicelook.errors import InputError, ModelsUnavailableError, OutputError
-from twicelook.files import PARTIAL_SUFFIX
+from twicelook.files import PARTIAL_SUFFIX, check_writable
 from twicelook.photos.delivery import MASKS, READY, STATE, Deliver, Delivery
 from twicelook.photos.inputs import Entry, gather, with_distinct_stems
 from twicelook.photos.manifest import apply_manifest
 from twicelook.photos.records import CheckResult, Reason
+from twicelook.s3 import S3Path
 from twicelook.vision.fingerprints import find_duplicates
 from twicelook.vision.networks import fetch_models
 
@@ -32,6 +34,7 @@ def check_batch(
     jobs: int | None,
     timeout: float,
     progress: Progress,
+    scheduler: str | None = None,
 ) -> Batch:
     out, warnings = deliver.out, list[str]()
     entries = _entries(paths, out, warnings)
@@ -44,7 +47,18 @@ def check_batch(
         if entry.missing
     }
     with _claimed(out):
-        _run(deliver, entries, done, jobs, timeout, progress, warnings)
+        cluster = (
+            Cluster(scheduler, fetch_models, [*paths, *([out / STATE] if out else [])]) if scheduler else None
+        )
+        _run(
+            deliver,
+            entries,
+            done,
+            partial(run_batch, jobs=jobs, timeout=timeout, cluster=cluster),
+            progress,
+            warnings,
+            cluster is None,
+        )
 
     deliveries = [done[entry] for entry in entries]
     for entry, delivery in zip(entries, deliveries, strict=True):
@@ -74,7 +88,11 @@ def check_batch(
 
 def _entries(paths: Sequence[Path], out: Path | None, warnings: list[str]) -> list[Entry]:
     ours = [(out / name).resolve() for name in (READY, MASKS)] if out else []
-    entries = gather(paths, ours if out and (out / STATE).is_dir() else [], warnings)
+    try:
+        resuming = out is not None and (out / STATE).is_dir()
+    except OSError as error:
+        raise OutputError(f"Cannot write to {out}: {error.strerror}.") from error
+    entries = gather(paths, ours if resuming else [], warnings)
     for entry in entries:
         if any(entry.path.resolve().is_relative_to(folder) for folder in ours):
             raise InputError(f"{entry.path} lies where outputs are written. Choose another output folder.")
@@ -85,16 +103,16 @@ def _run(
     deliver: Deliver,
     entries: list[Entry],
     done: dict[Entry, Delivery],
-    jobs: int | None,
-    timeout: float,
+    run: Callable[[Deliver, list[Entry]], Iterable[tuple[Entry, Delivery | Failure]]],
     progress: Progress,
     warnings: list[str],
+    local: bool,
 ) -> None:
     """The networks are fetched only once a photo has asked for them, and that photo is then done again."""
-    fetched = False
+    fetched = not local  # the workers of a cluster fetch their own
     while waiting := [entry for entry in entries if entry not in done]:
         progress(len(done), len(entries))
-        for entry, answer in run_batch(deliver, waiting, jobs, timeout):
+        for entry, answer in run(deliver, waiting):
             delivery = (
                 deliver.failed(entry, answer.kind, answer.message) if isinstance(answer, Failure) else answer
             )
@@ -115,7 +133,9 @@ def _run(
 def _claimed(out: Path | None) -> Iterator[None]:
     """Hold the output folder against a second run, and clear away what a killed one left half written."""
     with ExitStack() as stack:
-        if out:
+        if isinstance(out, S3Path):  # which has no locks, and no half-written objects
+            check_writable(out / STATE / "lock")
+        elif out:
             try:
                 for name in (STATE, READY):
                     (out / name).mkdir(parents=True, exist_ok=True)
@@ -124,6 +144,6 @@ def _claimed(out: Path | None) -> Iterator[None]:
                 raise OutputError(f"Another run is writing to {out}.") from error
             except OSError as error:
                 raise OutputError(f"Cannot write to {out}: {error.strerror}.") from error
-            for partial in out.rglob(f".*{PARTIAL_SUFFIX}"):
-                partial.unlink()
+            for leftover in out.rglob(f".*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
         yield

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from twicelook.agent import Gate, Run, run_loop
+from twicelook.agent import Gate, Planner, Run, first_permitted, run_loop
 from twicelook.errors import ImageError, ModelsUnavailableError
 from twicelook.media import (
     Mask,
@@ -50,12 +50,17 @@ class Checked:
 
 
 def check_photo(
-    data: bytes, name: str, market: Market, verify: bool = True, outline: Mask | None = None
+    data: bytes,
+    name: str,
+    market: Market,
+    verify: bool = True,
+    outline: Mask | None = None,
+    planner: Planner = first_permitted,
 ) -> Checked:
     """``outline`` is the product as a person has marked it."""
     started = time.perf_counter()
     try:
-        checked = _check(data, decode_image(data), name, market, verify, outline)
+        checked = _check(data, decode_image(data), name, market, verify, outline, planner)
     except ImageError as error:
         checked = Checked(unreadable(name, error.code, error.message))
     checked.result.sha256 = hashlib.sha256(data).hexdigest()
@@ -68,7 +73,13 @@ def unreadable(name: str, code: str, message: str) -> PhotoResult:
 
 
 def _check(
-    data: bytes, picture: Picture, name: str, market: Market, verify: bool, outline: Mask | None
+    data: bytes,
+    picture: Picture,
+    name: str,
+    market: Market,
+    verify: bool,
+    outline: Mask | None,
+    planner: Planner,
 ) -> Checked:
     shot = _first_look(picture, len(data), market, outline)
     result = PhotoResult(file=name, verdict="pass", measured=shot.measured(), notes=shot.notes)
@@ -86,7 +97,7 @@ def _check(
     # No tool adds an overlay, so they are looked for again only in the saved file.
     task = FixPhoto(market.without(NoOverlays), verify)
     working, window = working_copy(shot, task.market)
-    run = run_loop(task, State(working, None), BUDGET, verify=verify)
+    run = run_loop(task, State(working, None), BUDGET, planner, verify)
     result.steps, fixed = run.steps, run.state.shot
     checked = replace(checked, tried=task.tried, placed=fixed.box)
     if run.state.mask is not None and fixed.where.by != "guess":

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from twicelook import __version__
+from twicelook.agent import Planner, first_permitted
 from twicelook.batch import Journal
 from twicelook.errors import ImageError
 from twicelook.files import write_atomically
@@ -53,6 +54,7 @@ class Deliver:
     out: Path | None
     masks: bool
     verify: bool
+    planner: Planner = first_permitted
 
     def __call__(self, entry: Entry) -> Delivery:
         # A name that is not valid Unicode cannot go into JSON.
@@ -64,13 +66,14 @@ class Deliver:
         market = self.market if entry.role == "main" else self.market.for_secondary()
         deciding = [rule.decides for rule in market.rules]
         settings = __version__, market.model_dump_json(), deciding, self.masks, self.verify, str(entry.stem)
-        signature = _sha256(ascii(settings).encode() + hashlib.sha256(data).digest())
+        chooser = "" if self.planner is first_permitted else self.planner
+        signature = _sha256(ascii((*settings, chooser)).encode() + hashlib.sha256(data).digest())
         earlier = self._earlier(entry)
         if earlier and earlier.signature == signature and not earlier.lacked_models and self._intact(earlier):
             earlier.resumed, earlier.result.file = True, name
             return earlier
         self._withdraw(earlier)
-        checked = check_photo(data, name, market, self.verify)
+        checked = check_photo(data, name, market, self.verify, planner=self.planner)
         delivery = Delivery(result=checked.result, signature=signature)
         if checked.original is not None:
             delivery.fingerprint = fingerprint(checked.original)

@@ -40,7 +40,8 @@ def _download(data: bytes, name: str, media_type: str = "application/octet-strea
 
 
 @router.get("/health")
-async def health() -> dict[str, str]:
+def health(db: Db) -> dict[str, str]:
+    """It answers only while the database does."""
     return {"status": "ok", "version": __version__}
 
 

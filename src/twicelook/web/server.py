@@ -4,11 +4,13 @@ import ipaddress
 import socket
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from typing import Any
 
 import uvicorn
 
 from twicelook.errors import InputError
 from twicelook.web.app import create_app
+from twicelook.web.logs import log_as_json
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.tokens import local_user, token_names
 from twicelook.workspace.worker import Worker
@@ -21,6 +23,7 @@ def serve(
     worker: Worker | None,
     ready: Callable[[str], None],
     tokens: bool = False,
+    log_json: bool = False,
 ) -> None:
     """``ready`` is called with the address, once connections are taken."""
     try:
@@ -37,7 +40,10 @@ def serve(
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     app = create_app(workspace, None if tokens else local_user(), [host.lower(), str(address[0])])
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, server_header=False)
+    if log_json:
+        log_as_json()
+    logs: dict[str, Any] = {"log_config": None} if log_json else {"log_level": "warning"}
+    config = uvicorn.Config(app, **logs, timeout_graceful_shutdown=2, server_header=False)
     with listener, suppress(KeyboardInterrupt), worker.running() if worker else nullcontext():
         ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])

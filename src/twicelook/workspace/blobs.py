@@ -10,11 +10,14 @@ from typing import IO
 
 from twicelook.errors import ImageError, TooLargeError
 from twicelook.files import write_atomically
+from twicelook.s3 import S3Path
 
 
 @dataclass(frozen=True)
 class Blobs:
     folder: Path
+    local: Path
+    """The same, unless ``folder`` is in S3. Then it holds working copies."""
 
     def put(self, data: bytes) -> str:
         sha = hashlib.sha256(data).hexdigest()
@@ -42,8 +45,10 @@ class Blobs:
     def on_disk(self, sha: str) -> Path:
         """For a large file that is read in parts. It is checked once, and again if it is touched."""
         with suppress(OSError):
-            _check(self, sha, self.path(sha).stat().st_mtime_ns)
-            return self.path(sha)
+            if not (path := self.local / sha[:2] / sha).exists():
+                write_atomically(path, self.get(sha))
+            _check(Blobs(self.local, self.local), sha, path.stat().st_mtime_ns)
+            return path
         raise ImageError("store_damaged", "The stored file is missing.")
 
     def path(self, sha: str) -> Path:
@@ -52,7 +57,7 @@ class Blobs:
     @property
     def scratch(self) -> Path:
         """Where a job lays files out by name. It is removed when the job ends."""
-        return self.folder / "scratch"
+        return self.local / "scratch"
 
     def lay_out(self, files: dict[str, str], within: str) -> Path:
         for name, sha in files.items():
@@ -63,7 +68,9 @@ class Blobs:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def erase(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.local, ignore_errors=True)
+        for each in self.folder.objects() if isinstance(self.folder, S3Path) else ():
+            each.unlink()
 
 
 @lru_cache(maxsize=256)

@@ -1,20 +1,20 @@
 """A workspace folder: one database, and the runs' files."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
-from sqlalchemy import URL, Connection, Engine, create_engine
-from sqlalchemy.event import listens_for
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DatabaseError, DataError, IntegrityError
 
 from twicelook.errors import ConflictError, InputError, OutputError
+from twicelook.files import check_writable
+from twicelook.s3 import S3Path
 from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.databases import Postgres, Sqlite
 
 DATABASE = "workspace.sqlite"
 
@@ -29,15 +29,22 @@ class Workspace:
 
     home: Path
     read_only: bool = False
+    database_url: str | None = field(default=None, repr=False)
+    blob_url: str | None = None
 
     @classmethod
     def open(cls, home: Path | None = None) -> "Workspace":
-        """Make it if need be, and bring its schema up to date."""
+        """Make it if need be, and migrate its schema. Without ``home``, the environment says where."""
         from alembic import command
         from alembic.config import Config
         from alembic.util import CommandError
 
-        workspace = cls((home or default_home()).absolute())
+        elsewhere = [None if home else os.environ.get(f"TWICELOOK_{name}") for name in ("DATABASE", "BLOBS")]
+        workspace = cls((home or default_home()).absolute(), False, *elsewhere)
+        if workspace.blob_url:
+            if not workspace.blob_url.startswith("s3://"):
+                raise InputError("TWICELOOK_BLOBS must be like s3://bucket/prefix.")
+            check_writable(workspace.blobs("trial").folder)
         try:
             workspace.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         except OSError as error:
@@ -57,19 +64,26 @@ class Workspace:
         return workspace
 
     def blobs(self, run: str) -> Blobs:
-        return Blobs(self.home / "blobs" / run)
+        local = self.home / "blobs" / run
+        return Blobs(S3Path(self.blob_url, run) if self.blob_url else local, local)
+
+    @property
+    def database(self) -> Sqlite | Postgres:
+        return (
+            Postgres(self.database_url) if self.database_url else Sqlite(self.home / DATABASE, self.read_only)
+        )
 
     @property
     def engine(self) -> Engine:
-        return _engine(self.home / DATABASE, self.read_only)
+        return self.database.engine
 
     def reading(self) -> AbstractContextManager[Connection]:
         """A connection that sees one moment of the database."""
-        return self._transaction("begin")
+        return self._transaction(self.database.begin_reading)
 
     def writing(self) -> AbstractContextManager[Connection]:
         """All or nothing. Writers take turns from the start, so what one has read stays true."""
-        return self._transaction("begin immediate")
+        return self._transaction(self.database.begin_writing)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
@@ -79,30 +93,12 @@ class Workspace:
                 yield db
         except IntegrityError as error:
             raise ConflictError("Something that this depends on was changed or deleted meanwhile.") from error
+        except DataError as error:
+            raise InputError("The database cannot hold such a value.") from error
         except DatabaseError as error:
-            raise OutputError(f"The workspace's database cannot be used: {error.orig}.") from error
+            cause = str(error.orig).partition("\n")[0]
+            raise OutputError(f"The workspace's database cannot be used: {cause}.") from error
 
     def scrub(self) -> None:
-        """Deleted rows are overwritten in the database. This clears them from its log too."""
-        with self.engine.connect() as db:
-            db.exec_driver_sql("pragma wal_checkpoint(truncate)")
-
-
-@cache
-def _engine(path: Path, read_only: bool) -> Engine:
-    address = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}"
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        creator=lambda: sqlite3.connect(address, 30, isolation_level=None, check_same_thread=False, uri=True),
-        pool_size=8,
-        max_overflow=-1,
-    )
-
-    @listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        if not read_only:
-            connection.executescript(
-                "pragma journal_mode = wal; pragma foreign_keys = on; pragma secure_delete = on"
-            )
-
-    return engine
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            db.exec_driver_sql(self.database.scrub)

@@ -12,11 +12,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from filelock import FileLock, Timeout
 from sqlalchemy import select, update
 
-from twicelook.batch import Failure, run_batch
+from twicelook.batch import Cluster, Failure, run_batch
 from twicelook.errors import TwicelookError
+from twicelook.vision.networks import fetch_models
 from twicelook.workspace import steps
 from twicelook.workspace.items import columns_of, get_item
 from twicelook.workspace.jobs import JOBS
@@ -40,6 +40,7 @@ class Worker:
     jobs: int | None = None
     timeout: float = 120
     keep_days: float | None = None
+    scheduler: str | None = None
     _stop: threading.Event = field(default_factory=threading.Event)
 
     @contextmanager
@@ -65,14 +66,12 @@ class Worker:
     def _serve(self, lane: str) -> None:
         while not self._stop.wait(0.1):
             try:
-                # The system releases the lock of a process that is killed.
-                with FileLock(self.workspace.home / f"{lane}.lock", timeout=0):
-                    while not self._stop.is_set():
+                with self.workspace.database.turn(lane) as ours:
+                    while ours and not self._stop.is_set():
                         if run := self._claim(_LANES[lane]):
                             self._do(run)
                         else:
                             self._stop.wait(0.1)
-            except Timeout:
                 self._stop.wait(0.5)
             except Exception as error:  # such as a disk too full to record the failure: wait, and try again
                 _log.error("Jobs are held up: %s", error)
@@ -112,6 +111,7 @@ class Worker:
         if not stopped:
             with self.workspace.writing() as db:
                 change_run(db, run.id, ["running"], state=state, error=message)
+            _log.info("A job ended.", extra={"fields": {"run": run.id, "kind": run.kind, "state": state}})
         if self._state(run) is None:  # it was deleted while its processes were still writing
             blobs.erase()
 
@@ -137,10 +137,16 @@ class Worker:
             self.jobs,
             self.timeout * JOBS[run.kind].patience,
             cancelled,
+            self._cluster(),
         ):
             self._record(run, id, answer)
         if JOBS[run.kind].finish and (run.kind, run.total) != ("photos", 1):
             once(steps.finish)
+
+    def _cluster(self) -> Cluster | None:
+        elsewhere = self.workspace.database_url and self.workspace.blob_url
+        shared = [] if elsewhere else [self.workspace.home]
+        return Cluster(self.scheduler, fetch_models, shared) if self.scheduler else None
 
     def _record(self, run: Run, id: int, answer: State | Failure) -> None:
         with self.workspace.writing() as db:
@@ -148,7 +154,8 @@ class Worker:
                 failed = JOBS[run.kind].failed
                 assert failed is not None
                 answer = failed(get_item(db, id), answer)
-            if change_run(db, run.id, ["running"], done=runs.c.done + 1):
+            still_pending = db.scalar(select(items.c.pending).where(items.c.id == id))
+            if still_pending and change_run(db, run.id, ["running"], done=runs.c.done + 1):
                 db.execute(update(items).where(items.c.id == id).values(pending=False, **columns_of(answer)))
 
 

@@ -1,0 +1,148 @@
+"""An ``s3://`` address as a path, for as much of ``Path`` as the jobs use. Its failures are ``OSError``s."""
+
+import errno
+import hashlib
+import io
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import platformdirs
+from filelock import FileLock
+
+from twicelook.errors import InputError
+
+SCHEME = "s3:"
+if TYPE_CHECKING:
+    _Path = Path
+else:
+    _Path = type(Path())
+
+
+@cache
+def aws_client(service: str, timeout: float = 30, attempts: int = 4) -> Any:
+    """Credentials, region and endpoint are found in AWS's usual ways."""
+    try:
+        import boto3
+        from botocore.config import Config
+    except ImportError as error:
+        raise InputError('AWS needs the extra: pip install ".[aws]" in the Twicelook folder.') from error
+    retries = {"mode": "standard", "total_max_attempts": attempts}
+    return boto3.Session().client(
+        service, config=Config(connect_timeout=5, read_timeout=timeout, retries=retries)
+    )
+
+
+@contextmanager
+def _s3() -> Iterator[Any]:
+    try:
+        yield aws_client("s3")
+    except Exception as error:
+        if not type(error).__module__.startswith(("botocore", "urllib3")):
+            raise
+        code = (getattr(error, "response", None) or {}).get("Error", {}).get("Code")
+        number = errno.ENOENT if code in ("404", "NoSuchKey") else errno.EIO
+        raise OSError(number, " ".join(str(error).split()).rstrip(".")) from error
+
+
+class S3Path(_Path):
+    """A folder is any prefix with something under it, so none is ever made or removed."""
+
+    def __str__(self) -> str:
+        return f"{SCHEME}//{'/'.join(self.parts[1:])}" if self.parts[:1] == (SCHEME,) else super().__str__()
+
+    @property
+    def _address(self) -> dict[str, str]:
+        return {"Bucket": "".join(self.parts[1:2]), "Key": "/".join(self.parts[2:])}
+
+    def absolute(self) -> Self:
+        return self
+
+    def resolve(self, strict: bool = False) -> Self:
+        return self
+
+    def mkdir(self, *_: Any, **__: Any) -> None:
+        return
+
+    def _head(self) -> Any:
+        if len(self.parts) < 3:
+            raise FileNotFoundError(errno.ENOENT, "It is a bucket")
+        with _s3() as s3:
+            return s3.head_object(**self._address)
+
+    def stat(self, **_: Any) -> os.stat_result:
+        head = self._head()
+        changed = head["LastModified"].timestamp()
+        return os.stat_result((stat.S_IFREG, 0, 0, 1, 0, 0, head["ContentLength"], changed, changed, changed))
+
+    def is_file(self, **_: Any) -> bool:
+        try:
+            return bool(self._head())
+        except FileNotFoundError:
+            return False
+
+    def is_dir(self, **_: Any) -> bool:
+        return next(self._keys(most=1), None) is not None
+
+    def exists(self, **_: Any) -> bool:
+        return self.is_dir() or self.is_file()
+
+    def read_bytes(self) -> bytes:
+        with _s3() as s3, closing(s3.get_object(**self._address)["Body"]) as body:
+            return bytes(body.read())
+
+    def open(self, *_: Any, **__: Any) -> Any:
+        """For reading bytes."""
+        return io.BytesIO(self.read_bytes())
+
+    def write_bytes(self, data: Any) -> int:
+        """S3 shows the whole object or none of it."""
+        with _s3() as s3:
+            s3.put_object(**self._address, Body=data)
+        return len(data)
+
+    def unlink(self, missing_ok: bool = False) -> None:
+        with _s3() as s3:
+            s3.delete_object(**self._address)
+
+    def _keys(self, most: int = 1000) -> Iterator[str]:
+        """Below it, without its own prefix."""
+        bucket, prefix = self._address["Bucket"], "".join(f"{part}/" for part in self.parts[2:])
+        with _s3() as s3:
+            pages = s3.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=bucket, Prefix=prefix, PaginationConfig={"PageSize": most}):
+                yield from (each["Key"].removeprefix(prefix) for each in page.get("Contents", []))
+
+    def objects(self, odd: list[str] | None = None) -> Iterator[Self]:
+        """All that lie below it. A key that no path can spell, such as ``a//b``, goes to ``odd``."""
+        for key in self._keys():
+            if not {"", ".", ".."} & set(key.split("/")):
+                yield self / key
+            elif odd is not None and key[-1:] not in ("", "/"):
+                odd.append(key)
+
+    def local_copy(self) -> Path:
+        """A file in the user's cache, which is fetched again when the object has changed."""
+        name = hashlib.sha256(f"{self}{self._head()['ETag']}".encode()).hexdigest()[:24]
+        copy = platformdirs.user_cache_path("twicelook") / "s3" / name / self.name
+        self.download(copy)
+        return copy
+
+    def download(self, path: Path) -> None:
+        """Unless the file is there. Processes take turns, so one downloads, and none sees half of it."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.is_file():
+                partial = path.with_suffix(".part")
+                with (
+                    _s3() as s3,
+                    closing(s3.get_object(**self._address)["Body"]) as body,
+                    partial.open("wb") as file,
+                ):
+                    shutil.copyfileobj(body, file, 2**20)
+                partial.replace(path)

@@ -120,9 +120,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, weights_on_s3():
         bundle, out = Path(scratch, "bundle"), Path(scratch, "out")
         add_own_code(bundle)
-        command = [Path(sys.executable).with_name("twicelook"), "check", options.photos, "--out", out]
+        command = [str(Path(sys.executable).with_name("twicelook")), "check", str(options.photos)]
         checked = subprocess.run(
-            [*command, "--market", options.market, "--jobs", "1", "--json"], stdout=subprocess.PIPE
+            [*command, "--out", str(out), "--market", options.market, "--jobs", "1", "--json"],
+            stdout=subprocess.PIPE,
         )
         photos = json.loads(checked.stdout)["photos"]
         check = f"/api/check?market={options.market}"

@@ -18,7 +18,6 @@ _HIDING = (
     "blur",
     "glare",
 )
-_RESTLESS = 6.0  # seconds either way without a settled frame
 
 
 def reconcile(clip: ClipResult, log: TillLog, given: float | None, skus: Sequence[str]) -> None:
@@ -78,7 +77,7 @@ class _Judge:
         elif not track.sure or track.sku == UNKNOWN:
             doubt = "The item could not be named for sure."
         else:
-            doubt = self._doubt_of_track(track) or self._poor(scan.time - 1, scan.time + 1)
+            doubt = self._doubt_of_track(track)
         seen = f"{_called(track)} was in view when {scan.sku} was scanned."
         return ("cannot_tell", f"{seen} {doubt}") if doubt else ("scanned_as_other", seen)
 
@@ -120,16 +119,16 @@ class _Judge:
             if scan.quantity > 1
             else f"{scan.sku} was scanned, and no item was seen for it."
         )
-        near = [look for look in self._clip.looks if abs(look.time - scan.time) < _RESTLESS]
+        near = [look for look in self._clip.looks if abs(look.time - scan.time) < NEAR / 2]
         if not -NEAR / 2 <= scan.time <= self._clip.duration + NEAR / 2:
             doubt = "The scan lies outside the clip."
         elif scan.unresolved or (self._skus and sku_key(scan.sku) not in self._skus):
             doubt = "It is not in the catalog, and may be a fee or a service."
         elif poor := self._poor(scan.time - NEAR, scan.time + NEAR):
             doubt = poor
-        elif any(set(look.reasons) & set(_HIDING) for look in near if abs(look.time - scan.time) < NEAR / 2):
+        elif any(set(look.reasons) & set(_HIDING) for look in near):
             doubt = "Something was in view that could not be made out."
-        elif len(near) > 3 and not any(look.settled for look in near):
+        elif near and not any(look.settled for look in near):
             doubt = "Nothing lay still at that time."
         else:
             return "scanned_not_seen", told

@@ -39,6 +39,8 @@ class _Item:
     found: int
     sure_of: set[str] = field(default_factory=set)
     certain: bool = False
+    """That it is a product. It is ``likely`` if only the picture's quality leaves a doubt."""
+    likely: bool = False
     entry: Box | None = None
     """Where it came into view, if it was seen to."""
     exit: Box | None = None
@@ -118,7 +120,7 @@ class Tracker:
                 seen.remove(new)
         missing = [item for item in unfound if not item.follower.showing]
         for new in filter(lambda new: self._is_new(beat, new), seen):
-            self._follow_back(new)
+            self._follow_back(new, missing)
             if moved := [item for item in missing if _was_moved(item, new)]:
                 nearest = min(moved, key=lambda item: _distance(item.path[-1][1], new.path[0][1]))
                 nearest.absorb(new)
@@ -147,6 +149,7 @@ class Tracker:
         ]
         poor = bool(beat.fault) or any(each.bbox is None for each in count.reasons)
         sure = product.score >= COUNTED and not (doubts or poor)
+        likely = product.score >= COUNTED and not set(doubts) & set(_OF_PRESENCE)
         weight = product.score * (1 if sure else 0.4) * (0.3 if product.sku == UNKNOWN else 1)
         now, box = Moment(index=beat.index, time=beat.time), (x, y, width, height)
         return _Item(
@@ -163,7 +166,8 @@ class Tracker:
             beat.tiny,
             beat.index,
             {product.sku} if sure else set(),
-            product.score >= COUNTED and not (poor or set(doubts) & set(_OF_PRESENCE)),
+            likely and not (beat.fault or (poor and product.sku == UNKNOWN)),
+            likely,
         )
 
     def _is_new(self, beat: Beat, new: _Item) -> bool:
@@ -173,7 +177,7 @@ class Tracker:
             reaches_in = within(box, (2, 2, width - 4, height - 4)) < 0.999
             if reaches_in or not new.certain or (self._named and not beat.settled):
                 return False
-        elif not (new.certain or (beat.fault and beat.settled)):
+        elif not new.likely:
             return False
         return not any(
             max(within(box, item.follower.box), within(item.follower.box, box)) > 0.75
@@ -182,15 +186,23 @@ class Tracker:
             if item.follower.showing
         )
 
-    def _follow_back(self, new: _Item) -> None:
+    def _follow_back(self, new: _Item, missing: list[_Item]) -> None:
+        """It may turn out to be one of the ``missing``, but no other item."""
         follower, still = copy(new.follower), True
         for beat, later, motion in reversed(self._past):
             if follower.showing:  # nothing has moved since the later frame
                 new.first = Moment(index=later.index, time=later.time)
                 new.rest = later.time if still else new.rest
                 new.path[0] = later.index, follower.box
-            others = [_box_at(each, beat.index) for each in self._present if each.first.index <= beat.index]
+            there = (
+                each
+                for each in [*self._gone[-20:], *self._present]
+                if each.first.index <= beat.index <= each.last.index
+            )
+            others = [_box_at(each, beat.index) for each in there if each not in missing]
             follower.step(beat.tiny, motion, others)
+            if any(overlap(follower.box, other) > 0.5 for other in others):
+                return
             if follower.showing:
                 still = still and overlap(follower.box, new.follower.box) > 0.9
                 new.first = Moment(index=beat.index, time=beat.time)

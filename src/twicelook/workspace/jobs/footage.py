@@ -57,9 +57,9 @@ def add_footage(
             raise InputError("The upload holds no MP4, MOV, WebM or AVI file.")
         tables = {
             f"{role}/{PurePosixPath(each).name}": sha
-            for role, sent in (("scans", list(scans)), ("barcodes", list(barcodes)))
-            if sent
-            for each, sha in take_in(sent[:1], draft.blobs).items()
+            for role, sent in (("scans", scans), ("barcodes", barcodes))
+            for file in sent
+            for each, sha in take_in([file], draft.blobs).items()
         }
         if (settings.offset and len(clips) > 1) or (tables and not settings.method):
             raise InputError("An offset holds for one clip." if settings.method else "A log needs a method.")

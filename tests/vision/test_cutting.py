@@ -8,7 +8,7 @@ from twicelook.media import read_image
 from twicelook.vision import cutting, networks
 from twicelook.vision.cutting import compare, cut_by_networks
 from twicelook.vision.finder import faint_reach, find_product
-from twicelook.vision.masks import iou
+from twicelook.vision.masks import bounds, iou
 from twicelook.vision.matting import lay_on_white
 from twicelook.vision.segmenter import QUICK_SIDE, SIDE, Segmenter
 
@@ -56,11 +56,20 @@ def test_a_quick_look_stands_only_beyond_doubt_and_cuts_as_the_close_one_does(mo
     assert sides[1:] == [QUICK_SIDE, SIDE] and iou(quick.alpha, close.alpha) > 0.99
 
 
-@pytest.mark.parametrize("name", ["backpack_dog_01.jpg", "rc_car_00.jpg"])
-def test_a_faint_strap_or_aerial_gets_the_close_look(models, data, sides, name):
-    pixels = read_image(data / "photos/phone" / name).pixels
-    cut_by_networks(pixels, find_product(pixels).mask, beyond_doubt=lambda agreement: True)
-    assert sides[-1] == SIDE
+@pytest.mark.parametrize(
+    ("name", "grows"),
+    [("phone/backpack_dog_02.jpg", True), ("clothing/07.jpg", False)],
+    ids=["strap", "hanger"],
+)
+def test_a_faint_part_gets_the_close_look_and_stays_unless_it_leaves_the_frame(
+    models, data, sides, name, grows
+):
+    pixels = read_image(data / "photos" / name).pixels
+    rough = find_product(pixels).mask
+    asked = cut_by_networks(pixels, rough, beyond_doubt=lambda agreement: True)
+    assert sides == [SIDE]
+    box, plain = bounds(asked.alpha), bounds(cut_by_networks(pixels, rough).alpha)
+    assert (box.width + box.height > 1.02 * (plain.width + plain.height)) == grows
 
 
 def test_only_faint_marks_that_join_the_product_count_as_its_reach():

@@ -69,7 +69,8 @@ def cut_by_networks(
 ) -> Cut:
     """SAM 2's outline against the finder's own. The second try sees a mirrored picture at another scale.
 
-    Given ``beyond_doubt``, a first try starts with a quick look, whose cut stands if its agreement passes.
+    Given ``beyond_doubt``, the effort suits the picture. Where the finder half sees a part, SAM 2 is asked
+    about it. Elsewhere a first try starts with a quick look, whose cut stands if its agreement passes.
     """
     window = _around(rough, pixels, 0.22 if second_try else 0.1)
     mirror = slice(None, None, -1 if second_try else 1)
@@ -77,11 +78,13 @@ def cut_by_networks(
         view = _view(pixels, window)
         seen = np.ascontiguousarray(view[:, mirror])
         found = find_product(seen, 30 if second_try else 26)
-        if beyond_doubt and may_widen and not second_try:
+        hazy = beyond_doubt is not None and faint_reach(like(found.logits, view)) > _HAZE
+        if beyond_doubt and may_widen and not (second_try or hazy):
             quick = _quick_cut(pixels, window, view, found, beyond_doubt)
             if quick:
                 return quick
-        drawn = outline(Segmenter(seen), found.mask)
+        faint = _within_frame(found, _frame(window, pixels.shape, found.mask)[:, mirror]) if hazy else None
+        drawn = outline(Segmenter(seen), found.mask, faint)
         outlined, thin, spotted = (like(array, view)[:, mirror] for array in (*drawn, found.logits))
         wider = _widened(window, above(outlined, 0), pixels.shape)
         if wider == window or not may_widen:
@@ -98,8 +101,6 @@ def _quick_cut(
 ) -> Cut | None:
     """At a smaller size SAM 2 draws a body as well, but loses straps: any sign of one ends the try."""
     spotted = like(found.logits, view)
-    if faint_reach(spotted) > _HAZE:
-        return None
     outlined, thin = (like(array, view) for array in outline(Segmenter(view, QUICK_SIDE), found.mask))
     first, second = above(outlined, 0), above(spotted, 0)
     if thin.any() or _widened(window, first, pixels.shape) != window:
@@ -108,6 +109,20 @@ def _quick_cut(
     agreement = compare(view, first, second, snapped, unsure)
     agreement = replace(agreement, stray=max(found.stray, agreement.stray))
     return Cut(_in_full(pixels, window, snapped), agreement) if beyond_doubt(agreement) else None
+
+
+def _frame(window: Window, shape: tuple[int, ...], drawn_like: Mask) -> Mask:
+    """Those sides of the window that are the picture's own."""
+    sides = np.zeros_like(drawn_like)
+    bands = sides[:, :4], sides[:4], sides[:, -4:], sides[-4:]
+    for band, edge, limit in zip(bands, window, (0, 0, shape[1], shape[0]), strict=True):
+        band[:] = 255 if edge == limit else 0
+    return sides
+
+
+def _within_frame(found: Found, frame: Mask) -> Mask:
+    """A faint part that leads out of the picture is what the product hangs from."""
+    return found.faint & ~holding(found.faint & ~grow(found.mask, 2), frame)
 
 
 def fuse(outlined: Floats, thin: Mask, spotted: Floats) -> Floats:

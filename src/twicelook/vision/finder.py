@@ -25,6 +25,11 @@ class Found:
     def mask(self) -> Mask:
         return above(self.logits, 0)
 
+    @property
+    def faint(self) -> Mask:
+        """The mask with all that joins it and just might be product."""
+        return holding(above(self.logits, _FAINT), self.mask)
+
 
 def find_product(pixels: Pixels, side: int = 26) -> Found:
     """The product with its fellow units, without specks and without things that reach in from the edge."""

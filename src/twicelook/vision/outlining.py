@@ -4,14 +4,17 @@ import cv2
 import numpy as np
 
 from twicelook.media import Floats, Mask, resize
-from twicelook.vision.masks import above, bounds, deepest, disc, grow, holding, iou, pieces
+from twicelook.vision.masks import above, area, bounds, deepest, disc, grow, holding, iou, like, pieces
 from twicelook.vision.segmenter import Point, Segmenter
 
 _SMALLEST_MISS = 0.014  # of the mask's side: the radius of a difference that is worth another prompt
 
 
-def outline(segmenter: Segmenter, found: Mask) -> tuple[Floats, Mask]:
-    """Logits of the product, and the thin parts in them that no box had taken in."""
+def outline(segmenter: Segmenter, found: Mask, faint: Mask | None = None) -> tuple[Floats, Mask]:
+    """Logits of the product, and the thin parts in them that its box had not taken in.
+
+    ``faint`` is where the finder half saw something, which SAM 2 is then asked about.
+    """
     target = above(resize(found, segmenter.mask_side, segmenter.mask_side))
     total = np.full(target.shape, -12, np.float32)
     for piece in pieces(target, least=0.02, most=8):
@@ -19,7 +22,11 @@ def outline(segmenter: Segmenter, found: Mask) -> tuple[Floats, Mask]:
     total = _with_other_units(segmenter, total, target)
     reach = _from_within(segmenter, above(total, 0))
     thin = _thin_parts(reach, above(total, 0))
-    return np.where(grow(thin, 1) > 0, np.maximum(total, reach + 3), total), thin
+    total = np.where(grow(thin, 1) > 0, np.maximum(total, reach + 3), total)
+    if faint is not None:
+        wider, parts = _faint_parts(segmenter, above(total, 0), above(like(faint, target)))
+        total, thin = np.where(parts > 0, np.maximum(total, wider), total), thin | parts
+    return total, thin
 
 
 def _point(x: int, y: int, mask: Mask) -> Point:
@@ -91,3 +98,15 @@ def _thin_parts(reach: Floats, body: Mask) -> Mask:
     attached = holding(ridges & ~grow(body, 1), grow(body, 3))
     parts = holding(attached, ~grow(body, 0.04 * len(body)), least=3)
     return ridges & grow(parts, 2)
+
+
+def _faint_parts(segmenter: Segmenter, body: Mask, faint: Mask) -> tuple[Floats, Mask]:
+    """Logits from a box with room for the faint marks, and the far-reaching parts that both networks see."""
+    either = faint | body
+    wider = _best(segmenter.outline([edge / len(body) for edge in bounds(either)]), either)[1]
+    gained = holding(above(wider, 0) & ~grow(body, 1), grow(body, 3))
+    parts = np.zeros_like(body)
+    for part in pieces(holding(gained, ~grow(body, 0.04 * len(body)), least=3)):
+        if area(part & grow(faint, 1)) > 0.8 * area(part):
+            parts |= part
+    return wider, grow(parts, 2)

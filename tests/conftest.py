@@ -32,6 +32,14 @@ def data():
     return DATA
 
 
+@pytest.fixture(autouse=True)
+def _fresh_aws_clients():
+    """A client remembers its endpoint, and tests change that."""
+    from twicelook.s3 import aws_client
+
+    aws_client.cache_clear()
+
+
 @pytest.fixture(scope="session")
 def s3():
     """A client of a moto server on loopback, which every process started from here uses for AWS."""

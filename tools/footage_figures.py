@@ -1,4 +1,4 @@
-"""The simulated transactions of docs/figures-checkout.md: real cut-outs, moved over a drawn counter.
+"""The simulated transactions of docs/figures.md: real cut-outs, moved over a drawn counter.
 
 Run: python tools/footage_figures.py CHECKOUT CATALOG OUT [SEED [COUNT]]. Clips in OUT are used again.
 """
@@ -15,6 +15,7 @@ import numpy as np
 import yaml
 
 import twicelook
+from twicelook.bench.trials import Share
 from twicelook.checkout.footage.records import ALERTS
 from twicelook.media import read_image
 from twicelook.media.filming import write_clip
@@ -102,7 +103,16 @@ def transactions(products, catalog, out, seed, count):
                 *(f"\n   {f.time:.1f} {f.kind} {f.message}" for f in result.findings),
                 flush=True,
             )
-    print(dict(tally), f"\nOffset error: median {np.median(errors):.2f} s, largest {max(errors):.2f} s.")
+    planted, found = (sum(tally[f"{slip}{end}"] for slip in EXPECTED) for end in ("", " found"))
+    kinds = ", ".join(f"{tally[f'{slip} found']} of {tally[slip]} {slip}s" for slip in EXPECTED)
+    print(f"Planted faults found: {Share.among(n < found for n in range(planted))}: {kinds}.")
+    for group in ("honest", "faulty"):
+        print(f"False alerts in {tally[group]} {group} transactions: {tally[f'false in {group}']}.")
+    print(
+        f"{tally['items']} items gave {tally['tracks']} tracks, and {tally['unsure']} findings of "
+        "cannot_tell."
+    )
+    print(f"Error of the clock offset: median {np.median(errors):.2f} s, largest {max(errors):.2f} s.")
     print(
         f"{filmed:.0f} s of footage took {seconds:.0f} s, start-up included: {filmed / seconds:.2f}x "
         "real time."

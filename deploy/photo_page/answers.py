@@ -4,14 +4,12 @@ import re
 from base64 import b64encode
 from pathlib import PurePosixPath
 
-import cv2
-import numpy as np
-
 from deploy.photo_page.events import LARGEST_PHOTO, Refusal, Response, as_json, fits
-from twicelook.media import Pixels, decode_image, encode_jpeg, shrink, source_type_xmp
+from twicelook.media import decode_image, encode_jpeg, shrink, source_type_xmp
 from twicelook.photos.checking import Checked, check_photo
+from twicelook.photos.comparing import lined_up
 from twicelook.photos.markets import Market
-from twicelook.vision.masks import Window, bounds
+from twicelook.vision.masks import bounds
 
 _VIEWS = 1400, 600  # the previews' longer side, and what they fall back to
 _ROOM_FOR_PREVIEWS = 300_000
@@ -69,25 +67,13 @@ def _pictures(checked: Checked, side: int) -> dict[str, str]:
         pictures["after"] = after = shrink(checked.fixed, side)
         if checked.mask is not None and checked.placed:
             found = bounds(checked.mask, original.shape)
-            pictures["before"] = _in_place(original, found, checked.placed, after, checked.fixed)
+            pictures["before"] = lined_up(original, found, checked.fixed, checked.placed, after)
         else:
             pictures["before"] = shrink(original, side)
     for number, tried in enumerate(checked.tried, 1):
         if tried is not None:
             pictures[f"step-{number}"] = shrink(tried, side // 4)
     return {role: data_uri(encode_jpeg(pixels, 85)) for role, pixels in pictures.items()}
-
-
-def _in_place(original: Pixels, found: Window, placed: Window, preview: Pixels, fixed: Pixels) -> Pixels:
-    """The original with its product where the preview has it, so that a wipe compares like with like."""
-    reduced = len(preview) / len(fixed)
-    scale = reduced * placed.extent / max(1, found.extent)
-    # Averaged down first, because a warp alone would alias.
-    source = shrink(original, max(1, round(max(original.shape) * scale)))
-    rest = scale * len(original) / len(source)
-    x, y = (reduced * np.add(placed[:2], placed[2:]) - scale * np.add(found[:2], found[2:])) / 2
-    move = np.array([[rest, 0, x], [0, rest, y]])
-    return cv2.warpAffine(source, move, preview.shape[1::-1], borderValue=(128, 128, 128))
 
 
 def data_uri(jpeg: bytes) -> str:

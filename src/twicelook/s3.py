@@ -4,9 +4,8 @@ import errno
 import hashlib
 import io
 import os
-import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -43,7 +42,7 @@ def _s3() -> Iterator[Any]:
     try:
         yield aws_client("s3")
     except Exception as error:
-        if not type(error).__module__.startswith(("botocore", "urllib3")):
+        if not type(error).__module__.startswith(("boto", "s3transfer", "urllib3")):
             raise
         code = (getattr(error, "response", None) or {}).get("Error", {}).get("Code")
         number = errno.ENOENT if code in ("404", "NoSuchKey") else errno.EIO
@@ -133,16 +132,17 @@ class S3Path(_Path):
         self.download(copy)
         return copy
 
-    def download(self, path: Path) -> None:
-        """Unless the file is there. Processes take turns, so one downloads, and none sees half of it."""
+    def download(self, path: Path, check: Callable[[Path], object] = Path.stat) -> None:
+        """Unless the file is there. Processes take turns, and none sees one that fails ``check``."""
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if not path.is_file():
-                partial = path.with_suffix(".part")
-                with (
-                    _s3() as s3,
-                    closing(s3.get_object(**self._address)["Body"]) as body,
-                    partial.open("wb") as file,
-                ):
-                    shutil.copyfileobj(body, file, 2**20)
+            if path.is_file():
+                return
+            partial = path.with_suffix(".part")
+            try:
+                with _s3() as s3, partial.open("wb") as file:
+                    s3.download_fileobj(**self._address, Fileobj=file)
+                check(partial)
                 partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)

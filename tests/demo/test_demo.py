@@ -1,9 +1,38 @@
 import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+README = (Path(__file__).parents[2] / "README.md").read_text()
 
 
-def test_the_demo_runs_both_jobs_on_its_drawn_samples(twicelook, tmp_path):
-    finished = twicelook("demo", "--no-serve", "--out", tmp_path)
-    photos = json.loads((tmp_path / "listing/report.json").read_text())["photos"]
+@pytest.fixture(scope="module")
+def tried(tmp_path_factory):
+    """The README's examples, of which the first is the demo."""
+    folder = tmp_path_factory.mktemp("readme")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "TWICELOOK_HOME": str(folder / "home")}
+    shell, python = (re.search(f"```{kind}\n(.*?)```", README, re.DOTALL)[1] for kind in ("sh", "python"))
+    script = "".join(f"{line}; echo EXIT $?\n" for line in shell.splitlines() if line)
+    return folder, *(
+        subprocess.run([program, "-c", code], capture_output=True, text=True, cwd=folder, env=env)
+        for program, code in (("bash", script), (sys.executable, python))
+    )
+
+
+def test_the_examples_in_the_readme_run(tried):
+    _, shell, python = tried
+    assert re.findall(r"EXIT (\d+)", shell.stdout) == list("010000010") and "Traceback" not in shell.stderr
+    assert python.stdout == "demo/photos/dark.jpg fixed\n"
+
+
+def test_the_demo_runs_every_job_on_its_drawn_samples(tried):
+    folder, shell, _ = tried
+    photos = json.loads((folder / "demo/listing/report.json").read_text())["photos"]
     told = {photo["file"].rpartition("/")[2]: (photo["verdict"], photo["reasons"][:1]) for photo in photos}
     assert {name: (verdict, *(r["code"] for r in first)) for name, (verdict, first) in told.items()} == {
         "clean.jpg": ("pass",),
@@ -13,9 +42,7 @@ def test_the_demo_runs_both_jobs_on_its_drawn_samples(twicelook, tmp_path):
         "on-a-table.jpg": ("fixed", "background"),
         "scene.jpg": ("review", "scene"),
     }
-    assert (
-        finished.returncode == 0
-        and "white_balance: kept" in finished.stdout
-        and "watershed" in finished.stdout
-        and "Mint was seen, and the log has no scan for it." in finished.stdout
+    said = shell.stdout.partition("EXIT")[0]
+    assert all(
+        text in said for text in ("white_balance: kept", "watershed", "Mint was seen, and the log has no")
     )

@@ -53,7 +53,7 @@ def test_from_a_clip_and_its_log_to_a_decided_finding(api, page, shop, sale, twi
     page.locator(".queue .grow a").click()
     expect(page.get_by_role("heading", name="Seen but not scanned")).to_be_visible()
     expect(page.locator(".player text").filter(has_text="Mint")).to_be_visible()
-    page.keyboard.press("a")
+    page.keyboard.press("r")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     assert api.get(f"/api/runs/{run}/alerts").json()["precision"] == 1
     assert api.get(f"/api/runs/{run}/report.csv").text.count(",fault") == 1

@@ -17,7 +17,8 @@ import platformdirs
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from twicelook.errors import ModelsUnavailableError
+from twicelook.errors import InputError, ModelsUnavailableError
+from twicelook.s3 import S3Path
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -93,37 +94,15 @@ def _copy_of(prefix: str, source: Source) -> Path:
 
 
 def _fetch_from_s3(prefix: str, source: Source) -> None:
-    """Processes take turns, so one downloads for all. Only a whole safetensors file gets the final name."""
-    from filelock import FileLock
-
+    address = S3Path(prefix, source.place)
     try:
-        import boto3
-        from boto3.exceptions import Boto3Error
-        from botocore.exceptions import BotoCoreError, ClientError
-    except ImportError as error:
-        advice = 'Weights from S3 need the extra: pip install ".[aws]" in the Twicelook folder.'
-        raise ModelsUnavailableError(advice) from error
-    address, path = f"{prefix.rstrip('/')}/{source.place}", _copy_of(prefix, source)
-    bucket, _, key = address.removeprefix(_S3).partition("/")
-    partial = path.with_suffix(".part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if path.is_file():
-                return
-            try:
-                with partial.open("wb") as file:
-                    boto3.Session().client("s3").download_fileobj(bucket, key, file)
-                with safe_open(partial, "np"):  # type: ignore[no-untyped-call, unused-ignore]
-                    pass
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+        address.download(_copy_of(prefix, source), check=lambda path: safe_open(path, "np"))  # type: ignore[no-untyped-call, unused-ignore]
     except SafetensorError as error:
         raise ModelsUnavailableError(f"{address} is not a whole safetensors file: {error}") from error
-    except (Boto3Error, BotoCoreError, ClientError, OSError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise ModelsUnavailableError(f"{address} could not be downloaded. {cause}") from error
+    except OSError as error:
+        raise ModelsUnavailableError(f"{address} could not be downloaded: {error.strerror}.") from error
+    except InputError as error:
+        raise ModelsUnavailableError(str(error)) from error
 
 
 class Network:

@@ -55,10 +55,14 @@ def batch_archive(workspace: Workspace, run: str) -> IO[bytes]:
 
 
 def footage_spreadsheet(db: Connection, run: str) -> bytes:
-    everything, outcomes = list(all_items(db, run)), {"confirmed": "fault", "rejected": "honest"}
+    everything = list(all_items(db, run))
     names = {item.id: item.name for item in everything}
     return findings_spreadsheet(
-        (names[item.source], item.content.finding, outcomes.get(item.verdict, ""))
+        (
+            names[item.source],
+            item.content.finding,
+            item.verdict if item.verdict in ("fault", "honest") else "",
+        )
         for item in everything
         if item.content.finding and item.source
     )

@@ -34,7 +34,7 @@ def decide(
 ) -> list[int]:
     """``accept`` lets the verdict stand. ``approve`` and ``reject`` say that the item is good, or is not.
 
-    Of a finding in footage, they say that there was a fault, or was none.
+    Of a finding in footage, the item is the sale: to approve a whole page accuses no one.
     """
     with workspace.reading() as db:
         before = [get_item(db, id) for id in dict.fromkeys(ids)]
@@ -58,6 +58,8 @@ def _decided(workspace: Workspace, item: Item, decision: Decision) -> State:
     state = item.state.model_copy(deep=True, update={"open": False})
     if decision == "accept":
         return state
+    if item.content.finding:
+        return state.model_copy(update={"verdict": "honest" if decision == "approve" else "fault"})
     if item.kind != "photos":
         return state.model_copy(update={"verdict": "confirmed" if decision == "approve" else "rejected"})
     content = state.content

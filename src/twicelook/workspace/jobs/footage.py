@@ -185,10 +185,7 @@ def _own(clip: Item, number: int) -> dict[str, str]:
 
 
 def reviewed_alerts(everything: Sequence[Item]) -> AlertScores:
-    """``confirmed`` says that there was a fault, and ``rejected`` that there was none.
-
-    A transaction counts once every alert in it has been decided.
-    """
+    """A transaction counts once every alert in it has been decided."""
     sales: defaultdict[object, list[tuple[bool, str]]] = defaultdict(list)
     for item in everything:
         if finding := item.content.finding:
@@ -197,8 +194,8 @@ def reviewed_alerts(everything: Sequence[Item]) -> AlertScores:
     findings = [finding for each in done for finding in each]
     return alert_scores(
         len(done),
-        (verdict == "confirmed" for alert, verdict in findings if alert),
-        (alert for alert, verdict in findings if verdict == "confirmed"),
+        (verdict == "fault" for alert, verdict in findings if alert),
+        (alert for alert, verdict in findings if verdict == "fault"),
     )
 
 

@@ -3,20 +3,18 @@
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import cv2
-import numpy as np
-
 from twicelook.batch import Failure
 from twicelook.errors import ImageError, InputError, ModelsUnavailableError
-from twicelook.media import IMAGE_SUFFIXES, Mask, Pixels, decode_image, encode_png, shrink
+from twicelook.media import IMAGE_SUFFIXES, Mask, decode_image, encode_png, shrink
 from twicelook.photos.checking import Checked, check_photo, unreadable
+from twicelook.photos.comparing import lined_up
 from twicelook.photos.delivery import suffixes_of
 from twicelook.photos.inputs import Entry, with_distinct_stems
 from twicelook.photos.manifest import apply_manifest
 from twicelook.photos.markets import Market, load_market, market_names
 from twicelook.photos.records import PhotoResult, Reason
 from twicelook.vision.fingerprints import find_duplicates, fingerprint
-from twicelook.vision.masks import Window, bounds, like
+from twicelook.vision.masks import bounds, like
 from twicelook.vision.networks import fetch_models
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem, all_items, get_item, set_state
@@ -126,20 +124,13 @@ def keep_pictures(blobs: Blobs, checked: Checked, content: Content) -> None:
         if checked.mask is not None and checked.placed:
             found = bounds(checked.mask, original.shape)
             pictures["before"] = keep_jpeg(
-                blobs, _lined_up(original, found, checked.fixed, checked.placed), VIEW
+                blobs,
+                lined_up(original, found, checked.fixed, checked.placed, shrink(checked.fixed, VIEW)),
+                VIEW,
             )
     for number, tried in enumerate(checked.tried, 1):
         if tried is not None:
             pictures[f"step-{number}"] = keep_jpeg(blobs, tried, 600)
-
-
-def _lined_up(original: Pixels, found: Window, fixed: Pixels, placed: Window) -> Pixels:
-    """The original, framed as the fixed photo is, so that a slider compares like with like."""
-    zoom = placed.extent / max(1, found.extent)
-    source = shrink(original, round(max(original.shape) * min(1, zoom)))
-    shift = (np.add(placed[:2], placed[2:]) - zoom * np.add(found[:2], found[2:])) / 2
-    move = np.c_[np.eye(2) * zoom * len(original) / len(source), shift]
-    return cv2.warpAffine(source, move, fixed.shape[1::-1], borderValue=(128, 128, 128))
 
 
 def _failed(item: Item, code: str, message: str) -> State:

@@ -24,11 +24,11 @@ class Tracks:
 def is_mot(path: Path) -> bool:
     """Of the formats that are read, only this one has rows of bare numbers with separators between them."""
     with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = [line for line in file.read(2000).splitlines()[:5] if _cells(line)]
-        headed = bool(lines) and re.match(r"\W*frame\w*\W+(track_?|object_?)?id\b", lines[0], re.IGNORECASE)
-        return bool(headed) or any(
-            re.match(r"\s*\d+(\.0+)?(\s*[,;\t]\s*-?[\d.,e+-]+){6}", line) for line in lines[:1]
-        )
+        for line in file.read(2000).splitlines()[:6]:
+            cells = [cell.casefold() for cell in _cells(line)]
+            if len(cells) >= 6 and re.search("[,;\t]", line):
+                headed = cells[0].startswith("frame") and re.fullmatch(r"(track|object)?[ _]?id", cells[1])
+                return bool(headed) or all(re.fullmatch(r"[-+\d.,e]+", cell) for cell in cells)
     return False
 
 

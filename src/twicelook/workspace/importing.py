@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from twicelook.checkout.catalog import FILE
 from twicelook.checkout.footage.records import Footage
@@ -36,6 +36,8 @@ from twicelook.workspace.records import Content, Provenance, Run, Settings, Stat
 from twicelook.workspace.runs import get_summary, list_runs, new_run
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.uploads import Upload, from_disk, take_in
+
+Record = TypeVar("Record", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -148,12 +150,7 @@ class Importer:
         return draft.id
 
     def _checked(self, file: Path, document: Any, name: str) -> str:
-        try:
-            result = CheckResult.model_validate(document)
-        except ValidationError as error:
-            raise InputError(
-                f"{file} is not a result of `twicelook check` that this release can read."
-            ) from error
+        result = _read_as(CheckResult, document, file, "check")
         with new_run(self.workspace, "photos", self.who, uploaded=False) as draft:
             draft.name, draft.settings.market = name, result.market
             draft.items = [_photo(photo, file.absolute().parent, draft.blobs) for photo in result.photos]
@@ -168,12 +165,7 @@ class Importer:
         return draft.id
 
     def _watched(self, file: Path, document: Any, name: str) -> str:
-        try:
-            result = Footage.model_validate(document)
-        except ValidationError as error:
-            raise InputError(
-                f"{file} is not a result of `twicelook video` that this release can read."
-            ) from error
+        result = _read_as(Footage, document, file, "video")
         with new_run(self.workspace, "footage", self.who, uploaded=False) as draft:
             draft.name, draft.items = name, []
             draft.settings = Settings(**self.provenance.model_dump(), method=result.method)
@@ -185,6 +177,15 @@ class Importer:
                     NewItem(clip.file, State(content=Content(pictures={"original": sha}, clip=clip)))
                 )
         return draft.id
+
+
+def _read_as(kind: type[Record], document: Any, file: Path, command: str) -> Record:
+    try:
+        return kind.model_validate(document)
+    except ValidationError as error:
+        raise InputError(
+            f"{file} is not a result of `twicelook {command}` that this release can read."
+        ) from error
 
 
 def _documents(path: Path) -> Iterator[tuple[Path, Any]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from twicelook.checkout.footage.records import ALERTS, AlertScores, ClipResult, Finding
-from twicelook.checkout.footage.tills import TRANSACTION
+from twicelook.checkout.footage.tills import TRANSACTION, code_key
 from twicelook.datasets.dataset import some
 from twicelook.datasets.identity import sku_key
 from twicelook.errors import InputError
@@ -51,23 +51,23 @@ def score_alerts(
     found: defaultdict[str, list[Finding]] = defaultdict(list)
     for clip in (clip for clip in clips if not clip.error):
         for name in {
-            _key(clip.file),
-            _key(PurePosixPath(clip.file).name),
-            _key(PurePosixPath(clip.file).stem),
+            code_key(clip.file),
+            code_key(PurePosixPath(clip.file).name),
+            code_key(PurePosixPath(clip.file).stem),
         }:
             found[name] += clip.findings
-        for name in {_key(scan.transaction) for scan in clip.scans if scan.transaction} - {
-            _key(PurePosixPath(clip.file).stem)
+        for name in {code_key(scan.transaction) for scan in clip.scans if scan.transaction} - {
+            code_key(PurePosixPath(clip.file).stem)
         }:
-            found[name] += [each for each in clip.findings if _key(each.transaction or "") == name]
-    if absent := [each.transaction for each in outcomes if _key(each.transaction) not in found]:
+            found[name] += [each for each in clip.findings if code_key(each.transaction or "") == name]
+    if absent := [each.transaction for each in outcomes if code_key(each.transaction) not in found]:
         warnings.append(f"Outcomes of transactions that are in no clip were left out: {some(absent)}.")
     faults: dict[str, list[str]] = {
-        _key(each.transaction): [] for each in outcomes if _key(each.transaction) in found
+        code_key(each.transaction): [] for each in outcomes if code_key(each.transaction) in found
     }
     for each in outcomes:
-        if each.fault and _key(each.transaction) in faults:
-            faults[_key(each.transaction)].append(sku_key(each.sku))
+        if each.fault and code_key(each.transaction) in faults:
+            faults[code_key(each.transaction)].append(sku_key(each.sku))
     alerts, caught = [], []
     for name, skus in faults.items():
         raised = [
@@ -91,7 +91,3 @@ def alert_scores(transactions: int, alerts: Iterable[bool], faults: Iterable[boo
         recall=sum(found) / len(found) if found else None,
         false_alerts_per_100=100 * true.count(False) / transactions if transactions else None,
     )
-
-
-def _key(name: str) -> str:
-    return name.strip().casefold().lstrip("0")

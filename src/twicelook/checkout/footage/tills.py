@@ -61,10 +61,12 @@ def read_log(path: Path, barcodes: Path | None, skus: Sequence[str]) -> TillLog:
         warnings.append(
             f"{path.name}: passed over {len(table.rows) - len(rows):,} rows that scan no product."
         )
+    if not rows:
+        warnings.append(f"{path.name} holds no scans. If its export failed, every item will seem unscanned.")
     times, clock = read_times(table, rows)
-    known = {_key(sku): sku for sku in skus}
+    known = {code_key(sku): sku for sku in skus}
     if barcodes:
-        known |= {code: known.get(_key(sku), sku) for code, sku in _barcodes(barcodes).items()}
+        known |= {code: known.get(code_key(sku), sku) for code, sku in _barcodes(barcodes).items()}
     scans = [
         _scan(table, row, id, time, known) for id, (row, time) in enumerate(zip(rows, times, strict=True), 1)
     ]
@@ -92,10 +94,10 @@ def _is_item(row: Row) -> bool:
     return bool(name) or _VOIDS.fullmatch(heading_key(row["void"])) is not None
 
 
-def _key(name: str) -> str:
-    """Spreadsheets drop a barcode's leading zeros, or guard it with quotes, or make it a decimal."""
-    code = re.fullmatch(r"""=?["']?0*(\d[\d ]*)(?:[.,]0+)?"?""", name)
-    return code[1].replace(" ", "") if code else sku_key(name)
+def code_key(name: str) -> str:
+    """Spreadsheets drop a number's leading zeros, group its digits, or add decimals or quotes."""
+    code = re.fullmatch(r"""=?["']?(\d[\d ]*|\d{1,3}(?:[.,]\d{3})+)(?:[.,]00?)?"?""", key := sku_key(name))
+    return re.sub(r"\D", "", code[1]).lstrip("0") or "0" if code else key
 
 
 def _code(table: Table, row: Row, field: str) -> str:
@@ -104,7 +106,7 @@ def _code(table: Table, row: Row, field: str) -> str:
             f"{table.where(row)}: a spreadsheet has rounded the barcode to {row[field]}. Save that "
             "column as text."
         )
-    return _key(row[field])
+    return code_key(row[field])
 
 
 def _barcodes(path: Path) -> dict[str, str]:
@@ -131,7 +133,7 @@ def _scan(table: Table, row: Row, id: int, time: float, known: dict[str, str]) -
         sku=sku or name,
         quantity=int(amount) if amount % 1 == 0 else 1 if amount > 0 else -1,  # a weight is one item
         transaction=row["transaction"] or None,
-        unresolved=not sku and _key(name).isdecimal(),
+        unresolved=not sku and code_key(name).isdecimal(),
     )
 
 
@@ -152,7 +154,7 @@ def _after_voids(table: Table, ordered: Sequence[tuple[Scan, Row]]) -> list[Scan
     """A void takes back the latest scans of its product. With none to take back, it marks its own row."""
     scans, earlier = [], defaultdict[tuple[str | None, str], list[Scan]](list)
     for scan, row in ordered:
-        standing = [each for each in earlier[scan.transaction, _key(scan.sku)][-50:] if each.quantity]
+        standing = [each for each in earlier[scan.transaction, code_key(scan.sku)][-50:] if each.quantity]
         if _cancels(table, row, scan) and (standing or scan.quantity < 0 or not scan.sku):
             left = abs(scan.quantity) or 1
             for each in reversed(standing):
@@ -162,6 +164,6 @@ def _after_voids(table: Table, ordered: Sequence[tuple[Scan, Row]]) -> list[Scan
         if _marked(table, row, "void") or _marked(table, row, "voided"):
             scan.quantity, scan.voided = 0, scan.quantity
         scans.append(scan)
-        for name in (_key(scan.sku), ""):  # a void that names nothing takes back the last scan
+        for name in (code_key(scan.sku), ""):  # a void that names nothing takes back the last scan
             earlier[scan.transaction, name].append(scan)
     return scans

@@ -80,6 +80,13 @@ def test_only_faint_marks_that_join_the_product_count_as_its_reach():
     assert faint_reach(logits) == pytest.approx(0.4, abs=0.03)
 
 
+@pytest.mark.parametrize("corner", [0, 90, 190])
+def test_a_products_box_holds_a_pixel_however_small_the_picture(corner):
+    mask = np.zeros((200, 200), np.uint8)
+    mask[corner : corner + 5, corner : corner + 5] = 255
+    assert bounds(mask, (1, 1, 3)) == (0, 0, 1, 1)
+
+
 def test_no_colour_of_the_old_ground_spills_onto_white():
     alpha = cv2.GaussianBlur(
         cv2.circle(np.zeros((300, 300), np.uint8), (150, 150), 100, 255, -1), (0, 0), 1.2

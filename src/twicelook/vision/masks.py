@@ -47,8 +47,12 @@ def above(values: Floats, level: float = 127) -> Mask:
 def bounds(mask: Mask, shape: tuple[int, ...] | None = None) -> Window:
     """The product's box, in the pixels of a picture of ``shape`` if one is given."""
     x, y, w, h = cv2.boundingRect(above(mask))
-    across, down = (1, 1) if shape is None else (shape[1] / mask.shape[1], shape[0] / mask.shape[0])
-    return Window(round(x * across), round(y * down), round((x + w) * across), round((y + h) * down))
+    if shape is None or not w:
+        return Window(x, y, x + w, y + h)
+    across, down = shape[1] / mask.shape[1], shape[0] / mask.shape[0]
+    # A mask can be finer than a tiny picture, and its box must not round away to nothing.
+    left, top = min(round(x * across), shape[1] - 1), min(round(y * down), shape[0] - 1)
+    return Window(left, top, max(round((x + w) * across), left + 1), max(round((y + h) * down), top + 1))
 
 
 def like(mask: Mask, other: Floats) -> Mask:

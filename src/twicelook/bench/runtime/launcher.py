@@ -29,6 +29,7 @@ def _launch() -> None:
         "safetensors": "safetensors",
         "huggingface_hub": "huggingface-hub",
         "filelock": "filelock",
+        "platformdirs": "platformdirs",
         "msgspec": "msgspec",
         "yaml": "pyyaml",
     }

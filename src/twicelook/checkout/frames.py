@@ -9,7 +9,7 @@ import numpy as np
 
 from twicelook.checkout.catalog import Catalog
 from twicelook.datasets.joining import UNKNOWN
-from twicelook.media import Mask, Pixels, resize, shrink
+from twicelook.media import Floats, Mask, Pixels, resize, shrink
 from twicelook.vision.ground import brightest_channel
 from twicelook.vision.masks import above, area, bounds, disc, frame_contact, like
 
@@ -21,6 +21,8 @@ class Frame:
     pixels: Pixels
     catalog: Catalog | None = None
     focus: "Focus | None" = None
+    features: dict[str, Floats] = field(default_factory=dict)
+    """Filled by the first tool that needs DINOv2, and shared with the second opinions on this picture."""
 
     @cached_property
     def small(self) -> Pixels:

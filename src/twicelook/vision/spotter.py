@@ -51,9 +51,9 @@ def spotter_inputs(pixels: Pixels, side: int) -> dict[str, Floats]:
     return {"patches": np.ascontiguousarray(grid.transpose(2, 0, 1))[None], "pixels": small}
 
 
-def spot_products(network: Network, pixels: Pixels) -> Spotting:
-    """Where the products turn out too small to tell apart, it looks again, closer."""
-    first = gather_votes(network(**spotter_inputs(pixels, SIDE))[0][0])
+def spot_products(network: Network, pixels: Pixels, inputs: dict[str, Floats]) -> Spotting:
+    """``inputs`` are the whole picture's. If products are too small to tell apart, it looks closer."""
+    first = gather_votes(network(**inputs)[0][0])
     sure = [spot.mask for spot in first.spots if spot.presence > 0.9]
     if not sure:
         return first

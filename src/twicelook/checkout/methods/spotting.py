@@ -12,7 +12,7 @@ from twicelook.media import Mask
 from twicelook.vision.masks import above, area, bounds, deepest, filled, grow, iou, like, opened, pieces
 from twicelook.vision.networks import Network, own
 from twicelook.vision.segmenter import Segmenter
-from twicelook.vision.spotter import Spot, spot_products
+from twicelook.vision.spotter import SIDE, Spot, spot_products, spotter_inputs
 
 _WORTH_A_LOOK = 0.55  # of a spot's presence
 
@@ -31,7 +31,8 @@ def neural(frame: Frame) -> Seen:
 
 
 def _spot(frame: Frame, network: Network, outlined: bool) -> Seen:
-    spotting = spot_products(network, frame.pixels)
+    frame.features.update(frame.features or spotter_inputs(frame.pixels, SIDE))
+    spotting = spot_products(network, frame.pixels, frame.features)
     spots = [spot for spot in spotting.spots if spot.presence > _WORTH_A_LOOK]
     if frame.focus:
         region = like(frame.focus.region, spots[0].mask) if spots else frame.focus.region

@@ -151,7 +151,7 @@ def _first_look(picture: Picture, file_bytes: int, market: Market, outline: Mask
             except ModelsUnavailableError as error:
                 where = replace(where, missing_models=str(error))
             else:
-                sound = cut.agreement.overlap > 0.8
+                sound = cut.agreement.overlap > 0.8 and bounds(cut.alpha).extent > 0
                 where = replace(where, product=cut.alpha if sound else where.product, cut=cut)
     return _look(picture, file_bytes, market, where)
 

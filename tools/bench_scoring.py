@@ -8,7 +8,6 @@ import contextlib
 import io
 import json
 import os
-import platform
 import resource
 import statistics
 import subprocess
@@ -89,7 +88,7 @@ def measure(name, folder, number=0):
 def report(title, runs):
     seconds = statistics.median(run["seconds"] for run in runs)
     peak = max(run["mb"] for run in runs)
-    print(f"{title:44}{seconds:8.2f} CPU s{peak:7.0f} MB   AP {runs[0]['ap']:.12f}", flush=True)
+    print(f"| {title} | {seconds:.2f} | {peak:.0f} | {runs[0]['ap']:.12f} |", flush=True)
     return seconds
 
 
@@ -101,9 +100,7 @@ def main():
     options = parser.parse_args()
     if options.job:
         return measure_here(*options.job)
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, one thread used, Python {platform.python_version()}"
-    )
+    print("| job | CPU s | peak MB | AP |")
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         measure("data", small, 1)
         measure("data", large, 10)

@@ -75,6 +75,7 @@ def fill(api, workspace, folder):
         multiply(workspace, run, images)
     scores = finished(api, api.post(f"/api/datasets/{dataset}/comparisons", json={"predictions": methods}))
     inspected = api.get(f"/api/runs/{scores}/items?page=150").json()["items"][0]["id"]
+    kinds = {photos: "PHOTOS", dataset: "DATASET", methods[1]: "PREDICTIONS", scores: "COMPARISON"}
     runs = (
         photos,
         f"{photos}?verdict=fixed&page=90",
@@ -93,7 +94,8 @@ def fill(api, workspace, folder):
         f"/items/{photo}",
         f"/items/{inspected}?tag=0:fn",
     )
-    return ["/static/icon.svg", *others, *(f"/runs/{each}" for each in runs)]
+    named = {f"/runs/{each}": f"/runs/{kinds[each[:12]]}{each[12:]}" for each in runs}
+    return {path: path for path in ("/static/icon.svg", *others)} | named
 
 
 def percentiles(api, paths):
@@ -129,9 +131,9 @@ def main(folder):
             print(f"The job's processes were gone {time.perf_counter() - asked:.2f} s after the cancel.")
         finally:
             server.kill()
-    print("95th percentile in ms: idle, during a job, and the latter as a ratio to the peer")
-    for path, quiet, loaded in zip(paths, idle, busy, strict=True):
-        print(f"{quiet:6.0f} {loaded:6.0f} {loaded / busy[0]:6.1f}x  {path}")
+    print("\n| page | idle, ms | during a job, ms | the latter against the peer |")
+    for path, quiet, loaded in zip(paths.values(), idle, busy, strict=True):
+        print(f"| `{path}` | {quiet:.0f} | {loaded:.0f} | {loaded / busy[0]:.1f}x |")
 
 
 if __name__ == "__main__":

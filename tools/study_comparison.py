@@ -38,16 +38,11 @@ def winners(trials, seed, *arguments, **options):
 
 
 def show_false_winners(title, names):
-    shares = ", ".join(
-        f"{metric} {share:.1%}" for metric, share in zip(METRICS, (names != "None").mean(axis=0), strict=True)
-    )
-    print(
-        f"equal models, {title}: {shares}; the gate fails in {(names == 'a').any(axis=1).mean():.1%}",
-        flush=True,
-    )
+    shares = [*(names != "None").mean(axis=0), (names == "a").any(axis=1).mean()]
+    print(f"| {title} |", " | ".join(f"{share:.1%}" for share in shares), "|", flush=True)
 
 
-def show_power(trials, images, metric):
+def power(trials, images, metric):
     """Other trials first find the handicap at which the true gap is three standard errors."""
     # A higher fault rate mostly loses products, which hardly moves precision.
     column, by_strays = METRICS.index(metric), metric == "precision"
@@ -57,10 +52,7 @@ def show_power(trials, images, metric):
     ]
     names, gap = winners(trials, 2, images, np.interp(3, np.maximum.accumulate(gaps), handicaps), by_strays)
     wins = (names[:, column] == "b").mean()
-    print(
-        f"{images} images, {metric}: the better wins {wins:.1%} at {gap[column]:.2f} standard errors",
-        flush=True,
-    )
+    return f"{wins:.1%} ({gap[column]:.2f})"
 
 
 def main():
@@ -70,6 +62,7 @@ def main():
     parser.add_argument("--better", choices=METRICS, help="only the power for this metric")
     options = parser.parse_args()
     if not options.better:
+        print("| a winner between equal models |", " | ".join(METRICS), "| the regression gate failed |")
         for images, skus in [options.equal] if options.equal else product((24, 100), (SKUS, 200)):
             show_false_winners(
                 f"{images} images, {skus} SKUs", winners(options.trials, 0, images, skus=skus)[0]
@@ -77,10 +70,18 @@ def main():
     if not (options.better or options.equal):
         for how in ("basket", None):
             names = winners(options.trials, 0, 120, frames=6, group_by=how)[0]
-            show_false_winners(f"20 baskets of 6 frames, group_by={how}", names)
+            show_false_winners(
+                f"20 baskets of 6 frames, {'grouped by basket' if how else 'runs found unprompted'}", names
+            )
     if not options.equal:
-        for images, metric in product((24, 100), [options.better] if options.better else METRICS):
-            show_power(options.trials, images, metric)
+        metrics = [options.better] if options.better else METRICS
+        print("\n| the better model won |", " | ".join(metrics), "|")
+        for images in (24, 100):
+            print(
+                f"| {images} images |",
+                " | ".join(power(options.trials, images, each) for each in metrics),
+                "|",
+            )
 
 
 if __name__ == "__main__":

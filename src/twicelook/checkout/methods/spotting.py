@@ -9,9 +9,22 @@ from scipy.special import expit
 from twicelook.checkout.frames import Frame, Seen, Sighting
 from twicelook.checkout.naming import KNOWN, SURE, name, sight
 from twicelook.media import Mask
-from twicelook.vision.masks import above, area, bounds, deepest, filled, grow, iou, like, opened, pieces
+from twicelook.vision.masks import (
+    Window,
+    above,
+    area,
+    bounds,
+    deepest,
+    filled,
+    grow,
+    iou,
+    like,
+    opened,
+    pieces,
+)
 from twicelook.vision.networks import Network, own
-from twicelook.vision.segmenter import Segmenter
+from twicelook.vision.segmenter import QUICK_SIDE, Segmenter
+from twicelook.vision.segmenter import SIDE as FULL_SIDE
 from twicelook.vision.spotter import SIDE, Spot, spot_products, spotter_inputs
 
 _WORTH_A_LOOK = 0.55  # of a spot's presence
@@ -83,10 +96,19 @@ def outline_in(segmenter: Segmenter, rough: Mask) -> Mask:
 
 def _outlined(frame: Frame, rough: Sequence[Sighting]) -> list[Sighting]:
     """SAM 2's outline replaces the spotter's, unless it is of something else or matches clearly worse."""
-    segmenter, chosen = Segmenter(frame.pixels), []
+    window = bounds(np.bitwise_or.reduce([each.mask for each in rough if each.mask is not None]))
+    window = window.grown(0.2 * window.extent + 8, frame.small.shape)
+    # A part of the picture gets as fine an outline from the encoder's smaller size.
+    if quick := window.width * window.height < (QUICK_SIDE / FULL_SIDE) ** 2 * frame.small[..., 0].size:
+        zoom = len(frame.pixels) / len(frame.small)
+        pixels = frame.pixels[Window(*(round(edge * zoom) for edge in window)).slices]
+    else:
+        pixels, window = frame.pixels, Window(0, 0, *frame.small.shape[1::-1])
+    segmenter, chosen = Segmenter(pixels, QUICK_SIDE if quick else FULL_SIDE), []
     for each in rough:
         assert each.mask is not None
-        mask = outline_in(segmenter, each.mask)
+        mask = np.zeros_like(each.mask)
+        mask[window.slices] = outline_in(segmenter, np.ascontiguousarray(each.mask[window.slices]))
         finer = sight(frame, [(mask, each.presence)])[0]
         agrees = iou(mask, each.mask) > 0.6 and finer.likeness > each.likeness - 0.015
         chosen.append(finer if agrees or finer.likeness > max(KNOWN, each.likeness) else each)

@@ -1,7 +1,8 @@
 """Export the graphs of the pretrained networks without their weights, into src/twicelook/vision/graphs.
 
 The package fills the weights in from the hub's safetensors files, so it needs neither PyTorch nor a
-copy of them. Needs the [torch] extra. Run: python tools/export_networks.py
+copy of them. The two large encoders are written by export_encoders.py.
+Needs the [torch] extra. Run: python tools/export_networks.py
 """
 
 import gzip
@@ -14,9 +15,8 @@ from safetensors import safe_open
 from transformers import Dinov2Model, ResNetForImageClassification, Sam2Model
 
 from twicelook.vision.networks import DINO, GRAPHS, RESNET, SAM, weights_file
-from twicelook.vision.segmenter import SIDE as SAM_SIDE
 
-DINO_LAYERS = (2, 5, 8, 11)
+EARLY_LAYERS = (2,)
 
 
 class Patches(torch.nn.Module):
@@ -36,18 +36,6 @@ class Patches(torch.nn.Module):
             if index in self.depths:
                 taken.append(self.model.layernorm(tokens))
         return torch.cat(taken, 2)
-
-
-class Encoder(torch.nn.Module):
-    def __init__(self, model):
-        super().__init__()
-        self.model = model
-
-    def forward(self, pixels):
-        fine, middle, coarse = self.model.vision_encoder(pixels).fpn_hidden_states
-        decoder = self.model.mask_decoder
-        coarse = coarse + self.model.no_memory_embedding.reshape(1, -1, 1, 1)
-        return decoder.conv_s0(fine), decoder.conv_s1(middle), coarse
 
 
 class Decoder(torch.nn.Module):
@@ -157,11 +145,10 @@ def main():
     dino = Dinov2Model.from_pretrained(DINO.repository, revision=DINO.revision, attn_implementation="eager")
     sam = Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision, attn_implementation="eager")
     free = torch.export.Dim.DYNAMIC
-    for name, depths in (("dino", DINO_LAYERS), ("dino-early", DINO_LAYERS[:1])):
-        inputs = {"pixels": torch.rand(1, 3, 140, 168), "positions": torch.rand(1, 121, 384)}
-        export(name, Patches(dino, depths), DINO, inputs, ["tokens"], ({2: free, 3: free}, {1: free}))
-    pixels = {"pixels": torch.rand(1, 3, SAM_SIDE, SAM_SIDE)}
-    export("sam-encoder", Encoder(sam), SAM, pixels, ["fine", "middle", "coarse"])
+    inputs = {"pixels": torch.rand(1, 3, 140, 168), "positions": torch.rand(1, 121, 384)}
+    export(
+        "dino-early", Patches(dino, EARLY_LAYERS), DINO, inputs, ["tokens"], ({2: free, 3: free}, {1: free})
+    )
     resnet = ResNetForImageClassification.from_pretrained(RESNET.repository, revision=RESNET.revision)
     export("resnet", resnet, RESNET, {"pixels": torch.rand(1, 3, 224, 224)}, ["logits"], int8=False)
     square = {2: free, 3: free}

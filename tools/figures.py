@@ -27,6 +27,10 @@ def machine():
 
 def as_markdown(output):
     """Rows of a table stay as they are, and every other line is an item of a list."""
+    if "─" in output:  # a command's own table
+        return (
+            "```text\n" + "\n".join(line.rstrip() for line in output.splitlines() if line.strip()) + "\n```"
+        )
     parts = []
     for kind, lines in groupby(output.splitlines(), lambda line: line.strip() and line.startswith("|")):
         if kind is True:

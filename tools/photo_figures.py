@@ -1,4 +1,4 @@
-"""Verdicts on the real photos, as docs/figures-photos.md gives them. About 10 minutes on two cores.
+"""Verdicts on the real photos, as docs/figures.md gives them. About 10 minutes on two cores.
 
 Run: python tools/photo_figures.py PHOTOS OUT. The fixed photos are left in OUT, to be looked at.
 """
@@ -64,10 +64,11 @@ def main(photos, out):
         name = folder if verify else f"{folder}-unverified"
         result = check(photos / folder, market=market, out=out / name, masks=True, verify=verify)
         held = Counter(photo.reasons[0].code for photo in result.photos if not photo.usable)
-        print(
-            f"{name} under {market}: {result.counts()}\n  first reasons: {dict(held.most_common())}",
-            flush=True,
+        verdicts, reasons = (
+            ", ".join(f"{n} {word}" for word, n in each if n)
+            for each in (result.counts().items(), held.most_common())
         )
+        print(f"`{name}` under `{market}`: {verdicts}. Held back for: {reasons or 'nothing'}.", flush=True)
         return result.photos
 
     for verify in (True, False):

@@ -1,14 +1,18 @@
 """Users' paths, and writing a file so that a reader, or a rerun after a crash, never sees half of it."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from twicelook.errors import OutputError
 from twicelook.s3 import SCHEME, S3Path
 
 PARTIAL_SUFFIX = ".twicelook-part"
+STATE = ".twicelook"
+"""Within an output folder, for what only Twicelook reads."""
 PathLike = str | os.PathLike[str]
 
 
@@ -38,6 +42,25 @@ def check_writable(path: Path) -> None:
         raise OutputError(f"Cannot write {path}: {cause}.")
 
 
+@contextmanager
+def claimed(folder: Path | None) -> Iterator[None]:
+    """Hold an output folder against a second run, and clear away what a killed one left half written."""
+    with ExitStack() as stack:
+        if folder:
+            check_writable(lock := folder / STATE / "lock")
+        if folder and not isinstance(folder, S3Path):  # which has no locks, and no half-written objects
+            try:
+                lock.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(lock, timeout=0))
+            except Timeout as error:
+                raise OutputError(f"Another run is writing to {folder}.") from error
+            except OSError as error:
+                raise OutputError(f"Cannot write to {folder}: {error.strerror}.") from error
+            for leftover in folder.rglob(f".*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+        yield
+
+
 def _partial(path: Path) -> Path:
     return path.parent / f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}"
 
@@ -56,4 +79,5 @@ def write_atomically(path: Path, data: bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+        cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise OutputError(f"Cannot write {path}: {cause}.") from error

@@ -15,9 +15,9 @@ from twicelook.checkout.footage.watching import Watcher
 from twicelook.checkout.methods import AGENT, choose
 from twicelook.checkout.records import Doubt
 from twicelook.errors import InputError, require_positive
-from twicelook.files import PathLike, as_path, as_paths, to_path
+from twicelook.files import PathLike, as_path, as_paths, claimed, to_path
 from twicelook.media.clips import CLIP_SUFFIXES
-from twicelook.reports.footage import claim_folder, write_footage_reports
+from twicelook.reports.footage import refuse_other_files, write_footage_reports
 
 
 def video(
@@ -57,25 +57,26 @@ def video(
     reviewed = None if outcomes is None else read_outcomes(Path(outcomes))
     window, given = parse_region(region), parse_offset(offset, log)
     if folder:
-        claim_folder(folder)
+        refuse_other_files(folder)
     method = method or (AGENT if opened or log else None)
     counter = Counter.of(choose(method, opened, as_path(names)), opened) if method else None
     examiner, done = Examiner(Watcher(counter, window, frames), log, given), {}
-    for clip, answer in run_batch(examiner, files, jobs, timeout):
-        done[clip] = (
-            ClipResult(file=clip[1], error=Doubt.of(answer)) if isinstance(answer, Failure) else answer
+    with claimed(folder):
+        for clip, answer in run_batch(examiner, files, jobs, timeout):
+            done[clip] = (
+                ClipResult(file=clip[1], error=Doubt.of(answer)) if isinstance(answer, Failure) else answer
+            )
+            if progress:
+                progress(len(done), len(files))
+        result = Footage(
+            method=counter.name if counter else None,
+            clips=[done[clip] for clip in files],
+            warnings=log.warnings if log else [],
         )
-        if progress:
-            progress(len(done), len(files))
-    result = Footage(
-        method=counter.name if counter else None,
-        clips=[done[clip] for clip in files],
-        warnings=log.warnings if log else [],
-    )
-    if reviewed is not None:
-        result.alerts = score_alerts(result.clips, reviewed, result.warnings)
-    if folder:
-        write_footage_reports(folder, result, [path for path, _ in files])
+        if reviewed is not None:
+            result.alerts = score_alerts(result.clips, reviewed, result.warnings)
+        if folder:
+            write_footage_reports(folder, result, [path for path, _ in files])
     return result
 
 

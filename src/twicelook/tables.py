@@ -143,7 +143,7 @@ def read_records(path: Path, fields: Mapping[str, Sequence[str]], required: Sequ
         )
         records = list(_records(document, {}))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {str(error)[:100]}.") from error
+        raise InputError(f"{path} is not valid JSON: {str(error)[:100].replace(' at:', ' at')}.") from error
     header = list(dict.fromkeys(key for record in records for key in record))[:_MOST_FIELDS]
     columns = _columns(header, _headings(fields))
     if records:

@@ -16,6 +16,7 @@ from twicelook.checkout.sources import Source
 from twicelook.datasets.identity import sku_key
 from twicelook.datasets.joining import UNKNOWN
 from twicelook.errors import ImageError, InputError
+from twicelook.files import check_writable
 from twicelook.vision.looks import look_of
 from twicelook.vision.networks import fetch_models
 
@@ -24,6 +25,8 @@ _LOOK_ALIKE = 0.85
 
 
 def refuse_other_folder(folder: Path) -> None:
+    if not folder.is_file():
+        check_writable(folder / FILE)
     if folder.exists() and not (folder / FILE).is_file() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(
             f"{folder} is not a catalog, and is not empty. The catalog comes first, then the references."

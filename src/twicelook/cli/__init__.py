@@ -1,6 +1,7 @@
 """The command line: parse, call, present. Commands import their engines only when they run."""
 
 import sys
+import traceback
 
 import typer
 
@@ -46,3 +47,10 @@ def main() -> None:
     except TwicelookError as error:
         warn(f"twicelook: {error}")
         sys.exit(error.exit_code)
+    except OSError as error:
+        warn(f"twicelook: {error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+        sys.exit(TwicelookError.exit_code)
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)
+        warn("twicelook: There is not enough memory for an input this large.")
+        sys.exit(TwicelookError.exit_code)

@@ -8,6 +8,7 @@ import typer
 
 from twicelook.cli.check import Jobs, Json, PlannerName, Scheduler
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
+from twicelook.errors import TwicelookError
 
 if TYPE_CHECKING:
     from twicelook.checkout.records import Detections
@@ -64,6 +65,9 @@ def detect(
         )
     for warning in result.warnings:
         warn(warning)
+    errors = [step.error for image in result.images for step in image.steps[-1:] if step.error]
+    if len(errors) == len(result.images) > 1 and result.method != "agent":
+        raise TwicelookError(f"{result.method} failed on every picture. The first time: {errors[0]}")
     if as_json:
         print(json.dumps(result.coco()))
     else:

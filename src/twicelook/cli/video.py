@@ -92,7 +92,10 @@ def show_clip(clip: "ClipResult") -> None:
     if clip.error:
         say(f"{clip.file}: {clip.error.message}")
         return
-    say(f"{clip.file}: {clip.frame_count:,} frames of {clip.width} x {clip.height}, {clip.duration:.1f} s")
+    say(
+        f"{clip.file}: {clip.frame_count:,} frame{'s' * (clip.frame_count > 1)} of {clip.width} x "
+        f"{clip.height}, {clip.duration:.1f} s"
+    )
     if clip.frames:
         header = list(type(clip.frames[0]).model_fields)
         show_table(header, [[str(value) for _, value in frame] for frame in clip.frames])
@@ -100,6 +103,8 @@ def show_clip(clip: "ClipResult") -> None:
         say(f"  Not to be trusted from {stretch.start:.1f} to {stretch.end:.1f} s. {stretch.message}")
     if failed := sum("tool_failed" in look.reasons for look in clip.looks):
         say(f"  The method failed on {failed} of the {len(clip.looks)} frames that it was run on.")
+    if clip.looks and not clip.tracks:
+        say("  No item was tracked.")
     if clip.tracks:
         rows = [
             (str(t.id), t.sku + " (unsure)" * (not t.sure), f"{t.start:.1f}", f"{t.end:.1f}")

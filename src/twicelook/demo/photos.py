@@ -1,5 +1,6 @@
 """Six drawn product photos, each with one thing right or wrong about it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -14,18 +15,23 @@ _SIDE = 1200
 Colour = tuple[int, int, int]
 
 
+SAMPLES: dict[str, Callable[[], Pixels]] = {
+    "on-a-table": lambda: stand(table(), bottle((92, 60, 150), "PLUM"), height=760, shadow=0.45),
+    "colour-cast": lambda: scale_light(_on_white((60, 128, 74), "MINT"), np.array([1, 0.84, 0.56])),
+    "dark": lambda: scale_light(_on_white((214, 128, 30), "MANGO"), np.full(3, 0.2)),
+    "clean": lambda: _on_white((32, 104, 160), "SEA SALT"),
+    "motion-blur": lambda: cv2.blur(_on_white((168, 48, 56), "CHILLI"), (41, 1)),
+    "scene": lambda: _living_room(),
+}
+
+
 def write_photos(folder: Path) -> None:
-    white = np.full((_SIDE, _SIDE, 3), 255, np.uint8)
-    photos = {
-        "clean": stand(white, bottle((32, 104, 160), "SEA SALT")),
-        "colour-cast": scale_light(stand(white, bottle((60, 128, 74), "MINT")), np.array([1, 0.84, 0.56])),
-        "motion-blur": cv2.blur(stand(white, bottle((168, 48, 56), "CHILLI")), (41, 1)),
-        "dark": scale_light(stand(white, bottle((214, 128, 30), "MANGO")), np.full(3, 0.2)),
-        "on-a-table": stand(table(), bottle((92, 60, 150), "PLUM"), height=760, shadow=0.45),
-        "scene": _living_room(),
-    }
-    for name, pixels in photos.items():
-        write_atomically(folder / f"{name}.jpg", encode_jpeg(pixels))
+    for name, draw in SAMPLES.items():
+        write_atomically(folder / f"{name}.jpg", encode_jpeg(draw()))
+
+
+def _on_white(colour: Colour, flavour: str) -> Pixels:
+    return stand(np.full((_SIDE, _SIDE, 3), 255, np.uint8), bottle(colour, flavour))
 
 
 def bottle(colour: Colour, flavour: str) -> Pixels:
@@ -86,13 +92,15 @@ def _living_room() -> Pixels:
 
     def block(left: int, top: int, right: int, bottom: int, colour: Colour, radius: int = 4) -> None:
         """A padded shape that is lit from above and throws a shadow."""
-        outline = Image.new("L", (1600, 1200))
-        ImageDraw.Draw(outline).rounded_rectangle((left, top, right, bottom), radius, 255)
+        x, y = max(0, left - 50), max(0, top - 50)
+        near = room[y : bottom + 50, x : right + 50]
+        outline = Image.new("L", near.shape[1::-1])
+        ImageDraw.Draw(outline).rounded_rectangle((left - x, top - y, right - x, bottom - y), radius, 255)
         inside = cv2.blur(np.asarray(outline, np.float32) / 255, (2, 2))
         soft = cv2.blur(cv2.blur(inside, (31, 31)), (31, 31))
         light = 0.62 + 0.4 * np.roll(soft, -6, axis=0)
-        behind = room * (1 - 0.45 * np.roll(soft, 8, axis=0))[..., None]
-        room[:] = (behind + (light[..., None] * colour - behind) * inside[..., None]).clip(0, 255)
+        behind = near * (1 - 0.45 * np.roll(soft, 8, axis=0))[..., None]
+        near[:] = (behind + (light[..., None] * colour - behind) * inside[..., None]).clip(0, 255)
 
     block(1120, 130, 1500, 500, (236, 236, 232))
     for left in (1140, 1318):

@@ -166,7 +166,16 @@ class Clip:
             shown = float((frame.duration or 0) * self.stream.time_base)
             index, last, pace = index + 1, time, max(shown, time - last)
         stated = self._stated_end() - self.origin
-        if stated > last + 2 * pace + 0.25:
+        if (
+            self.container.format.name == "avi"
+            and self.breaks
+            and self.breaks[0].start + 3 * pace < last < stated - 2.5 * pace
+        ):
+            # AVI counts its frames, so those that are lost shift all the rest.
+            self.breaks = [
+                Break(self.breaks[0].start, stated, "Frames were lost here, so later times are wrong.")
+            ]
+        elif stated > last + 2 * pace + 0.25:
             self._broke(last, stated, f"It breaks off at {last:.2f} s, and should last {stated:.2f} s.")
 
     def _broke(self, start: float, end: float, message: str) -> None:

@@ -61,7 +61,7 @@ def _in_s3(
 def _pass_over(root: Path, others: list[str], warnings: list[str]) -> None:
     if others:
         listed = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
-        warnings.append(f"Passed over {len(others)} in {root} that are not pictures: {listed}")
+        warnings.append(f"Passed over what is not a picture in {root}, {len(others):,} in all: {listed}")
 
 
 def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Iterator[Path]:

@@ -1,21 +1,17 @@
 """A seller's whole batch: every photo checked on all cores, then what only the batch can tell."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from twicelook.batch import Cluster, Failure, Progress, run_batch
 from twicelook.errors import InputError, ModelsUnavailableError, OutputError
-from twicelook.files import PARTIAL_SUFFIX, check_writable
-from twicelook.photos.delivery import MASKS, READY, STATE, Deliver, Delivery
+from twicelook.files import STATE, claimed
+from twicelook.photos.delivery import MASKS, READY, Deliver, Delivery
 from twicelook.photos.inputs import Entry, gather, with_distinct_stems
 from twicelook.photos.manifest import apply_manifest
 from twicelook.photos.records import CheckResult, Reason
-from twicelook.s3 import S3Path
 from twicelook.vision.fingerprints import find_duplicates
 from twicelook.vision.networks import fetch_models
 
@@ -46,7 +42,9 @@ def check_batch(
         for entry in entries
         if entry.missing
     }
-    with _claimed(out):
+    with claimed(out):
+        if out:
+            (out / READY).mkdir(exist_ok=True)
         cluster = (
             Cluster(scheduler, fetch_models, [*paths, *([out / STATE] if out else [])]) if scheduler else None
         )
@@ -127,23 +125,3 @@ def _run(
             fetch_models()
         except ModelsUnavailableError as error:
             warnings.append(f"The models cannot be had, so only the OpenCV methods were used. {error}")
-
-
-@contextmanager
-def _claimed(out: Path | None) -> Iterator[None]:
-    """Hold the output folder against a second run, and clear away what a killed one left half written."""
-    with ExitStack() as stack:
-        if isinstance(out, S3Path):  # which has no locks, and no half-written objects
-            check_writable(out / STATE / "lock")
-        elif out:
-            try:
-                for name in (STATE, READY):
-                    (out / name).mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(out / STATE / "lock", timeout=0))
-            except Timeout as error:
-                raise OutputError(f"Another run is writing to {out}.") from error
-            except OSError as error:
-                raise OutputError(f"Cannot write to {out}: {error.strerror}.") from error
-            for leftover in out.rglob(f".*{PARTIAL_SUFFIX}"):
-                leftover.unlink()
-        yield

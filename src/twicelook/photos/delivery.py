@@ -11,7 +11,7 @@ from twicelook import __version__
 from twicelook.agent import Planner, first_permitted
 from twicelook.batch import Journal
 from twicelook.errors import ImageError
-from twicelook.files import write_atomically
+from twicelook.files import STATE, write_atomically
 from twicelook.media import encode_jpeg, encode_png, read_bytes, shrink
 from twicelook.photos.checking import Checked, check_photo, unreadable
 from twicelook.photos.inputs import Entry
@@ -20,7 +20,7 @@ from twicelook.photos.records import PhotoResult
 from twicelook.vision.fingerprints import fingerprint
 from twicelook.vision.masks import like
 
-READY, MASKS, STATE = "ready", "masks", ".twicelook"
+READY, MASKS = "ready", "masks"
 _SUFFIXES = {"JPEG": (".jpg", ".jpeg"), "HEIF": (".heic", ".heif"), "TIFF": (".tif", ".tiff")}
 _PREVIEW = 400
 

@@ -1,6 +1,7 @@
 """Which files a batch holds, what they are called, and what their outputs will be called."""
 
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -45,7 +46,7 @@ def with_distinct_stems(entries: Sequence[Entry]) -> list[Entry]:
     taken: set[str] = set()
     distinct = []
     for entry in entries:
-        name = os.fsdecode(os.fsencode(entry.stem.name)[:_LONGEST_STEM])
+        name = os.fsdecode(os.fsencode(re.sub(r"[\x00-\x1f\\]", "_", entry.stem.name))[:_LONGEST_STEM])
         if counts[folded(str(entry.stem))] > 1 and entry.sku is None:
             name += entry.path.suffix.lower().replace(".", "-")
         stem, number = entry.stem.with_name(name), 1

@@ -166,7 +166,10 @@ def _flaws(shot: Shot, market: Market) -> list[Reason]:
     if sharpness.worst > _MOTION_WIDTH and sharpness.worst > _MOTION_RATIO * sharpness.best:
         flaws.append(Reason.of("motion_blur", "The picture is smeared in one direction: the camera moved."))
     elif sharpness.blur > BLUR_LIMIT:
-        found = f"The product is out of focus: its edges are {sharpness.blur:.1f} wide, against {BLUR_LIMIT}."
+        found = (
+            f"The product is out of focus: its edges are {sharpness.blur:.1f} px wide, and {BLUR_LIMIT} "
+            "is the most."
+        )
         flaws.append(Reason.of("blur", found))
     if tones.clipped > CLIPPED_LIMIT or (shot.where.white and tones.clipped * 15 + tones.fade > _FADE):
         flaws.append(Reason.of("overexposed", "Much of the product is burnt out, and its detail is lost."))

@@ -19,7 +19,7 @@ RECORD = "footage.json"
 _COLUMNS = "kind", "time", "transaction", "seen", "scanned", "track", "scan", "message"
 
 
-def claim_folder(folder: Path) -> None:
+def refuse_other_files(folder: Path) -> None:
     """Fail before long work. An earlier result may be replaced, and other files may not."""
     check_writable(folder / RECORD)
     taken = [

@@ -34,7 +34,7 @@ def _row(photo: PhotoResult) -> list[str | None]:
         photo.verdict,
         " ".join(reason.code for reason in photo.reasons),
         told(photo.reasons),
-        " ".join(photo.hints),
+        "" if photo.usable else " ".join(photo.hints),
         told(photo.notes),
         " ".join(photo.fixes),
         photo.output,

@@ -84,6 +84,7 @@ def _fetch_from_hub(source: Source) -> None:
         hf_hub_download(source.repository, WEIGHTS_NAME, revision=source.revision)
     except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
         cause = f"{source.repository} could not be downloaded ({type(error).__name__})."
+        cause += f" Get a connection, or set {FOLDER_SETTING} to a folder of the weights."
         raise ModelsUnavailableError(cause) from error
 
 

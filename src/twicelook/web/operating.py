@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from twicelook.demo.photos import SAMPLES
 from twicelook.media import encode_png
 from twicelook.photos.markets import load_market, market_names
 from twicelook.photos.shooting import how_to_shoot
@@ -23,7 +24,7 @@ from twicelook.workspace.jobs.footage import add_footage
 from twicelook.workspace.jobs.photos import add_photos
 from twicelook.workspace.jobs.predictions import add_predictions, method_names, run_methods
 from twicelook.workspace.records import Event, ItemPage, Label, Name, Provenance, Remark, Run, Settings
-from twicelook.workspace.samples import SAMPLES, sample, sample_preview
+from twicelook.workspace.samples import sample, sample_preview
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.tokens import operator_of
 

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from twicelook.checkout.catalog import FILE
-from twicelook.checkout.footage.records import Footage
+from twicelook.checkout.footage.records import ClipResult, Footage
+from twicelook.checkout.records import Doubt
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.identity import ImageFinder
 from twicelook.errors import ImageError, InputError
@@ -28,7 +29,7 @@ from twicelook.workspace.jobs.benchmarks import add_benchmark, as_result
 from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.jobs.comparisons import MOST_METHODS, compare
 from twicelook.workspace.jobs.datasets import read_images
-from twicelook.workspace.jobs.footage import add_footage
+from twicelook.workspace.jobs.footage import add_footage, watched
 from twicelook.workspace.jobs.photos import judged, keep_pictures
 from twicelook.workspace.jobs.predictions import add_predictions
 from twicelook.workspace.publishing import find_run
@@ -169,9 +170,15 @@ class Importer:
         with new_run(self.workspace, "footage", self.who, uploaded=False) as draft:
             draft.name, draft.items = name, []
             draft.settings = Settings(**self.provenance.model_dump(), method=result.method)
-            for clip in (clip for clip in result.clips if not clip.error):
-                if (path := _located(clip.file, file.absolute().parent, clip.sha256)) is None:
-                    raise InputError(f"{clip.file} was not found, or has changed since it was watched.")
+            for clip in result.clips:
+                path = None if clip.error else _located(clip.file, file.absolute().parent, clip.sha256)
+                if path is None:
+                    gone = Doubt(
+                        code="missing_file", message="It was not found, or has changed since it was watched."
+                    )
+                    failed = ClipResult(file=clip.file, error=clip.error or gone)
+                    draft.items.append(NewItem(clip.file, watched(Content(), failed), pending=False))
+                    continue
                 ((clip.file, sha),) = take_in(from_disk([(path.name, path)]), draft.blobs).items()
                 draft.items.append(
                     NewItem(clip.file, State(content=Content(pictures={"original": sha}, clip=clip)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from twicelook.demo.checkout import write_shop
 from twicelook.demo.footage import write_sale
-from twicelook.demo.photos import write_photos
+from twicelook.demo.photos import SAMPLES
 from twicelook.errors import ModelsUnavailableError, NotFoundError
 from twicelook.media import decode_image, encode_jpeg, shrink
 from twicelook.vision.networks import fetch_models
@@ -22,21 +22,14 @@ from twicelook.workspace.runs import list_runs
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.uploads import from_disk
 
-SAMPLES = "on-a-table", "colour-cast", "dark", "clean", "motion-blur", "scene"
 _PHOTOS, _BASKETS = "Drawn samples", "Drawn baskets"
 
 
 @cache
-def _drawn() -> dict[str, bytes]:
-    with tempfile.TemporaryDirectory() as folder:
-        write_photos(Path(folder))
-        return {name: Path(folder, f"{name}.jpg").read_bytes() for name in SAMPLES}
-
-
 def sample(name: str) -> bytes:
     if name not in SAMPLES:
         raise NotFoundError(f"The samples are {', '.join(SAMPLES)}.")
-    return _drawn()[name]
+    return encode_jpeg(SAMPLES[name]())
 
 
 @cache

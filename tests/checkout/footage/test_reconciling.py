@@ -90,3 +90,7 @@ def test_alerts_are_scored_against_what_reviewers_found():
     )
     assert (scores.precision, scores.recall, scores.false_alerts_per_100, len(warnings)) == (0.5, 0.5, 100, 1)
     assert score_alerts([clip], [Outcome("c", False)], []).false_alerts == 2
+
+
+def test_an_offset_that_puts_the_log_hours_away_raises_no_alert():
+    assert {kind for kind, _ in findings(SEEN, SEEN, given=5000 - 12 * 3600)[1]} == {"cannot_tell"}

@@ -104,6 +104,7 @@ def test_a_void_takes_back_its_own_scan(tmp_path, text, quantities):
         ("time,sku\n14:03,Mint\n", "no seconds"),
         ("time,sku\n01/02/2026 14:03:00,Mint\n03/04/2026 14:03:00,Mint\n", "day first or month first"),
         ("time,sku\n14:03:20,Mint\n25:61:61,Mint\n", "line 3"),
+        ("time,sku\n1.5,Mint\n3,Mint\n4.5x,Mint\n", "line 4"),
         ("time,price\n1,2\n", "no column for the product"),
         ("time,sku,void\n1,Mint,maybe\n", "yes or no"),
         ("{" + '"a": [{' * 9000, "not valid JSON"),

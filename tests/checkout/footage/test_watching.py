@@ -6,6 +6,7 @@ import pytest
 
 import twicelook
 from twicelook.checkout.footage.watching import Watcher
+from twicelook.files import claimed
 from twicelook.media.filming import write_clip
 from twicelook.synthesis.packs import drawn_pack
 
@@ -131,3 +132,9 @@ def test_the_command_finds_the_skip_and_a_bad_clip_stops_nothing(twicelook, shop
     assert (
         twicelook("import", tmp_path / "out", env={"TWICELOOK_HOME": str(tmp_path / "home")}).returncode == 0
     )
+
+
+def test_two_runs_cannot_write_to_one_folder(numbered, tmp_path):
+    numbered(tmp_path / "a.mp4")
+    with claimed(tmp_path / "out"), pytest.raises(twicelook.TwicelookError, match="Another run"):
+        twicelook.video(tmp_path / "a.mp4", out=tmp_path / "out")

@@ -64,8 +64,12 @@ def read_times(table: Table, rows: Sequence[Row]) -> tuple[list[float], Clock]:
     cells = [unicodedata.normalize("NFKC", row["time"]) for row in rows]
     if not cells:
         return [], Clock()
-    if all(_NUMBER.fullmatch(cell) and not _COMPACT.fullmatch(cell) for cell in cells):
+    numeric = [bool(_NUMBER.fullmatch(cell) and not _COMPACT.fullmatch(cell)) for cell in cells]
+    if all(numeric):
         return _numbers(table, rows)
+    if numeric[0] or 2 * sum(numeric) > len(cells):
+        odd = rows[numeric.index(False)]
+        raise InputError(f"{table.where(odd)}: the time {odd['time']!r} is not in seconds, as others are.")
     if all(short := [_MINUTES.fullmatch(cell) for cell in cells]):
         times = [60 * int(each[1]) + float(each[2].replace(",", ".")) for each in short if each]
         if "date" not in table.columns and (min(times) < 240 or any(time % 1 for time in times)):

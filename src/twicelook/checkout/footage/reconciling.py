@@ -39,9 +39,15 @@ def reconcile(clip: ClipResult, log: TillLog, given: float | None, skus: Sequenc
         if its_own or scan.id in paired or 0 <= scan.time - offset <= clip.duration
     ]
     findings = _Judge(clip, {sku_key(sku) for sku in skus}).findings()
-    for finding in findings if not certain else []:
-        finding.kind = "cannot_tell"
-        finding.message = "The log fits the clip at more than one time, or at none. Give the clock offset."
+    doubt = (
+        "" if certain else "The log fits the clip at more than one time, or at none. Give the clock offset."
+    )
+    if log.scans and not (
+        log.scans[0].time - offset < clip.duration + 60 and log.scans[-1].time - offset > -60
+    ):
+        doubt = "The log does not cover the time of the clip. Check the clock offset."
+    for finding in findings if doubt else []:
+        finding.kind, finding.message = "cannot_tell", doubt
     clip.findings = sorted(findings, key=lambda finding: finding.time)
 
 

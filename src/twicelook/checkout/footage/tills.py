@@ -38,7 +38,7 @@ _SALES = re.compile(
     r"|false|no|n|0|00|(item)?(scan|sale|sold|sell|add|normal|complete|paid|valid|active).*|item|ok"
 )
 _NOT_ITEMS = re.compile(r"(sub|grand)?total|payment|tender|discount|tax|open|close|start|end|refund|return")
-MOST_SCANS, _MOST_UNITS = 200_000, 1000
+MOST_SCANS, _MOST_UNITS, _MOST_BYTES = 200_000, 1000, 50 * 10**6
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def read_log(path: Path, barcodes: Path | None, skus: Sequence[str]) -> TillLog:
     rows = [row for row in table.rows if _is_item(row)]
     if len(rows) < len(table.rows):
         warnings.append(
-            f"{path.name}: passed over {len(table.rows) - len(rows):,} rows that scan no product."
+            f"{path.name}: rows passed over, since they scan no product: {len(table.rows) - len(rows):,}."
         )
     if not rows:
         warnings.append(f"{path.name} holds no scans. If its export failed, every item will seem unscanned.")
@@ -82,6 +82,8 @@ def read_log(path: Path, barcodes: Path | None, skus: Sequence[str]) -> TillLog:
 
 
 def _table(path: Path, fields: dict[str, tuple[str, ...]], required: Sequence[str]) -> Table:
+    if path.is_file() and path.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{path} is past the limit of {_MOST_BYTES // 10**6} MB. Export a shorter period.")
     is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or read_text(path).lstrip()[:1] == "{"
     return (read_records if is_json else read_table)(path, fields, required)
 

@@ -17,7 +17,7 @@ from twicelook.vision.matting import lay_on_white
 _OVERLAP = 0.96
 # Each limit of an agreement's figure, with the name of its gate and what the figure means.
 _LIMITS = {
-    "dispute": ("masks_agree_locally", 0.04, "Their thickest difference is {:.1%} of the product's length."),
+    "dispute": ("masks_agree_locally", 0.04, "Two outlines of it differ by up to {:.1%} of its length."),
     "dropped": ("no_part_lost", 0.045, "What may be a part reaches {:.1%} of its length beyond the cut."),
     "doubt": ("outline_clear", 0.17, "The outline is unclear along {:.0%} of its length."),
     "stray": ("one_product", 0.004, "{:.1%} of the cut is loose scraps or another thing."),

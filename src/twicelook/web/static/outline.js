@@ -6,6 +6,17 @@ const clicks = [];
 const cross = { x: 0.5, y: 0.5, shown: false };
 let [photo, mask] = [null, null];
 
+/** A bright line around the mask, on black. A tint alone does not show on a dark product. */
+function contour() {
+  const pen = new OffscreenCanvas(mask.width, mask.height).getContext("2d");
+  const reach = Math.ceil(Math.max(mask.width, mask.height) / 300);
+  pen.globalCompositeOperation = "lighten";
+  for (const x of [-reach, 0, reach]) for (const y of [-reach, 0, reach]) pen.drawImage(mask, x, y);
+  Object.assign(pen, { globalCompositeOperation: "difference" }).drawImage(mask, 0, 0);
+  Object.assign(pen, { globalCompositeOperation: "multiply", fillStyle: "#ffb000" }).fillRect(0, 0, mask.width, mask.height);
+  return pen.canvas;
+}
+
 function draw() {
   const canvas = Object.assign($("canvas", editor), { width: mask.width, height: mask.height });
   const pen = canvas.getContext("2d");
@@ -13,6 +24,7 @@ function draw() {
   pen.drawImage(mask, 0, 0);
   Object.assign(pen, { globalCompositeOperation: "lighten", fillStyle: "#37477a" }).fillRect(0, 0, mask.width, mask.height);
   Object.assign(pen, { globalCompositeOperation: "multiply" }).drawImage(photo, 0, 0, mask.width, mask.height);
+  Object.assign(pen, { globalCompositeOperation: "lighten" }).drawImage(contour(), 0, 0);
   Object.assign(pen, { globalCompositeOperation: "source-over", font: "bold 34px system-ui", textAlign: "center" });
   Object.assign(pen, { textBaseline: "middle", fillStyle: "#fff", lineWidth: 5 });
   for (const { x, y, add } of [...clicks, ...(cross.shown ? [cross] : [])]) {

@@ -101,7 +101,7 @@ def examine(workspace: Workspace, run: Run, item: Item) -> State:
     try:
         path = blobs.lay_out({"clip": content.pictures["original"]}, str(item.id)) / "clip"
     except ImageError as error:
-        return _state(
+        return watched(
             content, ClipResult(file=item.name, error=Doubt(code=error.code, message=error.message))
         )
     if result := content.clip:
@@ -122,7 +122,7 @@ def examine(workspace: Workspace, run: Run, item: Item) -> State:
         }
         content.pictures |= _evidence(blobs, path, result)
     shutil.rmtree(path.parent)
-    return _state(content, result.model_copy(update={"frames": []}))
+    return watched(content, result.model_copy(update={"frames": []}))
 
 
 def _evidence(blobs: Blobs, path: Path, result: ClipResult) -> dict[str, str]:
@@ -136,7 +136,7 @@ def _evidence(blobs: Blobs, path: Path, result: ClipResult) -> dict[str, str]:
     return pictures
 
 
-def _state(content: Content, result: ClipResult) -> State:
+def watched(content: Content, result: ClipResult) -> State:
     content.clip, content.width, content.height = result, result.width, result.height
     codes = (
         [result.error.code] if result.error else list(dict.fromkeys(each.code for each in result.untrusted))
@@ -145,7 +145,7 @@ def _state(content: Content, result: ClipResult) -> State:
 
 
 def failed(item: Item, failure: Failure) -> State:
-    return _state(item.content, ClipResult(file=item.name, error=Doubt.of(failure)))
+    return watched(item.content, ClipResult(file=item.name, error=Doubt.of(failure)))
 
 
 def finish(workspace: Workspace, run: Run) -> None:

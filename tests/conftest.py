@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+# The tests run side by side, where threads that spin would only take time from each other.
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ |= {
@@ -30,6 +32,13 @@ def data():
             pytest.fail(missing)
         pytest.skip(missing)
     return DATA
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no core is left waiting at the end."""
+    items.sort(
+        key=lambda item: item.path.parent.name not in ("demo", "workspace", "web", "bench", "checkout")
+    )
 
 
 @pytest.fixture(autouse=True)

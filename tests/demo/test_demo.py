@@ -26,7 +26,7 @@ def tried(tmp_path_factory):
 
 def test_the_examples_in_the_readme_run(tried):
     _, shell, python = tried
-    assert re.findall(r"EXIT (\d+)", shell.stdout) == list("010000010") and "Traceback" not in shell.stderr
+    assert re.findall(r"EXIT (\d+)", shell.stdout) == list("01000001") and "Traceback" not in shell.stderr
     assert python.stdout == "demo/photos/dark.jpg fixed\n"
 
 

@@ -2,12 +2,12 @@ import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-import boto3
 import numpy as np
 import pytest
 from safetensors.numpy import save
 
 from twicelook.errors import ModelsUnavailableError
+from twicelook.s3 import aws_client
 from twicelook.vision.networks import DINO, SOURCES, fetch_models, read_weights, weights_file
 
 
@@ -24,11 +24,12 @@ def bucket(s3, tmp_path, monkeypatch):
 def test_weights_are_downloaded_once_by_many_and_then_found_without_s3(bucket, monkeypatch):
     with pytest.raises(ModelsUnavailableError, match="have not been downloaded from s3://"):
         weights_file(DINO)
-    sessions, real = [], boto3.Session
-    monkeypatch.setattr(boto3, "Session", lambda: sessions.append(1) or real())
+    downloads = []
+    aws_client("s3").meta.events.register("before-call.s3.GetObject", lambda **_: downloads.append(1))
     with ThreadPoolExecutor(3) as pool:
         found = list(pool.map(lambda _: fetch_models(), range(3)))
-    assert len(sessions) == len(SOURCES)
+    assert len(downloads) == len(SOURCES)
+    aws_client.cache_clear()
     monkeypatch.setitem(sys.modules, "boto3", None)
     assert found == [fetch_models()] * 3
     assert [read_weights(source, ["w"])["w"][0] for source in SOURCES] == [1, 2, 3]

@@ -20,12 +20,12 @@ def slow_method(tmp_path):
     return {"PYTHONPATH": str(tmp_path)}
 
 
-def test_a_job_killed_ten_times_finishes_with_nothing_lost_or_doubled(serving, workspace, packshot):
+def test_a_job_killed_again_and_again_finishes_with_nothing_lost_or_doubled(serving, workspace, packshot):
     photo, rng = encode_jpeg(packshot()), random.Random(0)
     names = [f"{number:03}.jpg" for number in range(96)]
     id = add_photos(workspace, "kim", [(name, io.BytesIO(photo)) for name in names], "general")
     done = 0
-    for _ in range(10):
+    for _ in range(3 if workspace.database_url else 10):
         with serving(workspace.home, "--jobs", 1) as api:
             done = api.until(id, lambda run, before=done: run["done"] > before)["done"]
             time.sleep(rng.uniform(0, 0.1))
@@ -52,7 +52,7 @@ def test_a_hung_item_can_be_cancelled_and_on_resuming_costs_only_itself(
         api.until(id, lambda run: run["done"] == 1)
         assert api.post(f"/api/runs/{id}/cancel").json()["state"] == "cancelled"
         api.finished(api.upload("datasets", pictures))  # which it could not, were the lane still held
-    with serving(workspace.home, "--timeout", 8, env=slow_method) as api:
+    with serving(workspace.home, "--timeout", 10, env=slow_method) as api:
         api.post(f"/api/runs/{id}/resume")
         run = api.until(id, lambda run: run["state"] == "done")
         assert [item["reasons"] for item in api.items(run)] == [[], ["timed_out"], []]

@@ -47,7 +47,7 @@ class Cluster:
                 'A scheduler needs the extra: pip install ".[cluster]" in the Twicelook folder.'
             ) from error
         try:
-            client = distributed.Client(self.address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+            client = distributed.Client(self.address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {self.address}.") from error
         local = tuple(path.absolute() for path in self.shared if not isinstance(path, S3Path))

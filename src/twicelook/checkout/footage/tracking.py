@@ -126,8 +126,11 @@ class Tracker:
                 nearest.absorb(new)
                 missing.remove(nearest)
             else:
-                new.may_repeat = next(
-                    (old for old in reversed(self._gone[-50:]) if _was_put_back(old, new)), None
+                earlier = [old for old in reversed(self._gone[-50:]) if _was_put_back(old, new)]
+                new.may_repeat = min(
+                    earlier,
+                    key=lambda old: _distance(_box_at(old, old.found), new.follower.box),
+                    default=None,
                 )
                 self._present.append(new)
         if beat.settled and not beat.fault and all(reason.code != "tool_failed" for reason in count.reasons):

@@ -18,6 +18,8 @@ from moto.server import ThreadedMotoServer
 
 import twicelook
 
+CORE_HOUR, WRITES, READS = 0.04, 0.005, 0.0004  # assumed, in dollars; the last two for 1,000 requests
+
 
 def on_cluster(workers, source, out, kill_at=None):
     """The result, and photos a second from the fourth answer on, by when the models are loaded."""
@@ -87,7 +89,10 @@ def main(photos, count=500):
         s3.upload_file(str(file), "shop", f"phone/{file.name}")
     one, two = (on_cluster(workers, "s3://shop/phone", f"s3://shop/out-{workers}")[1] for workers in (1, 2))
     print(f"Phone photos a second: {one:.3f} on one worker and {two:.3f} on two, {two / one:.2f}x.")
-    print(f"A million take {2e6 / two / 3600:.0f} core-hours.")
+    hours, requests = 2e6 / two / 3600, 1000 * (2 * WRITES + 3 * READS)
+    print(
+        f"A million take {hours:.0f} core-hours: ${hours * CORE_HOUR:.0f}, and ${requests:.0f} for S3's requests."
+    )
     server.stop()
 
 

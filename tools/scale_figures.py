@@ -90,9 +90,7 @@ def main(photos, count=500):
     one, two = (on_cluster(workers, "s3://shop/phone", f"s3://shop/out-{workers}")[1] for workers in (1, 2))
     print(f"Phone photos a second: {one:.3f} on one worker and {two:.3f} on two, {two / one:.2f}x.")
     hours, requests = 2e6 / two / 3600, 1000 * (2 * WRITES + 3 * READS)
-    print(
-        f"A million take {hours:.0f} core-hours: ${hours * CORE_HOUR:.0f}, and ${requests:.0f} for S3's requests."
-    )
+    print(f"A million take {hours:.0f} core-hours: ${hours * CORE_HOUR:.0f}, and ${requests:.0f} for S3.")
     server.stop()
 
 

@@ -164,3 +164,4 @@ def test_the_public_site_shows_results_and_offers_no_change(api, page, scored, s
         expect(page.locator(".credit")).to_contain_text(MARKUP)
         expect(page.locator(".stage img").first).to_have_js_property("naturalWidth", 800)
         assert page.locator("button, [data-send]").count() == 0
+        page.goto("about:blank")  # or pictures would still be loading when the server stops

@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WHICH = not slow
 
-.PHONY: run test lint
+.PHONY: run test test-all lint
 
 run: .venv/installed
 	$(BIN)/twicelook demo
 
 test: .venv/installed-dev
 	$(BIN)/twicelook models
-	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "$(WHICH)"
+
+test-all: WHICH =
+test-all: test
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

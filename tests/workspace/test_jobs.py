@@ -20,12 +20,15 @@ def slow_method(tmp_path):
     return {"PYTHONPATH": str(tmp_path)}
 
 
-def test_a_job_killed_again_and_again_finishes_with_nothing_lost_or_doubled(serving, workspace, packshot):
+@pytest.mark.parametrize("kills", [2, pytest.param(10, marks=pytest.mark.slow)])
+def test_a_job_killed_again_and_again_finishes_with_nothing_lost_or_doubled(
+    serving, workspace, packshot, kills
+):
     photo, rng = encode_jpeg(packshot()), random.Random(0)
     names = [f"{number:03}.jpg" for number in range(96)]
     id = add_photos(workspace, "kim", [(name, io.BytesIO(photo)) for name in names], "general")
     done = 0
-    for _ in range(3 if workspace.database_url else 10):
+    for _ in range(kills):
         with serving(workspace.home, "--jobs", 1) as api:
             done = api.until(id, lambda run, before=done: run["done"] > before)["done"]
             time.sleep(rng.uniform(0, 0.1))

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 WHICH = not slow
+# Packages are compiled as they are first imported. Were that not kept, every process would do it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-all lint
 

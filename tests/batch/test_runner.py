@@ -22,6 +22,14 @@ def test_a_crash_a_hang_and_an_exception_each_cost_only_their_item():
     assert "ZeroDivisionError" in results["1 / 0"].message
 
 
+def test_the_start_of_a_process_is_not_counted_against_its_item():
+    class SlowToArrive:
+        def __reduce__(self):
+            return time.sleep, (2.5,)
+
+    assert [answer for _, answer in run_batch(str, [SlowToArrive()], timeout=2)] == ["None"]
+
+
 def test_workers_are_reused_and_end_with_the_batch():
     pids = {pid for _, pid in run_batch(eval, ["__import__('os').getpid()"] * 8, jobs=2)}
     assert len(pids) == 2

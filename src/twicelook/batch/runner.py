@@ -26,6 +26,11 @@ Progress = Callable[[int, int], None]
 
 # Each worker has a core to itself, so libraries must not start a thread for every core.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+_START_UP = 120  # seconds for a process to start and import the function, which is not its item's time
+
+
+class Begun:
+    """A worker's word that its item's time starts now."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class Crew:
             while not cancelled():
                 for item in islice(waiting, jobs - len(busy)):
                     worker = idle.pop() if idle else _Worker(self._answers, self._folder)
-                    busy[worker] = item, time.monotonic() + timeout
+                    busy[worker] = item, time.monotonic() + _START_UP
                     worker.send((function, item))
                 if not busy:
                     return
@@ -107,6 +112,9 @@ class Crew:
                         idle.remove(worker)
                     continue
                 item, _ = busy.pop(worker)
+                if isinstance(answer, Begun):
+                    busy[worker] = item, time.monotonic() + timeout
+                    continue
                 if isinstance(answer, Failure):
                     worker.kill()
                 else:

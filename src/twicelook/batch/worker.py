@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from twicelook.batch.runner import Failure
+from twicelook.batch.runner import Begun, Failure
 from twicelook.errors import TwicelookError
 
 
@@ -25,16 +25,21 @@ def _serve() -> None:
     os.dup2(2, 1)  # what a library prints must not get into the answers
     tasks: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_receive, args=(tasks,), daemon=True).start()
+
+    def say(message: object) -> None:
+        answers.write(pickle.dumps(message))
+        answers.flush()
+
     while True:
         function, item = tasks.get()
+        say(Begun())
         try:
             answer = function(item)
         except TwicelookError as error:
             answer = error
         except Exception as error:
             answer = Failure("crashed", f"{type(error).__name__}: {error}".strip())
-        answers.write(pickle.dumps(answer))
-        answers.flush()
+        say(answer)
 
 
 if __name__ == "__main__":

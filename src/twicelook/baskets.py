@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 from twicelook.agent.bedrock import planner_named
@@ -18,7 +17,16 @@ from twicelook.checkout.records import Count, Detections, Doubt, Enrolment, Trai
 from twicelook.checkout.sources import find_sources
 from twicelook.checkout.training.fitting import STEPS, train_spotter
 from twicelook.errors import InputError, OutputError, require_positive
-from twicelook.files import PathLike, as_path, as_paths, check_writable, to_path, write_atomically
+from twicelook.files import (
+    PathLike,
+    as_path,
+    as_paths,
+    as_text,
+    check_writable,
+    to_path,
+    without_shared_folder,
+    write_atomically,
+)
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
 from twicelook.reports.baskets import write_overlays
 from twicelook.s3 import S3Path
@@ -143,15 +151,8 @@ def _named_pictures(paths: list[Path], warnings: list[str]) -> list[tuple[Path, 
         raise InputError(f"Cannot list the pictures: {error.strerror}.") from error
     pictures = list_pictures(folders, warnings)
     if len(set(pictures.values())) < len(pictures):
-        shared = sum(
-            1
-            for _ in takewhile(
-                lambda names: len(set(names)) == 1,
-                zip(*(file.absolute().parts[:-1] for file in pictures), strict=False),
-            )
-        )
-        pictures = {file: Path(*file.absolute().parts[shared:]) for file in pictures}
-    return [(file, name.as_posix().encode(errors="replace").decode()) for file, name in pictures.items()]
+        pictures = dict(zip(pictures, without_shared_folder([f.absolute() for f in pictures]), strict=True))
+    return [(file, as_text(name.as_posix())) for file, name in pictures.items()]
 
 
 def _refuse_to_overwrite(out: Path) -> None:

@@ -1,8 +1,9 @@
 """Users' paths, and writing a file so that a reader, or a rerun after a crash, never sees half of it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -27,6 +28,17 @@ def as_path(path: PathLike | None) -> Path | None:
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return [to_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def as_text(name: PathLike) -> str:
+    """A file's name need not be valid Unicode, which JSON, pages and databases insist on."""
+    return str(name).encode(errors="replace").decode()
+
+
+def without_shared_folder(files: Sequence[Path]) -> list[Path]:
+    levels = zip(*(file.parts[:-1] for file in files), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return [Path(*file.parts[shared:]) for file in files]
 
 
 def check_writable(path: Path) -> None:

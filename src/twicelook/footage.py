@@ -15,7 +15,7 @@ from twicelook.checkout.footage.watching import Watcher
 from twicelook.checkout.methods import AGENT, choose
 from twicelook.checkout.records import Doubt
 from twicelook.errors import InputError, require_positive
-from twicelook.files import PathLike, as_path, as_paths, claimed, to_path
+from twicelook.files import PathLike, as_path, as_paths, as_text, claimed, to_path
 from twicelook.media.clips import CLIP_SUFFIXES
 from twicelook.reports.footage import refuse_other_files, write_footage_reports
 
@@ -89,4 +89,4 @@ def _clips_in(paths: list[Path]) -> list[tuple[Path, str]]:
         files += sorted(inside) if path.is_dir() else [path]
     if not files:
         raise InputError(f"There is no clip in {', '.join(map(str, paths))}.")
-    return [(file, str(file).encode(errors="replace").decode()) for file in dict.fromkeys(files)]
+    return [(file, as_text(file)) for file in dict.fromkeys(files)]

@@ -13,7 +13,9 @@ from pathlib import Path
 
 from twicelook.errors import InputError
 
-MAX_TEXT_BYTES = 2**30
+MAX_BYTES = 10**9
+MAX_TEXT_BYTES = 2 * 10**8
+"""Of a file that becomes Python objects all at once, which take about twenty times its size."""
 _SEPARATORS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 30
 _MOST_FIELDS = 200
@@ -108,11 +110,11 @@ def _readings(text: str) -> dict[str, float]:
     }
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     """The content of a user's label, list or table file, refused from its size if that is past the limit."""
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 2**30} GiB.")
+        if path.stat().st_size > most:
+            raise InputError(f"{path} is larger than the limit of {most // 10**6:,} MB.")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
@@ -120,7 +122,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel: CSV UTF-8)."

@@ -45,7 +45,12 @@ def test_a_file_saved_by_a_spreadsheet_scores_the_same(twicelook, tmp_path):
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [((1, 1, 0, 0, 5, 5), "twice"), ((1, -1, 0, 0, 5, 5), "detections"), ((1, 3, 0, 0, "nan", 5), "line 21")],
+    [
+        ((1, 1, 0, 0, 5, 5), "twice"),
+        ((1, -1, 0, 0, 5, 5), "detections"),
+        ((1, 3, 0, 0, "nan", 5), "line 21"),
+        ((1, 3, 0, 0, 1e308, 5), "line 21"),
+    ],
 )
 def test_a_bad_row_is_named(tmp_path, row, cause):
     with pytest.raises(TwicelookError, match=cause):

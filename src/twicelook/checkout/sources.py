@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from twicelook.checkout.labelled import Corners, read_labelled, spread_out
+from twicelook.files import as_text
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
 
 _LABEL_SUFFIXES = (".json", ".yaml", ".yml", ".xml", ".csv", ".tsv")
@@ -77,7 +78,7 @@ def _pictures(path: Path, sku: str | None, warnings: list[str]) -> Iterator[Sour
             own = checked[file.name]
         else:
             own = name.parent.name or _MARKET_SUFFIX.sub("", stems[file])
-        yield Source(file, _text(own).strip(), _text(name.as_posix()))
+        yield Source(file, as_text(own).strip(), as_text(name.as_posix()))
 
 
 def _checked_skus(folder: Path) -> dict[str, str] | None:
@@ -91,10 +92,6 @@ def _checked_skus(folder: Path) -> dict[str, str] | None:
     return None
 
 
-def _text(name: str) -> str:
-    return name.encode(errors="replace").decode()
-
-
 def _crops(path: Path, images: Path | None, per_sku: int, warnings: list[str]) -> Iterator[Source]:
     """Those in full view come first: not at the picture's edge, and not within another's box."""
     crops: defaultdict[str, list[tuple[bool, Source]]] = defaultdict(list)
@@ -102,7 +99,7 @@ def _crops(path: Path, images: Path | None, per_sku: int, warnings: list[str]) -
         for number, (sku, box) in enumerate(picture.products, 1):
             hidden = sum(_share_within(box, other) for _, other in picture.products) - 1
             clear = hidden < 0.1 and min(box) > 0.004 and max(box) < 0.996
-            crops[sku].append((clear, Source(picture.path, sku, _text(f"{picture.name}#{number}"), box)))
+            crops[sku].append((clear, Source(picture.path, sku, as_text(f"{picture.name}#{number}"), box)))
     for found in crops.values():
         usable = [source for clear, source in found if clear] or [source for _, source in found]
         yield from (usable[at] for at in spread_out(len(usable), per_sku))

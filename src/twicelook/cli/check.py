@@ -81,9 +81,12 @@ def check(
 
 
 def show_verdicts(result: "CheckResult") -> None:
-    names = [photo.name for photo in result.photos]
-    labels = names if len(set(names)) == len(names) else [photo.file for photo in result.photos]
-    rows = [(label, photo.verdict, _told(photo)) for label, photo in zip(labels, result.photos, strict=True)]
+    from twicelook.files import without_shared_folder
+
+    names = without_shared_folder([Path(photo.file) for photo in result.photos])
+    rows = [
+        (str(name), photo.verdict, _told(photo)) for name, photo in zip(names, result.photos, strict=True)
+    ]
     show_table(("photo", "verdict", "why"), rows)
     counts = ", ".join(f"{count} {verdict}" for verdict, count in result.counts().items() if count)
     again = f" ({result.resumed} from an earlier run)" if result.resumed else ""

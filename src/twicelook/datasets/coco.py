@@ -14,7 +14,7 @@ import numpy as np
 from twicelook.boxes import Boxes, Floats, Integers
 from twicelook.datasets.dataset import Category, Dataset, Image, is_yes
 from twicelook.errors import InputError
-from twicelook.tables import read_bytes, read_text
+from twicelook.tables import MAX_TEXT_BYTES, read_bytes, read_text
 
 RESULT_LIST = "coco-results"
 
@@ -23,6 +23,7 @@ _Record = TypeVar("_Record")
 _IMAGE_FIELDS = {"id", "file_name", "width", "height"}
 # Records are parsed a batch at a time, so that millions of them never exist as Python objects at once.
 _BATCH = 2048
+_LARGE = 10**7  # bytes; past this, a file that is plainly something else is not parsed to say what it is
 
 
 # Typed records parse several times faster than dictionaries, and skip the polygons unread.
@@ -66,12 +67,16 @@ _Content = _Document[_Annotation] | list[_Annotation]
 
 
 def read_coco(path: Path) -> Dataset:
+    data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    if len(data) > _LARGE and b'"bbox"' not in data and b'"images"' not in data:
+        raise InputError(f"{path} is not a COCO file or result list: it holds no image and no box.")
     try:
-        data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
         content = msgspec.json.decode(data, type=_Document[msgspec.Raw] | list[msgspec.Raw], strict=False)
         batch = msgspec.json.Decoder(list[_Annotation], strict=False)
         return _dataset(path, [path], content, lambda raw: batch.decode(b"[%b]" % b",".join(raw)))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if len(data) > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is not valid COCO JSON: {str(error).partition(' - at')[0]}.") from error
         # Python's own json writes NaN, which is not JSON. Only its reader can say which record holds one.
         return _dataset(path, [path], _typed(path, _loaded(path), _Content), list)
 

@@ -41,7 +41,7 @@ def read_mot(path: Path, is_truth: bool = False) -> Tracks:
             continue
         try:
             frame, id, x, y, width, height, *more = (float(cell.replace(",", ".")) for cell in cells[:7])
-            if not (np.isfinite([x, y, width, height]).all() and min(width, height) >= 0):
+            if not (np.abs([x, y, width, height]).max() < 1e9 and min(width, height) >= 0):
                 raise ValueError
             if not (frame.is_integer() and id.is_integer() and 0 <= frame < 2**31 and id < 2**31):
                 raise ValueError

@@ -11,7 +11,7 @@ from twicelook.boxes import box_around
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image, is_yes, some
 from twicelook.datasets.folders import files_under, without_suffix
 from twicelook.errors import InputError
-from twicelook.tables import read_bytes
+from twicelook.tables import MAX_TEXT_BYTES, read_bytes
 
 _SCORE_NAMES = ("score", "confidence", "conf")
 
@@ -40,7 +40,7 @@ def read_xml(path: Path, *, one_based: bool = False) -> Dataset:
 def _parse(file: Path) -> Element:
     # ElementTree fetches no outside entity, and its parser bounds the expansion of inner ones.
     try:
-        root = ElementTree.fromstring(read_bytes(file).lstrip())
+        root = ElementTree.fromstring(read_bytes(file, MAX_TEXT_BYTES).lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{file} is not valid XML ({error}).") from error
     for element in root.iter():

@@ -10,7 +10,7 @@ from twicelook.errors import InputError, ModelsUnavailableError, OutputError
 from twicelook.files import STATE, claimed
 from twicelook.photos.delivery import MASKS, READY, Deliver, Delivery
 from twicelook.photos.inputs import Entry, gather, with_distinct_stems
-from twicelook.photos.manifest import apply_manifest
+from twicelook.photos.manifest import NOT_FOUND, apply_manifest
 from twicelook.photos.records import CheckResult, Reason
 from twicelook.vision.fingerprints import find_duplicates
 from twicelook.vision.networks import fetch_models
@@ -37,11 +37,7 @@ def check_batch(
     if manifest:
         entries = apply_manifest(manifest, entries, deliver.market)
     entries = with_distinct_stems(entries)
-    done = {
-        entry: deliver.failed(entry, "missing_file", "The manifest lists it, but it is not among the photos.")
-        for entry in entries
-        if entry.missing
-    }
+    done = {entry: deliver.failed(entry, *NOT_FOUND) for entry in entries if entry.missing}
     with claimed(out):
         if out:
             (out / READY).mkdir(exist_ok=True)

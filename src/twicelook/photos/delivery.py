@@ -11,7 +11,7 @@ from twicelook import __version__
 from twicelook.agent import Planner, first_permitted
 from twicelook.batch import Journal
 from twicelook.errors import ImageError
-from twicelook.files import STATE, write_atomically
+from twicelook.files import STATE, as_text, write_atomically
 from twicelook.media import encode_jpeg, encode_png, read_bytes, shrink
 from twicelook.photos.checking import Checked, check_photo, unreadable
 from twicelook.photos.inputs import Entry
@@ -57,8 +57,7 @@ class Deliver:
     planner: Planner = first_permitted
 
     def __call__(self, entry: Entry) -> Delivery:
-        # A name that is not valid Unicode cannot go into JSON.
-        name = str(entry.path).encode(errors="replace").decode()
+        name = as_text(entry.path)
         try:
             data = read_bytes(entry.path)
         except ImageError as error:
@@ -83,11 +82,11 @@ class Deliver:
 
     def failed(self, entry: Entry, code: str, message: str) -> Delivery:
         self._withdraw(self._earlier(entry))
-        return Delivery(result=unreadable(str(entry.path).encode(errors="replace").decode(), code, message))
+        return Delivery(result=unreadable(as_text(entry.path), code, message))
 
     def _write(self, out: Path, entry: Entry, checked: Checked, delivery: Delivery) -> None:
         files = {}
-        stem = str(entry.stem).encode(errors="replace").decode().replace("?", "_")
+        stem = as_text(entry.stem).replace("?", "_")
         if checked.ready:
             suffixes = suffixes_of(checked.format)
             own = entry.path.suffix.lower() in suffixes and checked.fixed is None and entry.sku is None

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
 from twicelook.photos.records import Role
@@ -34,10 +34,12 @@ def folded(name: str) -> str:
 
 def gather(paths: Sequence[Path], leave_out: Sequence[Path], warnings: list[str]) -> list[Entry]:
     """Every file named, and every picture under the folders named, once each."""
-    return [
-        Entry(file, PurePosixPath(name.with_suffix("") if name.suffix.lower() in IMAGE_SUFFIXES else name))
-        for file, name in list_pictures(paths, warnings, leave_out).items()
-    ]
+    return [Entry(file, stem_of(name)) for file, name in list_pictures(paths, warnings, leave_out).items()]
+
+
+def stem_of(name: PurePath) -> PurePosixPath:
+    """Only a picture's suffix is taken off: the rest of ``box v1.2`` is part of its name."""
+    return PurePosixPath(name.with_suffix("") if name.suffix.lower() in IMAGE_SUFFIXES else name)
 
 
 def with_distinct_stems(entries: Sequence[Entry]) -> list[Entry]:

@@ -12,6 +12,7 @@ from twicelook.photos.markets import Market
 from twicelook.photos.records import Role
 from twicelook.tables import read_table
 
+NOT_FOUND = "missing_file", "The manifest lists it, but it is not among the photos."
 FILE_HEADINGS = "file name", "image", "image file", "image name", "photo", "picture", "path"
 _FIELDS = {
     "file": FILE_HEADINGS,

@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from twicelook import __version__
+from twicelook.files import as_text
 from twicelook.reports import evaluation_tables as tables
 from twicelook.reports.evaluation_charts import difference_bar
 from twicelook.scoring.record import METRIC_TITLES
@@ -15,7 +16,7 @@ def render_page(template: str, **values: object) -> str:
     """Fill a template. Every value is escaped, and a name that the template lacks is an error."""
     page = environment().get_template(template).render(version=__version__, **values)
     # File names that are not valid Unicode reach here as lone surrogates, which cannot be saved.
-    return page.encode(errors="replace").decode()
+    return as_text(page)
 
 
 @cache

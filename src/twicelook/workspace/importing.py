@@ -17,6 +17,7 @@ from twicelook.checkout.records import Doubt
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.identity import ImageFinder
 from twicelook.errors import ImageError, InputError
+from twicelook.files import as_text
 from twicelook.media import decode_image, read_bytes, read_image
 from twicelook.media.clips import CLIP_SUFFIXES
 from twicelook.photos.checking import Checked
@@ -78,7 +79,7 @@ class Importer:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         name = self.name or (path.resolve().name if path.is_dir() else path.stem)
-        name = name.encode(errors="replace").decode()
+        name = as_text(name)
         if (catalog := path / FILE if path.is_dir() else path).name == FILE and catalog.is_file():
             return add_catalog(self.workspace, self.who, from_disk([(FILE, catalog)]), name, uploaded=False)
         for file, document in _documents(path):

@@ -5,6 +5,7 @@ from functools import cache
 
 from sqlalchemy import select
 
+from twicelook.files import as_text
 from twicelook.workspace.items import add_items, get_item
 from twicelook.workspace.jobs import JOBS
 from twicelook.workspace.records import Run, State
@@ -50,6 +51,4 @@ def finish(workspace: Workspace, run: Run) -> None:
 def without_paths(workspace: Workspace, run: Run, message: str) -> str:
     """An uploaded file goes by the name that its sender knows."""
     upload = str(workspace.blobs(run.id).scratch / "upload")
-    return (
-        message.replace(upload + os.sep, "").replace(upload, "the upload").encode(errors="replace").decode()
-    )
+    return as_text(message.replace(upload + os.sep, "").replace(upload, "the upload"))

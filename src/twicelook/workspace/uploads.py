@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from twicelook.errors import InputError, TooLargeError
+from twicelook.files import as_text
 from twicelook.workspace.blobs import Blobs
 
 MOST_FILES = 25_000
@@ -50,7 +51,7 @@ def take_in(upload: Upload, blobs: Blobs) -> Files:
 
 def _inside(name: str) -> PurePosixPath | None:
     """None for the litter that systems leave in folders."""
-    path = PurePosixPath(name.replace("\\", "/").encode(errors="replace").decode())
+    path = PurePosixPath(as_text(name).replace("\\", "/"))
     if (
         path.is_absolute()
         or ".." in path.parts

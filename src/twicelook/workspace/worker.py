@@ -140,7 +140,7 @@ class Worker:
             self._cluster(),
         ):
             self._record(run, id, answer)
-        if JOBS[run.kind].finish and (run.kind, run.total) != ("photos", 1):
+        if JOBS[run.kind].finish and run.total >= JOBS[run.kind].finishes_from:
             once(steps.finish)
 
     def _cluster(self) -> Cluster | None:

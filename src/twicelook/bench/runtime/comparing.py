@@ -24,6 +24,7 @@ from twicelook.bench.runtime.record import (
 )
 from twicelook.checkout.labelled import spread_out
 from twicelook.errors import ImageError, InputError
+from twicelook.files import as_text
 from twicelook.media import list_pictures, read_image
 from twicelook.vision.networks import fetch_models
 
@@ -116,7 +117,7 @@ def _readable(folder: Path, most: int, warnings: list[str]) -> dict[Path, str]:
         except ImageError as error:
             warnings.append(f"Left out {path}: {error}")
         else:
-            usable[path] = name.as_posix().encode(errors="replace").decode()
+            usable[path] = as_text(name.as_posix())
     if not usable:
         raise InputError(f"No picture of {folder} can be read.")
     return usable

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
@@ -69,13 +70,16 @@ def estimate_offset(
     times = np.array([scan.time for scan in scans])
     own = not scans or np.ptp(times) <= duration + REACH
     if not tracks or not scans:
-        unshifted = not scans or (from_start and times.min() <= duration)
-        return 0.0 if unshifted else float(times.min() + times.max() - duration) / 2 if own else float(
-            times[0]
-        ), own
+        if not scans or (from_start and times.min() <= duration):
+            return 0.0, own
+        return float((times.min() + times.max() - duration) / 2 if own else times[0]), own
+    pairs_at = cache(partial(pair_up, tracks, scans))
+
+    def pairing(offset: float) -> set[tuple[int, int]]:
+        return {(pair.track.id, pair.scan.id) for pair in pairs_at(offset)}
 
     def fit(offset: float) -> float:
-        pairs = pair_up(tracks, scans, offset)
+        pairs = pairs_at(offset)
         inside = [scan for scan in scans if 0 <= scan.time - offset <= duration]
         # Scans that are left over speak against an offset, and so do those of the clip's own log outside it.
         spare = sum(scan.quantity > 0 for scan in inside) - len({pair.scan.id for pair in pairs})
@@ -85,23 +89,15 @@ def estimate_offset(
 
     fits = {offset: fit(offset) for offset in _candidates(tracks, scans, times)}
     best = max(fits, key=lambda offset: fits[offset])
-    lags = [p.scan.time - p.track.rest for p in pair_up(tracks, scans, best) if p.same and p.track.came]
+    lags = [p.scan.time - p.track.rest for p in pairs_at(best) if p.same and p.track.came]
     if lags and fit(middle := float(np.median(lags))) >= fits[best] - 0.05:
         best, fits[middle] = middle, fit(middle)
-    if (
-        from_start
-        and fit(0) > fits[best] - 0.2 * len(tracks)
-        and _pairing(tracks, scans, 0) == _pairing(tracks, scans, best)
-    ):
+    if from_start and fit(0) > fits[best] - 0.2 * len(tracks) and pairing(0) == pairing(best):
         return round(best, 2) if lags else 0.0, True
     rival = max((value for offset, value in fits.items() if abs(offset - best) > 2 * REACH), default=-np.inf)
-    named = sum(pair.same for pair in pair_up(tracks, scans, best))
+    named = sum(pair.same for pair in pairs_at(best))
     # In a long log, a few products turn up in the right order by chance.
     return round(best, 2), bool(own or (fits[best] > rival + 1.2 and named >= max(3, 0.5 * len(tracks))))
-
-
-def _pairing(tracks: Sequence[Track], scans: Sequence[Scan], offset: float) -> set[tuple[int, int]]:
-    return {(pair.track.id, pair.scan.id) for pair in pair_up(tracks, scans, offset)}
 
 
 def _candidates(tracks: Sequence[Track], scans: Sequence[Scan], times: Floats) -> list[float]:

@@ -79,7 +79,10 @@ curve("exposure", Math.min, 1);
 curve("glare", Math.max, 0.4);
 curve("motion", Math.max, 0.2);
 lane("untrusted", clip.untrusted.map((each) => bar(each.start, each.end, "bad", each.message, each.code.replace("_", " "))));
-const toneOf = (key, id) => ({ matched: "good", cannot_tell: "muted", undefined: "info" })[clip.findings.findLast((each) => each[key] === id)?.kind] ?? "warn";
+function toneOf(key, id) {
+  const finding = clip.findings.findLast((each) => each[key] === id);
+  return finding ? `finding ${finding.kind}` : "info";
+}
 const rows = [];
 for (const track of clip.tracks) (rows.find((row) => row.at(-1).end < track.start) ?? rows[rows.push([]) - 1]).push(track);
 rows.forEach((row, at) => lane(at ? "" : "tracks", row.map((each) => bar(each.start, each.end, toneOf("track", each.id), each.sku, `${each.id} ${each.sku}`))));

@@ -12,6 +12,7 @@ from twicelook.datasets.folders import files_under
 from twicelook.datasets.formats import read_dataset
 from twicelook.datasets.joining import join
 from twicelook.errors import ImageError, InputError
+from twicelook.files import as_text
 from twicelook.media import IMAGE_SUFFIXES, decode_image
 from twicelook.workspace.items import NewItem
 from twicelook.workspace.jobs.job import THUMB, VIEW, Job, Prepared, keep_jpeg
@@ -92,7 +93,7 @@ def read_images(
                 width=round(image.width),
                 height=round(image.height),
             )
-            found.append(NewItem(image.label.encode(errors="replace").decode(), State(content=content)))
+            found.append(NewItem(as_text(image.label), State(content=content)))
     if not found:
         raise InputError("No pictures were found. A dataset needs its pictures as well as its labels.")
     if len(found) < len(images):

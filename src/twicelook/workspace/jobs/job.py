@@ -25,6 +25,8 @@ class Job:
     finish: Callable[[Workspace, Run], None] | None = None
     patience: float = 1
     """How many times the usual time-out an item may take."""
+    finishes_from: int = 0
+    """With fewer items ``finish`` has nothing to do, and is not worth a process."""
 
 
 def keep_jpeg(blobs: Blobs, pixels: Pixels, side: int) -> str:

@@ -5,12 +5,12 @@ from pathlib import Path, PurePosixPath
 
 from twicelook.batch import Failure
 from twicelook.errors import ImageError, InputError, ModelsUnavailableError
-from twicelook.media import IMAGE_SUFFIXES, Mask, decode_image, encode_png, shrink
+from twicelook.media import Mask, decode_image, encode_png, shrink
 from twicelook.photos.checking import Checked, check_photo, unreadable
 from twicelook.photos.comparing import lined_up
 from twicelook.photos.delivery import suffixes_of
-from twicelook.photos.inputs import Entry, with_distinct_stems
-from twicelook.photos.manifest import apply_manifest
+from twicelook.photos.inputs import Entry, stem_of, with_distinct_stems
+from twicelook.photos.manifest import NOT_FOUND, apply_manifest
 from twicelook.photos.markets import Market, load_market, market_names
 from twicelook.photos.records import PhotoResult, Reason
 from twicelook.vision.fingerprints import find_duplicates, fingerprint
@@ -40,7 +40,7 @@ def add_photos(
         files = take_in(upload, draft.blobs)
         top = top_folder(files)
         files = {each.removeprefix(f"{top}/"): sha for each, sha in files.items()}
-        entries = [Entry(Path(each), _stem(PurePosixPath(each))) for each in files]
+        entries = [Entry(Path(each), stem_of(PurePosixPath(each))) for each in files]
         for _, stream in manifest:
             listed = draft.blobs.lay_out(take_in([("manifest.csv", stream)], draft.blobs), "list")
             entries = _with_manifest(listed / "manifest.csv", entries, market)
@@ -57,13 +57,9 @@ def _with_manifest(path: Path, entries: list[Entry], market: str) -> list[Entry]
         raise InputError(str(error).replace(str(path), "The manifest")) from error
 
 
-def _stem(name: PurePosixPath) -> PurePosixPath:
-    return name.with_suffix("") if name.suffix.lower() in IMAGE_SUFFIXES else name
-
-
 def _new_photo(entry: Entry, files: Files) -> NewItem:
     name = entry.path.as_posix()
-    photo = unreadable(name, "missing_file", "The manifest lists it, but it is not among the photos.")
+    photo = unreadable(name, *NOT_FOUND)
     photo.sku, photo.role = entry.sku, entry.role
     if entry.missing:
         return NewItem(name, judged(Content(photo=photo)), pending=False)
@@ -157,4 +153,4 @@ def note_duplicates(workspace: Workspace, run: Run) -> None:
                 set_state(db, item.id, item.state)
 
 
-PHOTOS = Job(work=check_item, failed=failed, finish=note_duplicates)
+PHOTOS = Job(work=check_item, failed=failed, finish=note_duplicates, finishes_from=2)

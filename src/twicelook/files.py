@@ -1,10 +1,12 @@
 """Users' paths, and writing a file so that a reader, or a rerun after a crash, never sees half of it."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock, Timeout
 
@@ -78,15 +80,23 @@ def _partial(path: Path) -> Path:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Create or replace ``path``, and any folders above it, in one step."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that creates or replaces ``path`` in one step when the block ends well. Folders are made."""
     partial = _partial(path)
     try:
         if isinstance(path, S3Path):
-            path.write_bytes(data)
+            yield (buffer := io.BytesIO())
+            path.write_bytes(buffer.getvalue())
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(data)
+            with partial.open("wb") as file:
+                yield file
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

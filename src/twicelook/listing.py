@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from twicelook.agent.bedrock import planner_named
 from twicelook.batch import Progress
 from twicelook.errors import InputError, require_positive
-from twicelook.files import PathLike, as_path, as_paths
+from twicelook.files import PathLike, as_path, as_paths, check_writable, replacing, to_path
 from twicelook.photos.batches import check_batch
-from twicelook.photos.delivery import Deliver
+from twicelook.photos.delivery import READY, Deliver
 from twicelook.photos.markets import load_market
 from twicelook.photos.records import CheckResult
-from twicelook.reports.photos import SPREADSHEET, write_photo_reports
+from twicelook.reports.photos import SPREADSHEET, write_photo_reports, write_zip
 
 
 def check(
@@ -19,6 +19,7 @@ def check(
     market: PathLike = "general",
     manifest: PathLike | None = None,
     out: PathLike | None = None,
+    zip: PathLike | None = None,
     masks: bool = False,
     cut_out: bool = False,
     verify: bool = True,
@@ -35,8 +36,12 @@ def check(
     """
     profile = load_market(market)
     folder, listed = as_path(out), as_path(manifest)
-    if masks and folder is None:
-        raise InputError("Masks need an output folder: add --out DIR.")
+    if folder is None and (masks or zip):
+        raise InputError(f"{'Masks need' if masks else 'A zip needs'} an output folder: add --out DIR.")
+    if archive := as_path(zip):
+        check_writable(archive)
+        if archive.suffix.lower() != ".zip":
+            raise InputError(f"The name of a zip ends in .zip, and {archive} does not.")
     if folder and listed and listed.resolve() == (folder / SPREADSHEET).resolve():
         raise InputError(
             f"The report would replace the manifest {listed}. Rename it, or choose another folder."
@@ -55,4 +60,9 @@ def check(
     )
     if folder:
         write_photo_reports(folder, batch.result, batch.previews)
+    if folder and archive:
+        outputs = (to_path(photo.output) for photo in batch.result.photos if photo.output)
+        with replacing(archive) as file:
+            top = len((folder / READY).parts)
+            write_zip(file, {"/".join(path.parts[top:]): path.read_bytes for path in outputs})
     return batch.result

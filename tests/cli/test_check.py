@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from PIL import Image
 
-from twicelook import check
+from twicelook import TwicelookError, check
 from twicelook.demo.photos import table
 from twicelook.media import decode_image, encode_jpeg, encode_png
 
@@ -121,6 +122,19 @@ def test_a_stopped_run_is_finished_by_the_next(tmp_path, packshot, stop):
     result = check(tmp_path / "in", out=tmp_path / "out")
     assert 2 <= result.resumed < 8 and result.counts()["fixed"] == 8
     assert sorted(tree(tmp_path / "out/ready")) == [f"{index}.jpg" for index in range(8)]
+
+
+def test_the_zip_holds_the_ready_photos_alone_with_folders_only_where_names_clash(shoot, tmp_path):
+    def packed():
+        check(shoot, out=tmp_path / "out", zip=tmp_path / "upload.zip")
+        with zipfile.ZipFile(tmp_path / "upload.zip") as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    assert packed() == {Path(name).name: data for name, data in tree(tmp_path / "out/ready").items()} != {}
+    (shoot / "mugs" / HOSTILE).write_bytes((shoot / HOSTILE).read_bytes())
+    assert packed() == tree(tmp_path / "out/ready")
+    with pytest.raises(TwicelookError, match=r"ends in \.zip"):
+        check(shoot, out=tmp_path / "out", zip=shoot / HOSTILE)
 
 
 def test_a_photo_that_takes_too_long_is_an_error_row(shoot):

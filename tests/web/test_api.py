@@ -27,7 +27,11 @@ def dataset(api, shop, files_of):
 
 def batch(api, run):
     with zipfile.ZipFile(io.BytesIO(api.get(f"/api/runs/{run['id']}/ready.zip").content)) as archive:
-        rows = list(csv.DictReader(io.StringIO(archive.read("report.csv").decode("utf-8-sig"))))
+        rows = list(
+            csv.DictReader(
+                io.StringIO(api.get(f"/api/runs/{run['id']}/report.csv").content.decode("utf-8-sig"))
+            )
+        )
         return sorted(archive.namelist()), {row["file"]: row["verdict"] for row in rows}
 
 
@@ -37,13 +41,13 @@ def test_decisions_update_the_ready_files_and_the_spreadsheet_and_can_be_undone(
     manifest = ("manifest", ("list.csv", b"File;SKU\r\nb.jpg;B7\r\n"))
     run = api.finished(api.post("/api/photos", files=[*files, manifest], data={"market": "amazon"}))
     before = (
-        ["ready/=1+1.jpg", "ready/B7.MAIN.jpg", "report.csv"],
+        ["=1+1.jpg", "B7.MAIN.jpg"],
         {"b.jpg": "pass", "'=1+1.jpg": "pass", "c.jpg": "error"},
     )
     assert batch(api, run) == before
     ids = [item["id"] for item in api.items(run, verdict="pass")]
     changes = api.post("/api/review", json={"items": ids, "decision": "reject"}).json()
-    assert batch(api, run) == (["report.csv"], before[1] | {"b.jpg": "reshoot", "'=1+1.jpg": "reshoot"})
+    assert batch(api, run) == ([], before[1] | {"b.jpg": "reshoot", "'=1+1.jpg": "reshoot"})
     assert api.post("/api/undo", json=changes).status_code == 200 and batch(api, run) == before
     assert api.post("/api/undo", json=changes).status_code == 409
     history = api.get("/api/history", params={"item": ids[0]}).json()

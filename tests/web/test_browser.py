@@ -49,7 +49,7 @@ def test_from_uploading_photos_to_downloading_the_ready_ones(api, page, packshot
     expect(page.locator(".job")).to_have_count(0)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download 1 ready photo").click()
-    assert zipfile.ZipFile(download.value.path()).namelist() == [f"ready/{MARKUP}.jpg", "report.csv"]
+    assert zipfile.ZipFile(download.value.path()).namelist() == [f"{MARKUP}.jpg"]
     page.get_by_role("link", name="Fixed 1").click()
     page.locator(".shot").click()
     expect(page.locator("h1")).to_have_text(f"{MARKUP}.jpg")

@@ -1,4 +1,3 @@
-import errno
 import io
 import zipfile
 from pathlib import Path
@@ -71,14 +70,15 @@ def test_uploads_have_limits(workspace, monkeypatch, limit):
         add(workspace, {f"{n}.jpg": b"abc" for n in range(3)})
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_gives_a_clear_error_and_an_intact_store(workspace, monkeypatch):
     first = add(workspace, {"a.jpg": b"a"})
 
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+    def full(path, mode="r", *rest, opened=Path.open):
+        return opened(Path("/dev/full") if mode == "wb" else path, mode, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(OutputError, match="No space left"):
-        patch.setattr(Path, "write_bytes", full)
+        patch.setattr(Path, "open", full)
         add(workspace, {"b.jpg": b"b"})
     if not workspace.database_url:
         with workspace.engine.connect() as db:

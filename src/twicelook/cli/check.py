@@ -28,6 +28,9 @@ def check(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the ready photos and reports here.")
     ] = None,
+    archive: Annotated[
+        Path | None, typer.Option("--zip", metavar="FILE", help="Also pack the ready photos, for uploading.")
+    ] = None,
     masks: Annotated[bool, typer.Option("--masks", help="Also save each product's mask.")] = False,
     cut_out: Annotated[bool, typer.Option("--cut-out", help="Put products on white in any market.")] = False,
     no_verify: Annotated[
@@ -56,6 +59,7 @@ def check(
             market=market,
             manifest=manifest,
             out=out,
+            zip=archive,
             masks=masks,
             cut_out=cut_out,
             verify=not no_verify,
@@ -72,7 +76,8 @@ def check(
     else:
         show_verdicts(result)
         if folder := as_path(out):
-            say(f"Upload from {folder / 'ready'}; see {folder / 'report.html'} for before and after.")
+            what = as_path(archive) or f"from {folder / 'ready'}"
+            say(f"Upload {what}; see {folder / 'report.html'} for before and after.")
         elif result.counts()["fixed"]:
             say("Nothing was saved. Add --out DIR to save the fixes.")
     raise typer.Exit(

@@ -1,9 +1,12 @@
-"""A checked batch as a spreadsheet, a page and JSON."""
+"""A checked batch as a spreadsheet, a page, JSON and a zip."""
 
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from twicelook.files import write_atomically
+from twicelook.photos.inputs import folded
 from twicelook.photos.records import CheckResult, PhotoResult, Reason
 from twicelook.reports.pages import render_page
 from twicelook.tables import table_bytes
@@ -17,6 +20,15 @@ def write_photo_reports(out: Path, result: CheckResult, previews: Sequence[tuple
     write_atomically(out / SPREADSHEET, spreadsheet(result.photos))
     page = render_page("photos.html", result=result, photos=list(zip(result.photos, previews, strict=True)))
     write_atomically(out / PAGE, page.encode())
+
+
+def write_zip(file: IO[bytes], ready: Mapping[str, Callable[[], bytes]]) -> None:
+    """Markets go by a file's name, so folders are kept only where names would clash."""
+    bare = {name: name.rpartition("/")[2] for name in ready}
+    distinct = len(set(map(folded, bare.values()))) == len(ready)
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, read in ready.items():
+            archive.writestr(bare[name] if distinct else name, read())
 
 
 def spreadsheet(photos: Sequence[PhotoResult]) -> bytes:

@@ -69,7 +69,7 @@ def items(db: Db, id: str, wanted: Wanted, page: Page = 1) -> ItemPage:
 
 @router.get("/runs/{id}/ready.zip", response_class=Response)
 def ready_files(workspace: Store, db: Db, id: str) -> Response:
-    """The photos to upload and the spreadsheet, as the decisions so far leave them."""
+    """The photos to upload, as the decisions so far leave them."""
     name, file = get_run(db, id).name.replace("/", "-"), batch_archive(workspace, id)
     return StreamingResponse(
         iter(lambda: file.read(2**20), b""), media_type="application/zip", headers=_attachment(f"{name}.zip")

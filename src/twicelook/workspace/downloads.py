@@ -1,8 +1,8 @@
 """A batch's files as they stand now, after every decision."""
 
 import tempfile
-import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Any
 
 from sqlalchemy import Connection
@@ -11,7 +11,7 @@ from twicelook.checkout.records import Detections
 from twicelook.errors import OutputError
 from twicelook.photos.records import PhotoResult, Reason
 from twicelook.reports.footage import findings_spreadsheet
-from twicelook.reports.photos import SPREADSHEET, spreadsheet
+from twicelook.reports.photos import spreadsheet, write_zip
 from twicelook.workspace.items import all_items
 from twicelook.workspace.records import Item
 from twicelook.workspace.runs import get_run
@@ -40,14 +40,13 @@ def batch_spreadsheet(db: Connection, run: str) -> bytes:
 def batch_archive(workspace: Workspace, run: str) -> IO[bytes]:
     """A zip in a temporary file, which is gone once it is closed."""
     with workspace.reading() as db:
-        photos = list(_photos(db, run))
+        ready = {
+            name: partial(workspace.blobs(run).get, item.content.pictures["ready"])
+            for item, _ in _photos(db, run)
+            if (name := ready_name(item))
+        }
     try:
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        with zipfile.ZipFile(file, "w") as archive:
-            for item, photo in photos:
-                if photo.output:
-                    archive.writestr(photo.output, workspace.blobs(run).get(item.content.pictures["ready"]))
-            archive.writestr(SPREADSHEET, spreadsheet([photo for _, photo in photos]))
+        write_zip(file := tempfile.TemporaryFile(), ready)  # noqa: SIM115
     except OSError as error:
         raise OutputError(f"The zip cannot be made: {error.strerror}.") from error
     file.seek(0)

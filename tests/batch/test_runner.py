@@ -30,6 +30,11 @@ def test_the_start_of_a_process_is_not_counted_against_its_item():
     assert [answer for _, answer in run_batch(str, [SlowToArrive()], timeout=2)] == ["None"]
 
 
+def test_a_worker_does_not_inherit_the_allocator_setting_of_dask(monkeypatch):
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    assert dict(run_batch(os.getenv, ["MALLOC_TRIM_THRESHOLD_"])) == {"MALLOC_TRIM_THRESHOLD_": None}
+
+
 def test_workers_are_reused_and_end_with_the_batch():
     pids = {pid for _, pid in run_batch(eval, ["__import__('os').getpid()"] * 8, jobs=2)}
     assert len(pids) == 2

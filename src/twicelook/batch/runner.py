@@ -131,11 +131,14 @@ class _Worker:
     """A plain subprocess: multiprocessing would run the caller's script again in every worker."""
 
     def __init__(self, answers: "queue.Queue[tuple[_Worker, Any]]", folder: Path | None) -> None:
+        settings = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        # Dask sets this, and then each array's pages come from the system anew: a third of a photo's time.
+        settings.pop("MALLOC_TRIM_THRESHOLD_", None)
         self._process = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=settings,
             cwd=folder,
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )

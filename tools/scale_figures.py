@@ -1,4 +1,4 @@
-"""500 photos from and to a local S3 server (moto) on Dask workers, against a local run. About 15 minutes.
+"""500 photos from and to a local S3 server (moto) on Dask workers, against a local run. About 10 minutes.
 
 Run: python tools/scale_figures.py PHOTOS [COUNT]
 """
@@ -76,14 +76,11 @@ def main(photos, count=500):
         f"s3://shop/{each['Key']}"
         for each in s3.list_objects_v2(Bucket="shop", Prefix="out/ready/")["Contents"]
     }
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in remote.counts().items() if count)
+    print(f"{same} of {len(local.photos)} verdicts are the same, at {rate:.2f} photos a second: {counts}.")
+    usable = {photo.output for photo in remote.photos if photo.usable}
     print(
-        f"{same} of {len(local.photos)} verdicts are the same, at {rate:.2f} photos a second: "
-        f"{remote.counts()}"
-    )
-    print(
-        f"{len(ready)} ready files; one for each usable photo: "
-        f"{ready == {p.output for p in remote.photos if p.usable}}",
-        flush=True,
+        f"{len(ready)} ready files: {len(usable - ready)} lost, {len(ready - usable)} too many.", flush=True
     )
     for file in phone:
         s3.upload_file(str(file), "shop", f"phone/{file.name}")

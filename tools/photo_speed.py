@@ -70,10 +70,8 @@ def memory(photos):
             huge.append(Path(folder, path.name))
             huge[-1].write_bytes(encode_jpeg(cv2.resize(pixels, None, fx=scale, fy=scale), 92))
         results = [result for _, result in run_batch(megabytes_after, huge, jobs=1)]
-        print(
-            f"48 megapixels: peak {results[-1][2]} MB; verdicts {[result[0] for result in results]}",
-            flush=True,
-        )
+        fixed = sum(verdict == "fixed" for verdict, *_ in results)
+        print(f"48 megapixels: peak {results[-1][2]} MB; {fixed} of {len(results)} fixed.", flush=True)
     mixed = [
         *phone[::30],
         *sorted((photos / "small-on-white").iterdir())[:45],

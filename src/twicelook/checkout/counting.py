@@ -45,7 +45,7 @@ class Counter:
         try:
             pixels = read_image(path).pixels
         except ImageError as error:
-            return Count(file_name=name, reasons=[Doubt(code=error.code, message=error.message)])
+            return Count(file_name=name, reasons=[Doubt.of(error)])
         reading = time.process_time() - started
         count = self.count(pixels, name)
         count.cpu_seconds = round(count.cpu_seconds + reading, 3)

@@ -83,7 +83,7 @@ def _entry(source: Source, known: set[str]) -> Enrolled:
     try:
         id = reference_id(source)
     except ImageError as error:
-        entry.reasons = [Doubt(code=error.code, message=error.message)]
+        entry.reasons = [Doubt.of(error)]
     else:
         entry.outcome = "known" if id in known else "added"
         known.add(id)

@@ -9,6 +9,7 @@ from twicelook import __version__
 from twicelook.agent import Measured, Step
 from twicelook.batch import Failure
 from twicelook.datasets.joining import UNKNOWN
+from twicelook.errors import ImageError
 
 COUNTED = 0.5
 """Boxes scored this or more are a method's answer."""
@@ -22,8 +23,8 @@ class Doubt(BaseModel):
     bbox: tuple[float, float, float, float] | None = None
 
     @classmethod
-    def of(cls, failure: Failure) -> Self:
-        return cls(code=failure.kind, message=failure.message)
+    def of(cls, cause: Failure | ImageError) -> Self:
+        return cls(code=cause.kind if isinstance(cause, Failure) else cause.code, message=cause.message)
 
 
 class Product(BaseModel):

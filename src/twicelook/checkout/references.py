@@ -33,7 +33,7 @@ def make_reference(source: Source) -> tuple[Reference | None, list[Doubt]]:
     try:
         picture = decode_image(read_bytes(source.path))
     except ImageError as error:
-        return None, [Doubt(code=error.code, message=error.message)]
+        return None, [Doubt.of(error)]
     doubts: list[Doubt] = []
     if source.box:
         pixels, mask, to_scale = *_cut_labelled(picture.pixels, source.box), True

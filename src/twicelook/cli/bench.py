@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.check import Jobs, Json
-from twicelook.cli.detect import CatalogFolder
+from twicelook.cli.options import CatalogFolder, Jobs, Json
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
-from twicelook.files import write_atomically
+from twicelook.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from twicelook.bench.defects import DefectBench, Summary
@@ -23,7 +22,15 @@ bench = typer.Typer(
     help="Measure Twicelook on your own photos.\n\nExample: twicelook bench photos clean/",
 )
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="Clean photos of products on white.")]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the evidence here.")]
+
+
+def _writable(folder: Path | None) -> Path | None:
+    if folder:
+        check_writable(folder / "evidence")
+    return folder
+
+
+Out = Annotated[Path | None, typer.Option(metavar="DIR", callback=_writable, help="Save the evidence here.")]
 
 
 class Halves(StrEnum):

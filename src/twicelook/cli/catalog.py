@@ -6,17 +6,14 @@ from typing import Annotated
 
 import typer
 
-from twicelook.cli.check import Jobs, Json
-from twicelook.cli.terminal import progress_bar, say, show_json, show_table, warn
+from twicelook.cli.options import Images, Jobs, Json
+from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
 
 catalog = typer.Typer(
     no_args_is_help=True,
     help="Keep the products that a checkout can name.\n\nExample: twicelook catalog add shop references/",
 )
 Folder = Annotated[Path, typer.Argument(metavar="CATALOG", help="The catalog's folder.")]
-Images = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A dataset's pictures, if they are not beside its labels.")
-]
 
 
 @catalog.command()
@@ -73,8 +70,9 @@ def list_command(folder: Folder, as_json: Json = False) -> None:
     Example: twicelook catalog list shop
     """
     from twicelook.checkout.catalog import Catalog
+    from twicelook.files import to_path
 
-    listing = Catalog(folder).listing()
+    listing = Catalog(to_path(folder)).listing()
     if as_json:
         show_json(listing)
         return
@@ -85,7 +83,7 @@ def list_command(folder: Folder, as_json: Json = False) -> None:
     trained = (
         f"a detector trained on {len(listing.training.skus):,}" if listing.training else "no trained detector"
     )
-    say(f"Revision {listing.revision}: {len(listing.skus):,} SKUs, and {trained}.")
+    say(f"Revision {listing.revision}: {counted(len(listing.skus), 'SKU')}, and {trained}.")
 
 
 @catalog.command()
@@ -103,7 +101,7 @@ def remove(
 
     opened = Catalog(folder)
     opened.remove(names)
-    say(f"{folder} is at revision {opened.revision}, with {len(opened.index.skus):,} SKUs.")
+    say(f"{folder} is at revision {opened.revision}, with {counted(len(opened.index.skus), 'SKU')}.")
 
 
 def train(
@@ -133,7 +131,9 @@ def train(
         show_json(training)
     else:
         say(
-            f"Trained on {training.simulated_baskets:,} simulated baskets of {len(training.skus):,} SKUs and "
-            f"{len(training.labelled_pictures)} labelled pictures, in {training.seconds:.0f} s on the "
+            f"Trained on {training.simulated_baskets:,} simulated baskets of "
+            f"{counted(len(training.skus), 'SKU')} "
+            f"and {counted(len(training.labelled_pictures), 'labelled picture')}, "
+            f"in {training.seconds:.0f} s on the "
             f"{'GPU' if training.device == 'cuda' else 'CPU'}. The methods `trained` and `agent` use it."
         )

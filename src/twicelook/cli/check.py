@@ -5,20 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from twicelook.cli.options import Jobs, Json, MarketName, PlannerName, Scheduler
 from twicelook.cli.terminal import progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
     from twicelook.photos.records import CheckResult, PhotoResult
-
-Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use. Default: all cores.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
-]
-PlannerName = Annotated[
-    str, typer.Option(metavar="NAME", help="Who picks each step: rules, bedrock or bedrock:MODEL_ID.")
-]
-MarketName = Annotated[str, typer.Option(metavar="NAME|FILE", help="See: twicelook markets.")]
 
 
 def check(

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twicelook.cli.check import show_verdicts
+from twicelook.cli.options import PORT, Port
 from twicelook.cli.terminal import progress_bar, say, warn
 from twicelook.cli.video import show_clip
-from twicelook.cli.workspace import PORT, Port
 from twicelook.errors import ModelsUnavailableError
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.check import Jobs, Json, PlannerName, Scheduler
-from twicelook.cli.terminal import progress_bar, say, show_table, warn
+from twicelook.cli.options import CatalogFolder, ClassNames, Jobs, Json, PlannerName, Scheduler
+from twicelook.cli.terminal import counted, progress_bar, say, show_table, warn
 from twicelook.errors import TwicelookError
 
 if TYPE_CHECKING:
@@ -17,10 +17,6 @@ _METHODS = (
     "agent, neural, trained, spotter, sift, watershed or foreground; "
     "a YOLO .onnx file; a Hugging Face owner/model; or module:function."
 )
-CatalogFolder = Annotated[
-    Path | None, typer.Option("--catalog", metavar="CATALOG", help="Name the products from this catalog.")
-]
-ClassNames = Annotated[Path | None, typer.Option(metavar="FILE", help="A YOLO model's class names.")]
 
 
 def detect(
@@ -92,4 +88,7 @@ def show_baskets(result: "Detections") -> None:
     show_table(("picture", "basket", "to review"), rows)
     products = sum(sum(image.basket.values()) for image in result.images)
     flagged = sum(image.review for image in result.images)
-    say(f"{result.method}: {products:,} products in {len(rows):,} pictures; {flagged:,} to review.")
+    say(
+        f"{result.method}: {counted(products, 'product')} in {counted(len(rows), 'picture')}; "
+        f"{flagged:,} to review."
+    )

@@ -23,6 +23,10 @@ def plain(text: str) -> str:
     return text.translate(_CONTROLS)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def say(text: str = "") -> None:
     results.print(plain(text), soft_wrap=True)
 

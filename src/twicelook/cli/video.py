@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.check import Jobs, Json
-from twicelook.cli.detect import CatalogFolder, ClassNames
-from twicelook.cli.terminal import progress_bar, say, show_json, show_table, warn
+from twicelook.cli.options import CatalogFolder, ClassNames, Jobs, Json
+from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
     from twicelook.checkout.footage.records import AlertScores, ClipResult
@@ -42,8 +41,9 @@ def video(
         Path | None, typer.Option(metavar="DIR", help="Save tracks, findings and evidence.")
     ] = None,
     jobs: Jobs = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The most that one clip may take.")] = 6
-    * 3600,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The most that one clip may take.")
+    ] = 21_600,
     as_json: Json = False,
 ) -> None:
     """Check footage, track its items, and set them against what was scanned.
@@ -93,7 +93,7 @@ def show_clip(clip: "ClipResult") -> None:
         say(f"{clip.file}: {clip.error.message}")
         return
     say(
-        f"{clip.file}: {clip.frame_count:,} frame{'s' * (clip.frame_count > 1)} of {clip.width} x "
+        f"{clip.file}: {counted(clip.frame_count, 'frame')} of {clip.width} x "
         f"{clip.height}, {clip.duration:.1f} s"
     )
     if clip.frames:

@@ -6,16 +6,13 @@ from typing import Annotated
 
 import typer
 
-from twicelook.cli.catalog import Images
-from twicelook.cli.check import Jobs, Json, Scheduler
+from twicelook.cli.options import PORT, Images, Jobs, Json, Port, Scheduler
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
 from twicelook.errors import InputError
 
 token = typer.Typer(
     no_args_is_help=True, help="Name who may use the workspace.\n\nExample: twicelook token add kim"
 )
-Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")]
-PORT = 8765
 
 
 def serve(

@@ -24,6 +24,7 @@ from twicelook.photos.checking import Checked
 from twicelook.photos.records import CheckResult, PhotoResult
 from twicelook.reports import footage
 from twicelook.reports.photos import RECORD
+from twicelook.tables import read_text
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem, all_items
 from twicelook.workspace.jobs.benchmarks import add_benchmark, as_result
@@ -78,8 +79,7 @@ class Importer:
     def bring(self, path: Path) -> str:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-        name = self.name or (path.resolve().name if path.is_dir() else path.stem)
-        name = as_text(name)
+        name = as_text(self.name or (path.resolve().name if path.is_dir() else path.stem))
         if (catalog := path / FILE if path.is_dir() else path).name == FILE and catalog.is_file():
             return add_catalog(self.workspace, self.who, from_disk([(FILE, catalog)]), name, uploaded=False)
         for file, document in _documents(path):
@@ -200,8 +200,8 @@ def _documents(path: Path) -> Iterator[tuple[Path, Any]]:
     names = RECORD, footage.RECORD, "photos.json", "limits.json", "labelled.json", "runtime.json"
     for file in [path / name for name in names] if path.is_dir() else [path]:
         if file.suffix.lower() == ".json":
-            with suppress(OSError, ValueError, RecursionError):
-                yield file, json.loads(file.read_bytes())
+            with suppress(InputError, ValueError, RecursionError):
+                yield file, json.loads(read_text(file))
 
 
 def _is_predictions(document: Any) -> bool:

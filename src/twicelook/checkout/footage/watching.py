@@ -40,7 +40,7 @@ class Watcher:
             with Clip(path) as opened:
                 self._watch(opened, result)
         except ImageError as error:
-            return ClipResult(file=name, error=Doubt(code=error.code, message=error.message))
+            return ClipResult(file=name, error=Doubt.of(error))
         with path.open("rb") as file:
             result.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         result.seconds = round(time.perf_counter() - started, 3)

@@ -101,9 +101,7 @@ def examine(workspace: Workspace, run: Run, item: Item) -> State:
     try:
         path = blobs.lay_out({"clip": content.pictures["original"]}, str(item.id)) / "clip"
     except ImageError as error:
-        return watched(
-            content, ClipResult(file=item.name, error=Doubt(code=error.code, message=error.message))
-        )
+        return watched(content, ClipResult(file=item.name, error=Doubt.of(error)))
     if result := content.clip:
         result.frames = Watcher(None, result.region, keep_frames=True)((path, item.name)).frames
     else:

@@ -111,7 +111,7 @@ def count_item(workspace: Workspace, run: Run, item: Item) -> State:
     try:
         pixels = decode_image(workspace.blobs(image.run).get(image.content.pictures["original"])).pixels
     except ImageError as error:
-        return _counted(Count(file_name=item.name, reasons=[Doubt(code=error.code, message=error.message)]))
+        return _counted(Count(file_name=item.name, reasons=[Doubt.of(error)]))
     # Labels may have been drawn on a picture of another size, and are the frame that everything is in.
     state = _counted(counter.count(resize(pixels, image.content.width, image.content.height), item.name))
     if counter.catalog:

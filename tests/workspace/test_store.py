@@ -7,9 +7,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from twicelook.errors import InputError, OutputError, TooLargeError, TwicelookError
+from twicelook.media import encode_jpeg
 from twicelook.workspace import uploads
+from twicelook.workspace.items import all_items
 from twicelook.workspace.jobs.photos import add_photos
-from twicelook.workspace.runs import change_run, list_runs, prune
+from twicelook.workspace.runs import change_run, get_summary, list_runs, prune
 from twicelook.workspace.schema import metadata
 from twicelook.workspace.store import Workspace
 
@@ -86,6 +88,13 @@ def test_a_full_disk_gives_a_clear_error_and_an_intact_store(workspace, monkeypa
         with pytest.raises(OutputError, match="disk is full"):
             add(workspace, {f"{n}.jpg": b"c" for n in range(500)})
     assert held(workspace) == ({first}, {first})
+
+
+def test_an_upload_is_listed_by_name_without_what_is_no_picture(workspace, packshot):
+    id = add(workspace, {"b.jpg": b"b", "notes.txt": b"n", "a": encode_jpeg(packshot())})
+    with workspace.reading() as db:
+        assert [item.name for item in all_items(db, id)] == ["a", "b.jpg"]
+        assert "notes.txt" in get_summary(db, id).warnings[0]
 
 
 def test_a_file_is_checked_against_its_hash_before_use(workspace):

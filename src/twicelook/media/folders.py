@@ -54,11 +54,11 @@ def _in_s3(
             found.append((file, Path(root.name * named, name)))
         else:
             others.append(file.name)
-    _pass_over(root, others, warnings)
+    pass_over(root, others, warnings)
     return found
 
 
-def _pass_over(root: Path, others: list[str], warnings: list[str]) -> None:
+def pass_over(root: Path | str, others: list[str], warnings: list[str]) -> None:
     if others:
         listed = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
         warnings.append(f"Passed over what is not a picture in {root}, {len(others):,} in all: {listed}")
@@ -76,14 +76,14 @@ def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Ite
             if not name.startswith((".", "__MACOSX")) and Path(folder, name).resolve() not in leave_out
         )
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(("._", ".DS_"))):
-            if path.suffix.lower() in IMAGE_SUFFIXES or _is_picture(path):
+            if path.suffix.lower() in IMAGE_SUFFIXES or is_picture(path):
                 yield path
             else:
                 others.append(path.name)
-    _pass_over(root, others, warnings)
+    pass_over(root, others, warnings)
 
 
-def _is_picture(path: Path) -> bool:
+def is_picture(path: Path) -> bool:
     try:
         return path.is_file() and bool(read_header(path))
     except ImageError:

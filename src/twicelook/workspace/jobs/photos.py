@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from twicelook.batch import Failure
 from twicelook.errors import ImageError, InputError, ModelsUnavailableError
 from twicelook.media import Mask, decode_image, encode_png, shrink
+from twicelook.media.folders import is_picture, pass_over
 from twicelook.photos.checking import Checked, check_photo, unreadable
 from twicelook.photos.comparing import lined_up
 from twicelook.photos.delivery import suffixes_of
@@ -20,7 +21,7 @@ from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem, all_items, get_item, set_state
 from twicelook.workspace.jobs.job import THUMB, VIEW, Job, keep_jpeg
 from twicelook.workspace.records import Content, Item, Run, State
-from twicelook.workspace.runs import new_run
+from twicelook.workspace.runs import Draft, new_run
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.uploads import Files, Upload, take_in, top_folder
 
@@ -39,7 +40,8 @@ def add_photos(
     with new_run(workspace, "photos", who, uploaded) as draft:
         files = take_in(upload, draft.blobs)
         top = top_folder(files)
-        files = {each.removeprefix(f"{top}/"): sha for each, sha in files.items()}
+        files = {each.removeprefix(f"{top}/"): sha for each, sha in sorted(files.items())}
+        files = _pictures_among(files, draft, top or "the upload")
         entries = [Entry(Path(each), stem_of(PurePosixPath(each))) for each in files]
         for _, stream in manifest:
             listed = draft.blobs.lay_out(take_in([("manifest.csv", stream)], draft.blobs), "list")
@@ -48,6 +50,19 @@ def add_photos(
         draft.settings.market = market
         draft.items = [_new_photo(entry, files) for entry in with_distinct_stems(entries)]
     return draft.id
+
+
+def _pictures_among(files: Files, draft: Draft, place: str) -> Files:
+    """As in a folder on the command line. Where there is no picture at all, each file gets its error."""
+    pictures = {
+        name: sha
+        for name, sha in files.items()
+        if PurePosixPath(name).suffix.lower() in IMAGE_SUFFIXES or is_picture(draft.blobs.path(sha))
+    } or files
+    pass_over(place, [name for name in files if name not in pictures], draft.summary.warnings)
+    for sha in set(files.values()) - set(pictures.values()):
+        draft.blobs.path(sha).unlink()
+    return pictures
 
 
 def _with_manifest(path: Path, entries: list[Entry], market: str) -> list[Entry]:

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from twicelook.batch import Failure
 from twicelook.errors import ImageError, InputError, ModelsUnavailableError
-from twicelook.media import Mask, decode_image, encode_png, shrink
+from twicelook.media import IMAGE_SUFFIXES, Mask, decode_image, encode_png, shrink
 from twicelook.media.folders import is_picture, pass_over
 from twicelook.photos.checking import Checked, check_photo, unreadable
 from twicelook.photos.comparing import lined_up

@@ -1,4 +1,4 @@
-"""Measure docs/figures.md again. All of it takes about an hour and a half on two cores that have no other work.
+"""Measure docs/figures.md again. All of it takes about 90 minutes on two cores that have no other work.
 
 Run: python tools/figures.py DATA PEER OUT [BLOCK...]
 

@@ -140,6 +140,7 @@ def test_a_table_gives_back_what_a_spreadsheet_saved(tmp_path_factory, rows, loc
     [
         ("deep.json", "[" * 200_000),
         ("deep.xml", "<annotation>" + "<a>" * 200_000),
+        ("wide.xml", "<annotation>" + "<a/>" * 5_000_000 + "</annotation>"),
         ("deep.yaml", "names: " + "[" * 5_000),
         ("numbers.json", "[" + "0," * 6_000_000 + "0]"),
     ],

@@ -13,6 +13,7 @@ from twicelook.datasets.folders import files_under, without_suffix
 from twicelook.errors import InputError
 from twicelook.tables import MAX_TEXT_BYTES, read_bytes
 
+_MOST_TAGS = 5_000_000  # each takes some hundred bytes of memory, however short it is
 _SCORE_NAMES = ("score", "confidence", "conf")
 
 
@@ -38,9 +39,11 @@ def read_xml(path: Path, *, one_based: bool = False) -> Dataset:
 
 
 def _parse(file: Path) -> Element:
+    if (data := read_bytes(file, MAX_TEXT_BYTES)).count(b"<") > _MOST_TAGS:
+        raise InputError(f"{file} is past the limit of {_MOST_TAGS:,} tags. Export it as COCO.")
     # ElementTree fetches no outside entity, and its parser bounds the expansion of inner ones.
     try:
-        root = ElementTree.fromstring(read_bytes(file, MAX_TEXT_BYTES).lstrip())
+        root = ElementTree.fromstring(data.lstrip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{file} is not valid XML ({error}).") from error
     for element in root.iter():

@@ -67,6 +67,10 @@ def read_images(
         joined = join(dataset, {}, images=pictures)
         if not any(image.path for image in joined.images) and path.is_dir():
             joined = join(dataset, {}, images=path)
+        if dataset.scored and not any(image.path for image in joined.images):
+            raise InputError(
+                f"{path.name} holds predictions. Add them on their dataset's page, or with --dataset."
+            )
         images, truth = list(joined.images), joined.truth[joined.truth.box_area > 0]
         labels = [[] for _ in images]
         for at, sku, box, crowd in zip(truth.image, truth.sku, truth.xywh, truth.crowd, strict=True):

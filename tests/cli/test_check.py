@@ -180,3 +180,8 @@ def test_a_printed_profile_works_as_ones_own(twicelook, tmp_path):
     )
     assert "70% or more" in twicelook("markets", tmp_path / "mine.toml").stdout
     assert "zalando" in twicelook("markets").stdout
+
+
+def test_a_name_that_the_terminal_cannot_show_is_no_crash(twicelook, shoot):
+    finished = twicelook("check", shoot / HOSTILE, env={"PYTHONIOENCODING": "ascii"})
+    assert finished.returncode == 0 and "[b]?n?.JPEG" in finished.stdout

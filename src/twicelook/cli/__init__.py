@@ -1,5 +1,6 @@
 """The command line: parse, call, present. Commands import their engines only when they run."""
 
+import io
 import sys
 import traceback
 
@@ -42,6 +43,8 @@ def twicelook(version: bool = typer.Option(False, "--version", help="Print the v
 
 def main() -> None:
     """Run a command; an error that the user can act on ends in one message and its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a SKU may hold what the terminal's encoding lacks
     try:
         app()
     except TwicelookError as error:

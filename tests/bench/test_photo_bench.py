@@ -3,7 +3,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pytest
 
 from twicelook.bench.defects import half_of, product_of
 from twicelook.bench.likeness import likeness
@@ -26,7 +25,6 @@ def test_views_of_one_product_fall_in_one_half():
     assert {half_of(Path(f"{name}.jpg")) for name in "abcdefgh"} == {"dev", "test"}
 
 
-@pytest.mark.slow
 def test_the_defect_bench_scores_thirteen_kinds_against_the_unverified_run(twicelook, packshot, tmp_path):
     (tmp_path / "bottle.jpg").write_bytes(encode_jpeg(packshot()))
     (tmp_path / "grey.jpg").write_bytes(encode_jpeg(packshot(ground=128)))
@@ -52,7 +50,6 @@ def test_labelled_photos_are_scored_as_stopped_and_held_back(twicelook, packshot
     ]
 
 
-@pytest.mark.slow
 def test_the_limits_map_runs_from_pass_to_reshoot(twicelook, packshot, tmp_path):
     (tmp_path / "bottle.jpg").write_bytes(encode_jpeg(shrink(packshot(), 1000)))
     finished = twicelook("bench", "limits", tmp_path, "--out", tmp_path / "out")

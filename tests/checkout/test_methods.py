@@ -101,7 +101,6 @@ def test_training_is_seeded_and_its_result_runs_without_pytorch(shop, catalog, t
     assert all(image["overlaps"][0].startswith("training picture") for image in document["images"])
 
 
-@pytest.mark.slow
 def test_bench_limits_finds_where_a_method_breaks(shop, tmp_path, twicelook):
     arguments = (
         shop / "baskets/truth.json",

@@ -83,7 +83,6 @@ def test_the_catalog_names_the_boxes_of_a_model_that_knows_no_sku(counter, shop,
     assert found.images[0].basket == {"Mango": 1}
 
 
-@pytest.mark.slow
 def test_a_hub_detector_finds_real_bottles(data, picture):
     picture.write_bytes(
         cv2.imencode(".jpg", cv2.VideoCapture(str(data / "video/bottle-detection.mp4")).read()[1])[1]

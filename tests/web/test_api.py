@@ -175,7 +175,6 @@ def test_beyond_loopback_tokens_are_needed_and_name_who_acted(serving, tmp_path,
         assert api.get("/api/runs").status_code == 401
 
 
-@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(api, dataset, tmp_path):
     options = "--checks not_a_server_error --max-examples 6 --seed 1 --request-timeout 60"
     options += " --phases examples,fuzzing"

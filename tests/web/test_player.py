@@ -20,9 +20,7 @@ def api(serving, tmp_path_factory, models):
         yield api
 
 
-@pytest.mark.parametrize(
-    ("codec", "rotation"), [("libx265", 90), pytest.param("libx264", 0, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("codec", "rotation"), [("libx265", 90), ("libx264", 0)])
 def test_thirty_random_seeks_show_the_right_frame_of_a_variable_rate_clip(
     api, page, numbered, tmp_path, codec, rotation
 ):

@@ -49,13 +49,13 @@ def test_a_hung_item_can_be_cancelled_and_on_resuming_costs_only_itself(
         name: encode_jpeg(shrink(packshot(ground=level), 200))
         for name, level in (("a.jpg", 255), ("b.jpg", 0), ("c.jpg", 255))
     }
-    with serving(workspace.home, "--jobs", 1, env=slow_method) as api:
+    with serving(workspace.home, "--jobs", 2, env=slow_method) as api:
         dataset = api.finished(api.upload("datasets", pictures))
         id = api.post(f"/api/datasets/{dataset['id']}/methods", json={"methods": ["slow"]}).json()["id"]
-        api.until(id, lambda run: run["done"] == 1)
+        api.until(id, lambda run: run["done"] == 2)
         assert api.post(f"/api/runs/{id}/cancel").json()["state"] == "cancelled"
         api.finished(api.upload("datasets", pictures))  # which it could not, were the lane still held
-    with serving(workspace.home, "--timeout", 10, env=slow_method) as api:
+    with serving(workspace.home, "--timeout", 1, env=slow_method) as api:
         api.post(f"/api/runs/{id}/resume")
         run = api.until(id, lambda run: run["state"] == "done")
         assert [item["reasons"] for item in api.items(run)] == [[], ["timed_out"], []]

@@ -25,7 +25,8 @@ def test_a_job_killed_again_and_again_finishes_with_nothing_lost_or_doubled(
     serving, workspace, packshot, kills
 ):
     photo, rng = encode_jpeg(packshot()), random.Random(0)
-    names = [f"{number:03}.jpg" for number in range(96)]
+    count = 48 + 4 * kills
+    names = [f"{number:03}.jpg" for number in range(count)]
     id = add_photos(workspace, "kim", [(name, io.BytesIO(photo)) for name in names], "general")
     done = 0
     for _ in range(kills):
@@ -36,10 +37,12 @@ def test_a_job_killed_again_and_again_finishes_with_nothing_lost_or_doubled(
     with serving(workspace.home) as api:
         run = api.until(id, lambda run: run["state"] == "done")
         items = api.items(run) + api.items(run, page=2)
-    assert (run["done"], run["verdicts"]) == (96, {"pass": 96}) and [item["name"] for item in items] == names
+    assert (run["done"], run["verdicts"]) == (count, {"pass": count}) and [
+        item["name"] for item in items
+    ] == names
     assert [
         [note["code"] for note in item["content"]["photo"]["notes"]].count("duplicate") for item in items
-    ] == [0] + [1] * 95
+    ] == [0] + [1] * (count - 1)
 
 
 def test_a_hung_item_can_be_cancelled_and_on_resuming_costs_only_itself(

@@ -76,15 +76,16 @@ def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Ite
             if not name.startswith((".", "__MACOSX")) and Path(folder, name).resolve() not in leave_out
         )
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(("._", ".DS_"))):
-            if path.suffix.lower() in IMAGE_SUFFIXES or is_picture(path):
+            if is_picture(path.name, path):
                 yield path
             else:
                 others.append(path.name)
     pass_over(root, others, warnings)
 
 
-def is_picture(path: Path) -> bool:
+def is_picture(name: str, path: Path) -> bool:
+    """By the name that its owner gave it, or else by its content."""
     try:
-        return path.is_file() and bool(read_header(path))
+        return Path(name).suffix.lower() in IMAGE_SUFFIXES or (path.is_file() and bool(read_header(path)))
     except ImageError:
         return False

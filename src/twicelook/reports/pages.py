@@ -15,7 +15,6 @@ from twicelook.scoring.record import METRIC_TITLES
 def render_page(template: str, **values: object) -> str:
     """Fill a template. Every value is escaped, and a name that the template lacks is an error."""
     page = environment().get_template(template).render(version=__version__, **values)
-    # File names that are not valid Unicode reach here as lone surrogates, which cannot be saved.
     return as_text(page)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from twicelook.batch import Failure
 from twicelook.errors import ImageError, InputError, ModelsUnavailableError
-from twicelook.media import IMAGE_SUFFIXES, Mask, decode_image, encode_png, shrink
+from twicelook.media import Mask, decode_image, encode_png, shrink
 from twicelook.media.folders import is_picture, pass_over
 from twicelook.photos.checking import Checked, check_photo, unreadable
 from twicelook.photos.comparing import lined_up
@@ -54,11 +54,7 @@ def add_photos(
 
 def _pictures_among(files: Files, draft: Draft, place: str) -> Files:
     """As in a folder on the command line. Where there is no picture at all, each file gets its error."""
-    pictures = {
-        name: sha
-        for name, sha in files.items()
-        if PurePosixPath(name).suffix.lower() in IMAGE_SUFFIXES or is_picture(draft.blobs.path(sha))
-    } or files
+    pictures = {name: sha for name, sha in files.items() if is_picture(name, draft.blobs.path(sha))} or files
     pass_over(place, [name for name in files if name not in pictures], draft.summary.warnings)
     for sha in set(files.values()) - set(pictures.values()):
         draft.blobs.path(sha).unlink()

@@ -175,9 +175,13 @@ def test_beyond_loopback_tokens_are_needed_and_name_who_acted(serving, tmp_path,
         assert api.get("/api/runs").status_code == 401
 
 
-def test_schemathesis_finds_no_server_error(api, dataset, tmp_path):
-    options = "--checks not_a_server_error --max-examples 6 --seed 1 --request-timeout 60"
-    options += " --phases examples,fuzzing"
+@pytest.mark.parametrize(
+    ("examples", "phases"),
+    [(6, "examples,fuzzing"), pytest.param(12, "examples,coverage,fuzzing", marks=pytest.mark.slow)],
+)
+def test_schemathesis_finds_no_server_error(api, dataset, tmp_path, examples, phases):
+    options = f"--checks not_a_server_error --max-examples {examples} --seed 1 --request-timeout 60"
+    options += f" --phases {phases}"
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from twicelook.checkout.catalog import Catalog, Index
 from twicelook.checkout.frames import Frame, Rival, Sighting, is_clipped
@@ -126,7 +126,7 @@ def _named(
     order = np.argsort(-chances, kind="stable")
     best, share = twins[order[0]], float(chances[order[0]])
     rivals = [*(twins[at] for at in order), *(rival for rival in sighting.rivals if rival not in twins)]
-    known = float(expit((max(rival.likeness for rival in twins) - KNOWN) / _DOUBT))
+    known = float(scipy.special.expit((max(rival.likeness for rival in twins) - KNOWN) / _DOUBT))
     if known < 0.5:
         return replace(sighting, sku=UNKNOWN, rivals=rivals, certainty=1 - known)
     return replace(

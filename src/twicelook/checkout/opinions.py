@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from twicelook.checkout.doubts import doubt_of
 from twicelook.checkout.frames import Frame, Sighting
@@ -72,7 +72,7 @@ def is_settled(frame: Frame, sighting: Sighting) -> bool:
 
 
 def _between(a: float, b: float) -> float:
-    return float(expit(np.mean(logit(np.clip([a, b], 1e-3, 1 - 1e-3)))))
+    return float(scipy.special.expit(np.mean(scipy.special.logit(np.clip([a, b], 1e-3, 1 - 1e-3)))))
 
 
 def _seen_once(sighting: Sighting) -> Unit:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from twicelook.boxes import Flags
 from twicelook.scoring.bootstrap import Resampled, variance
@@ -44,7 +44,7 @@ def own_interval(value: float, resampled: Resampled, groups: int) -> Interval:
     trials = math.sqrt(groups * resampled.items)
     if spread > 1e-12 and 0 < value < 1:
         trials = value * (1 - value) / spread
-    trials *= float(ndtri(_TAIL) / stdtrit(groups - 1, _TAIL)) ** 2
+    trials *= float(scipy.special.ndtri(_TAIL) / scipy.special.stdtrit(groups - 1, _TAIL)) ** 2
     low, high = wilson_interval(value * trials, trials)
     return Interval(low=low, high=high)
 
@@ -66,7 +66,7 @@ def compare(a: Contender, b: Contender, groups: Groups, why_not: str) -> Iterato
             if metric != "ap":
                 # Half a disagreement each way, after Agresti and Min: four lucky baskets must not decide.
                 spread += (2 / (mine.items + theirs.items)) ** 2
-            reach = float(stdtrit(groups.count - 1, _TAIL)) * math.sqrt(spread)
+            reach = float(scipy.special.stdtrit(groups.count - 1, _TAIL)) * math.sqrt(spread)
             result.low, result.high = max(difference - reach, -1.0), min(difference + reach, 1.0)
             if abs(difference) > reach + 1e-9:
                 result.winner = result.b if difference > 0 else result.a

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from twicelook.bench.runtime.record import Answer, Difference, Sample, Speedup, Stage, Timing
 from twicelook.scoring.statistics import CONFIDENCE
@@ -12,7 +12,7 @@ from twicelook.scoring.statistics import CONFIDENCE
 def speedup(first: Sequence[float], other: Sequence[float]) -> Speedup:
     """The geometric mean of the repeats' ratios, with Student's interval on their logarithms."""
     logs = np.log(np.divide(first, other))
-    half = stdtrit(len(logs) - 1, (1 + CONFIDENCE) / 2) * logs.std(ddof=1) / np.sqrt(len(logs))
+    half = scipy.special.stdtrit(len(logs) - 1, (1 + CONFIDENCE) / 2) * logs.std(ddof=1) / np.sqrt(len(logs))
     low, ratio, high = np.exp(logs.mean() + np.array([-half, 0, half])).tolist()
     return Speedup(ratio=ratio, low=low, high=high)
 

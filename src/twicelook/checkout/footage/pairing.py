@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from twicelook.checkout.footage.records import Scan, Track
 from twicelook.datasets.identity import sku_key
@@ -54,7 +53,7 @@ def pair_up(tracks: Sequence[Track], scans: Sequence[Scan], offset: float) -> li
     )
     return [
         Pair(tracks[row], units[column], bool(worth[row, column] > 1), float(worth[row, column]))
-        for row, column in zip(*linear_sum_assignment(worth, maximize=True), strict=True)
+        for row, column in zip(*scipy.optimize.linear_sum_assignment(worth, maximize=True), strict=True)
         if worth[row, column] > 0
     ]
 
@@ -108,6 +107,6 @@ def _candidates(tracks: Sequence[Track], scans: Sequence[Scan], times: Floats) -
     for track in tracks:
         weights = np.where((keys == sku_key(track.sku)) | (track.sku == UNKNOWN), 1, 0.15)
         np.add.at(votes, np.rint((times - track.rest - lowest) / step).astype(int), weights)
-    votes = gaussian_filter1d(votes, 2)
-    peaks = np.flatnonzero((votes == maximum_filter1d(votes, 5)) & (votes > 0))
+    votes = scipy.ndimage.gaussian_filter1d(votes, 2)
+    peaks = np.flatnonzero((votes == scipy.ndimage.maximum_filter1d(votes, 5)) & (votes > 0))
     return [float(lowest + step * at) for at in peaks[np.argsort(-votes[peaks], kind="stable")[:_TRIED]]]

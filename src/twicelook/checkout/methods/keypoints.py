@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.frames import Focus, Frame, Rival, Seen, Sighting
@@ -144,5 +144,5 @@ def _checked(frame: Frame, view: Pixels, poses: Sequence[_Pose]) -> Sighting:
     best, *_ = ranked = sorted(rivals, key=lambda pose: -rivals[pose].likeness)
     # A few points can agree by chance, or lie on a part that another product has too.
     odds = np.log(best.support / 9) * 3 + np.clip((rivals[best].likeness - 0.73) / 0.02, -6, 3)
-    presence = float(expit(odds))
+    presence = float(scipy.special.expit(odds))
     return Sighting(frame.box_of(best.mask), presence, best.mask, rivals=[rivals[pose] for pose in ranked])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from twicelook.checkout.frames import Frame, Seen, Sighting
 from twicelook.checkout.naming import KNOWN, SURE, name, sight
@@ -63,7 +63,7 @@ def _chance(spot: Spot, clutter: float) -> float:
     """Among clutter, only what the network is nearly sure of is a product. A bare counter has no decoys."""
     odds = np.log(spot.presence / max(1e-3, 1 - spot.presence))
     bar = np.interp(clutter, [0.015, 0.07], [0.3, 3.3])
-    return float(expit(1.6 * (odds - bar) + 8 * (spot.wholeness - 0.75)))
+    return float(scipy.special.expit(1.6 * (odds - bar) + 8 * (spot.wholeness - 0.75)))
 
 
 def _in_context(sightings: Sequence[Sighting], others: Sequence[Sighting]) -> list[Sighting]:
@@ -79,7 +79,7 @@ def _in_context(sightings: Sequence[Sighting], others: Sequence[Sighting]) -> li
             odds += np.clip((each.likeness - KNOWN + 0.01) / 0.012, -1, 5)
         if each.at_edge and each.likeness < SURE and area(each.mask) < 0.3 * np.median(typical or [0]):
             odds = min(odds, -2.5)
-        weighed.append(replace(each, presence=float(expit(odds))))
+        weighed.append(replace(each, presence=float(scipy.special.expit(odds))))
     return weighed
 
 

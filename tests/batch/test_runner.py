@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from twicelook.batch import Failure, run_batch
+from twicelook.batch import Crew, Failure, run_batch
 from twicelook.errors import OutputError
 
 # Workers must be able to import the function, so the items are expressions and the function is eval.
@@ -33,6 +33,18 @@ def test_the_start_of_a_process_is_not_counted_against_its_item():
 def test_a_worker_does_not_inherit_the_allocator_setting_of_dask(monkeypatch):
     monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
     assert dict(run_batch(os.getenv, ["MALLOC_TRIM_THRESHOLD_"])) == {"MALLOC_TRIM_THRESHOLD_": None}
+
+
+def test_a_worker_that_dies_between_batches_costs_no_item():
+    crew, arguments = Crew(), (1, 60, lambda: False)
+    ((_, pid),) = crew.run(eval, ["__import__('os').getpid()"], *arguments)
+    os.kill(pid, signal.SIGKILL)
+    with pytest.raises(ProcessLookupError):
+        for _ in range(1000):
+            os.kill(pid, 0)
+            time.sleep(0.01)
+    assert list(crew.run(abs, [-1], *arguments)) == [(-1, 1)]
+    crew.dismiss()
 
 
 def test_workers_are_reused_and_end_with_the_batch():

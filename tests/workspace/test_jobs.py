@@ -10,9 +10,10 @@ from twicelook.workspace.jobs.photos import add_photos
 
 @pytest.fixture
 def slow_method(tmp_path):
-    """An installed method that hangs on a dark picture."""
+    """An installed method that hangs on a dark picture, and leaves a file for each process that loads it."""
     (tmp_path / "slow.py").write_text(
-        "import time\ndef find(pixels):\n    time.sleep(600 * (pixels.mean() < 100))\n    return []\n"
+        "import os, time\nopen(f'{__file__}.{os.getpid()}', 'w').close()\n"
+        "def find(pixels):\n    time.sleep(600 * (pixels.mean() < 100))\n    return []\n"
     )
     (tmp_path / "slow-1.dist-info").mkdir()
     (tmp_path / "slow-1.dist-info/METADATA").write_text("Name: slow\nVersion: 1\n")
@@ -43,6 +44,15 @@ def test_a_job_killed_again_and_again_finishes_with_nothing_lost_or_doubled(
     assert [
         [note["code"] for note in item["content"]["photo"]["notes"]].count("duplicate") for item in items
     ] == [0] + [1] * (count - 1)
+
+
+def test_a_job_hands_its_process_on_to_the_next(serving, packshot, slow_method, tmp_path):
+    with serving(tmp_path / "home", "--jobs", 1, env=slow_method) as api:
+        dataset = api.finished(api.upload("datasets", {"a.jpg": encode_jpeg(shrink(packshot(), 200))}))
+        for _ in range(2):
+            run = api.finished(api.post(f"/api/datasets/{dataset['id']}/methods", json={"methods": ["slow"]}))
+            assert run["verdicts"] == {"counted": 1}
+    assert len(list(tmp_path.glob("slow.py.*"))) == 1
 
 
 def test_a_hung_item_can_be_cancelled_and_on_resuming_costs_only_itself(

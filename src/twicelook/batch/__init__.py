@@ -2,6 +2,6 @@
 
 from twicelook.batch.cluster import Cluster
 from twicelook.batch.journal import Journal
-from twicelook.batch.runner import Failure, Progress, available_cores, run_batch
+from twicelook.batch.runner import Crew, Failure, Progress, available_cores, run_batch
 
-__all__ = ["Cluster", "Failure", "Journal", "Progress", "available_cores", "run_batch"]
+__all__ = ["Cluster", "Crew", "Failure", "Journal", "Progress", "available_cores", "run_batch"]

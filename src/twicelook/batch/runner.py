@@ -87,6 +87,7 @@ class Crew:
         cancelled: Callable[[], bool],
     ) -> Generator[tuple[Item, Result | Failure], None, None]:
         waiting, idle = iter(items), self._idle
+        idle[:] = [worker for worker in idle if worker.alive]  # no item is to blame for one that died waiting
         busy: dict[_Worker, tuple[Item, float]] = {}
         try:
             while not cancelled():
@@ -143,6 +144,10 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
         threading.Thread(target=self._listen, args=(answers,), daemon=True).start()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
 
     def send(self, task: object) -> None:
         assert self._process.stdin

@@ -8,13 +8,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from sqlalchemy import select, update
 
-from twicelook.batch import Cluster, Failure, run_batch
+from twicelook.batch import Cluster, Crew, Failure, available_cores
 from twicelook.errors import TwicelookError
 from twicelook.vision.networks import fetch_models
 from twicelook.workspace import steps
@@ -27,6 +27,7 @@ from twicelook.workspace.store import Workspace
 
 _log = logging.getLogger("twicelook.worker")
 _WHOLE_RUN = 6 * 3600  # seconds, for a step that is not done item by item
+_LINGER = 30  # seconds for which a lane's processes wait for another job, before they give their memory back
 # A seller's photo does not wait for an engineer's evaluation. Within a lane, jobs go in the order asked.
 _LANES: dict[str, Sequence[Kind]] = {
     "photos": ["photos"],
@@ -67,15 +68,28 @@ class Worker:
         while not self._stop.wait(0.1):
             try:
                 with self.workspace.database.turn(lane) as ours:
-                    while ours and not self._stop.is_set():
-                        if run := self._claim(_LANES[lane]):
-                            self._do(run)
-                        else:
-                            self._stop.wait(0.1)
+                    if ours:
+                        self._take_jobs(_LANES[lane])
                 self._stop.wait(0.5)
             except Exception as error:  # such as a disk too full to record the failure: wait, and try again
                 _log.error("Jobs are held up: %s", error)
                 self._stop.wait(3)
+
+    def _take_jobs(self, kinds: Sequence[Kind]) -> None:
+        """Starting a process takes longer than most small jobs, so one job hands them on to the next."""
+        crew, until = Crew(), 0.0
+        try:
+            while not self._stop.is_set():
+                if run := self._claim(kinds):
+                    done = self._do(run, crew)
+                    until = time.monotonic() + _LINGER
+                    # What they remember of a stopped job is wrong once it resumes, and PyTorch is large.
+                    if not done or run.settings.train:
+                        crew.dismiss()
+                elif not self._stop.wait(0.1) and time.monotonic() > until:
+                    crew.dismiss()
+        finally:
+            crew.dismiss()
 
     def _claim(self, kinds: Sequence[Kind]) -> Run | None:
         waiting = select(runs.c.id).where(runs.c.state.in_(ACTIVE), runs.c.kind.in_(kinds))
@@ -91,7 +105,8 @@ class Worker:
             state: str | None = db.scalar(select(runs.c.state).where(runs.c.id == run.id))
         return state
 
-    def _do(self, run: Run) -> None:
+    def _do(self, run: Run, crew: Crew) -> bool:
+        """Whether the job came to its end."""
         stopped, asked = False, 0.0
 
         def cancelled() -> bool:
@@ -102,7 +117,7 @@ class Worker:
 
         state, message = "done", None
         try:
-            self._carry_out(run, cancelled)
+            self._carry_out(run, crew, cancelled)
         except TwicelookError as error:
             state, message = "failed", steps.without_paths(self.workspace, run, str(error))
         blobs = self.workspace.blobs(run.id)
@@ -112,12 +127,13 @@ class Worker:
             with self.workspace.writing() as db:
                 change_run(db, run.id, ["running"], state=state, error=message)
             _log.info("A job ended.", extra={"fields": {"run": run.id, "kind": run.kind, "state": state}})
-        if self._state(run) is None:  # it was deleted while its processes were still writing
+        if (now := self._state(run)) is None:  # it was deleted while its processes were still writing
             blobs.erase()
+        return now == "done"
 
-    def _carry_out(self, run: Run, cancelled: Callable[[], bool]) -> None:
+    def _carry_out(self, run: Run, crew: Crew, cancelled: Callable[[], bool]) -> None:
         def once(step: Callable[[Workspace, Run], None]) -> None:
-            for _, answer in run_batch(partial(step, self.workspace), [run], 1, _WHOLE_RUN, cancelled):
+            for _, answer in crew.run(partial(step, self.workspace), [run], 1, _WHOLE_RUN, cancelled):
                 if isinstance(answer, Failure):
                     raise TwicelookError(answer.message)
 
@@ -131,15 +147,14 @@ class Worker:
                     select(items.c.id).where(items.c.run == run.id, items.c.pending).order_by(items.c.id)
                 )
             )
-        for id, answer in run_batch(
-            partial(steps.work, self.workspace, run),
-            pending,
-            self.jobs,
-            self.timeout * JOBS[run.kind].patience,
-            cancelled,
-            self._cluster(),
-        ):
-            self._record(run, id, answer)
+        work, timeout = partial(steps.work, self.workspace, run), self.timeout * JOBS[run.kind].patience
+        if cluster := self._cluster():
+            answers = cluster.run(work, pending, timeout, cancelled)
+        else:
+            answers = crew.run(work, pending, self.jobs or available_cores(), timeout, cancelled)
+        with closing(answers):
+            for id, answer in answers:
+                self._record(run, id, answer)
         if JOBS[run.kind].finish and run.total >= JOBS[run.kind].finishes_from:
             once(steps.finish)
 

@@ -49,6 +49,8 @@ def test_from_a_clip_and_its_log_to_a_decided_finding(api, page, shop, sale, twi
     page.get_by_role("button", name="Add the footage").click()
     page.wait_for_url("**/runs/*")
     api.until(run := page.url.rpartition("/")[2], lambda run: run["state"] == "done")
+    expect(page.locator(".job[data-active]")).to_have_count(0)  # the page reloads itself as its job ends
+    page.wait_for_load_state()
     page.goto(f"{api.address}/review?kind=footage")
     page.locator(".queue .grow a").click()
     expect(page.get_by_role("heading", name="Seen but not scanned")).to_be_visible()

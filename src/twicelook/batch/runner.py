@@ -50,21 +50,24 @@ def run_batch(
     timeout: float = 300,
     cancelled: Callable[[], bool] = lambda: False,
     cluster: "Cluster | None" = None,
+    crew: "Crew | None" = None,
 ) -> Generator[tuple[Item, Result | Failure], None, None]:
     """Yield each item with its result, as they finish. Closing the generator kills the workers at once.
 
     ``function`` and the items must pickle. A ``TwicelookError`` from it ends the batch: it means that the
     job cannot run, such as a full disk. Any other exception is that item's ``Failure``.
     ``cancelled`` is asked several times a second, and ends the batch without an error.
+    The idle workers of a given ``crew`` outlive the batch, until the caller dismisses them.
     """
     if cluster:
         yield from cluster.run(function, items, timeout, cancelled)
         return
-    crew = Crew()
+    working = crew or Crew()
     try:
-        yield from crew.run(function, items, jobs or available_cores(), timeout, cancelled)
+        yield from working.run(function, items, jobs or available_cores(), timeout, cancelled)
     finally:
-        crew.dismiss()
+        if not crew:
+            working.dismiss()
 
 
 class Crew:
@@ -78,6 +81,12 @@ class Crew:
         while self._idle:
             self._idle.pop().kill()
 
+    def _free_worker(self) -> "_Worker":
+        while self._idle:
+            if (worker := self._idle.pop()).alive:  # no item is to blame for one that died waiting
+                return worker
+        return _Worker(self._answers, self._folder)
+
     def run(
         self,
         function: Callable[[Item], Result],
@@ -86,13 +95,12 @@ class Crew:
         timeout: float,
         cancelled: Callable[[], bool],
     ) -> Generator[tuple[Item, Result | Failure], None, None]:
-        waiting, idle = iter(items), self._idle
-        idle[:] = [worker for worker in idle if worker.alive]  # no item is to blame for one that died waiting
+        waiting = iter(items)
         busy: dict[_Worker, tuple[Item, float]] = {}
         try:
             while not cancelled():
                 for item in islice(waiting, jobs - len(busy)):
-                    worker = idle.pop() if idle else _Worker(self._answers, self._folder)
+                    worker = self._free_worker()
                     busy[worker] = item, time.monotonic() + _START_UP
                     worker.send((function, item))
                 if not busy:
@@ -109,8 +117,6 @@ class Crew:
                         "timed_out", f"It was not done after {timeout:g} seconds, and was stopped."
                     )
                 if worker not in busy:  # the last word of one that has ended
-                    if worker in idle:
-                        idle.remove(worker)
                     continue
                 item, _ = busy.pop(worker)
                 if isinstance(answer, Begun):
@@ -119,7 +125,7 @@ class Crew:
                 if isinstance(answer, Failure):
                     worker.kill()
                 else:
-                    idle.append(worker)
+                    self._idle.append(worker)
                 if isinstance(answer, TwicelookError):
                     raise answer
                 yield item, answer

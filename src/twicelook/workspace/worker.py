@@ -8,13 +8,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from sqlalchemy import select, update
 
-from twicelook.batch import Cluster, Crew, Failure, available_cores
+from twicelook.batch import Cluster, Crew, Failure, run_batch
 from twicelook.errors import TwicelookError
 from twicelook.vision.networks import fetch_models
 from twicelook.workspace import steps
@@ -148,13 +148,8 @@ class Worker:
                 )
             )
         work, timeout = partial(steps.work, self.workspace, run), self.timeout * JOBS[run.kind].patience
-        if cluster := self._cluster():
-            answers = cluster.run(work, pending, timeout, cancelled)
-        else:
-            answers = crew.run(work, pending, self.jobs or available_cores(), timeout, cancelled)
-        with closing(answers):
-            for id, answer in answers:
-                self._record(run, id, answer)
+        for id, answer in run_batch(work, pending, self.jobs, timeout, cancelled, self._cluster(), crew):
+            self._record(run, id, answer)
         if JOBS[run.kind].finish and run.total >= JOBS[run.kind].finishes_from:
             once(steps.finish)
 

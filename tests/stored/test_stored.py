@@ -2,16 +2,20 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 
+RELEASES = sorted(path.stem for path in Path(__file__).parent.glob("*.zip"))
+since_the_second = pytest.mark.parametrize("stored", RELEASES[1:], indirect=True)
 
-@pytest.fixture(
-    scope="module", params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem
-)
+
+@pytest.fixture(scope="module", params=RELEASES)
 def stored(request, tmp_path_factory):
-    shutil.unpack_archive(request.param, folder := tmp_path_factory.mktemp("stored"))
+    shutil.unpack_archive(
+        Path(__file__).with_name(f"{request.param}.zip"), folder := tmp_path_factory.mktemp("stored")
+    )
     return folder
 
 
@@ -49,7 +53,15 @@ def test_a_stored_batch_takes_other_markets_and_a_look(stored, serving, models):
 
 def test_a_snapshot_is_served(stored, serving):
     with serving(stored / "unused", "--public", stored / "snapshot") as api:
-        (run,) = api.get("/api/runs").json()
+        runs = api.get("/api/runs").json()
+        assert {run["id"] for run in runs} == set(
+            json.loads((stored / "snapshot/snapshot.json").read_text())["runs"]
+        )
+        for run in runs:
+            assert api.get(f"/runs/{run['id']}").status_code == 200
+            for name in api.get(f"/api/runs/{run['id']}/summary").json()["files"]:
+                assert api.get(f"/api/runs/{run['id']}/files/{name}").status_code == 200
+        (run,) = [run for run in runs if run["kind"] == "footage"]
         assert [api.get(f"/items/{item['id']}").status_code for item in api.items(run)] == [200, 200]
         assert api.get(f"/api/items/{api.items(run)[0]['id']}/pictures/playable").status_code == 200
 
@@ -68,3 +80,43 @@ def test_reports_verify_and_results_import(stored, twicelook):
     ]
     env = {"TWICELOOK_HOME": str(stored / "new")}
     assert twicelook("import", "baskets", "agent.json", "sale", cwd=stored, env=env).returncode == 0
+
+
+@since_the_second
+def test_a_rerun_knows_the_files_of_an_output_folder_as_its_own(stored, models, monkeypatch):
+    import twicelook
+
+    listing = stored / "listing"
+    monkeypatch.chdir(stored)
+    result = twicelook.check(
+        "photos", manifest="manifest.csv", out="listing", zip="listing/ready.zip", jobs=1
+    )
+    assert [(photo.sku, photo.role) for photo in result.photos] == [
+        ("MINT-1", "main"),
+        ("MINT-1", "secondary"),
+    ]
+    ready = {file.name: file.read_bytes() for file in (listing / "ready").iterdir()}
+    assert sorted(ready) == ["MINT-1.jpg", "MINT-1_1.jpg"]
+    with zipfile.ZipFile(listing / "ready.zip") as archive:
+        assert {name: archive.read(name) for name in archive.namelist()} == ready
+
+
+@since_the_second
+def test_a_lane_adds_to_its_earlier_events_which_still_parse(stored, models):
+    from pydantic import TypeAdapter
+
+    import twicelook
+    from twicelook.lane.live_events import LaneEvent
+
+    log = stored / "lane/events.jsonl"
+    then = log.read_text().splitlines()
+    added = list(twicelook.watch(stored / "sale.mp4", catalog=stored / "catalog", out=log.parent))
+    now = log.read_text().splitlines()
+    assert added and now[: len(then)] == then and len(now) == len(then) + len(added)
+    events = list(map(TypeAdapter(LaneEvent).validate_json, then))
+    assert all(
+        holds(json.loads(now.model_dump_json()), json.loads(line))
+        for now, line in zip(events, then, strict=True)
+    )
+    (finding,) = [event for event in events if event.event == "finding"]
+    assert finding.seen == "Mint" and (log.parent / finding.frames[0].file).is_file()

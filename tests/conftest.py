@@ -1,5 +1,6 @@
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -196,8 +197,6 @@ def numbered():
             stream.width, stream.height = (96, 256) if rotation % 180 else (256, 96)
             stream.time_base = stream.codec_context.time_base = Fraction(1, 50)
             stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-            if rotation:
-                stream.set_display_rotation(rotation)
             for index, stamp in enumerate(stamps):
                 picture = np.full((96, 256, 3), 120, np.uint8)
                 picture[:48] = np.repeat([40 + 170 * (index >> bit & 1) for bit in range(8)], 32)[:, None]
@@ -207,6 +206,11 @@ def numbered():
                 frame.pts, frame.time_base = (start + stamp) // 20, Fraction(1, 50)
                 container.mux(stream.encode(frame))
             container.mux(stream.encode())
+        if rotation:  # PyAV 16 cannot state one, so it goes into the track header's matrix
+            cos, sin = (round(part(np.radians(rotation))) << 16 for part in (np.cos, np.sin))
+            data = bytearray(path.read_bytes())
+            struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, cos, -sin, 0, sin, cos)
+            path.write_bytes(data)
         return [stamp / 1000 for stamp in stamps]
 
     return write

@@ -1,10 +1,56 @@
-"""Errors that a user can act on. Each carries the exit code that the command line ends with."""
+"""Errors that a user can act on, and the messages of errors and warnings, which each interface words."""
+
+from collections.abc import Iterable
+from string import Formatter
+from typing import Any, Self
+
+
+class Advice:
+    """A sentence that points to options. Each field of the template that has no value is an option.
+
+    >>> str(Advice("Give {date_order} {order}.", order="dmy"))
+    'Give --date-order dmy.'
+    """
+
+    def __init__(self, template: str, /, **values: object) -> None:
+        self.template, self.values = template, values
+        fields = (field for _, field, _, _ in Formatter().parse(template))
+        self.options = [field for field in fields if field and field not in values]
+
+    def worded(self, names: Iterable[str]) -> str:
+        """With an interface's name for each of ``options``."""
+        return self.template.format(**dict(zip(self.options, names, strict=True)), **self.values)
+
+    def __str__(self) -> str:
+        return self.worded(f"--{option.replace('_', '-')}" for option in self.options)
+
+
+class Message(str):
+    """Sentences as the command line words them. Another interface words ``sentences`` in its own way."""
+
+    sentences: tuple[str | Advice, ...]
+
+    def __new__(cls, *parts: str | Advice) -> Self:
+        sentences = [each for part in parts for each in getattr(part, "sentences", [part]) if each]
+        message = super().__new__(cls, " ".join(map(str, sentences)))
+        message.sentences = tuple(sentences)
+        return message
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.sentences
 
 
 class TwicelookError(Exception):
-    """A job could not run. The message names the cause in a line or two."""
+    """A job could not run. Its arguments are sentences: the cause, and then any ``Advice``."""
 
     exit_code = 2
+
+    @property
+    def message(self) -> str:
+        return Message(*self.args)
+
+    def __str__(self) -> str:
+        return str.__str__(self.message)
 
 
 class InputError(TwicelookError):
@@ -17,10 +63,10 @@ class ImageError(InputError):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
         self.code = code
-        self.message = message
 
-    def __str__(self) -> str:
-        return self.message
+    @property
+    def message(self) -> str:
+        return str(self.args[1])
 
 
 class OutputError(TwicelookError):

@@ -13,7 +13,7 @@ def entries(*names):
 
 
 def named(tmp_path, text, *names):
-    (tmp_path / "list.csv").write_text(text, newline="")
+    (tmp_path / "list.csv").write_text(text, "utf-8", newline="")
     listed = apply_manifest(tmp_path / "list.csv", entries(*names), load_market("amazon"))
     return [(entry.path.name, str(entry.stem)) for entry in with_distinct_stems(listed)]
 
@@ -42,6 +42,9 @@ def test_a_sku_cannot_leave_the_output_folder(tmp_path):
         ("x/a.jpg,1,hero", "line 2: the role is 'hero'"),
         ("x/a.jpg,,main", "line 2: the SKU is empty"),
         ("x/a.jpg,1,main\ny/a.jpg,1,main", "line 3: 1 has a main image already"),
+        ("x/a.jpg,mug,\ny/a.jpg,MUG,", "line 3: the SKUs mug and MUG differ only in letter case"),
+        ("x/a.jpg,mug,main\ny/a.jpg,MUG,secondary", "line 3: the SKUs mug and MUG differ only"),
+        ("x/a.jpg,A/B,\ny/a.jpg,A:B,", "line 3: the SKUs A/B and A:B would both have a file called A_B.MAIN"),
     ],
 )
 def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, rows, cause):
@@ -52,6 +55,16 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, rows, cause):
 def test_stems_never_collide_even_where_case_is_ignored():
     distinct = with_distinct_stems(entries("a.png", "a.jpg", "A.JPG", "a-png.jpg", "b.jpg"))
     assert [str(entry.stem) for entry in distinct] == ["a-png", "a-jpg", "A-jpg-2", "a-png-2", "b"]
+
+
+def test_skus_may_differ_in_case_where_their_files_go_by_other_names(tmp_path):
+    listed = named(tmp_path, "file,sku,asin\na.jpg,x,B000000001\nb.jpg,X,B000000002\n", "a.jpg", "b.jpg")
+    assert [stem for _, stem in listed] == ["B000000001.MAIN", "B000000002.MAIN"]
+
+
+def test_a_sku_does_not_give_a_name_that_windows_keeps_for_a_device(tmp_path):
+    listed = named(tmp_path, "file,sku\na.jpg,Con\nb.jpg,CONE\n", "a.jpg", "b.jpg")
+    assert [stem for _, stem in listed] == ["_Con.MAIN", "CONE.MAIN"]
 
 
 def test_a_manifest_without_rows_is_refused(tmp_path):
@@ -66,13 +79,35 @@ def test_a_manifest_without_rows_is_refused(tmp_path):
         ("file,sku,type\na.jpg,A,secondary\nb.jpg,A,main\n", ["A.PT01", "A.MAIN"]),
         ("file,sku,role\na.jpg,A,pt03\nb.jpg,A,\n", ["A.PT03", "A.MAIN"]),
         ("file,sku,role\na.jpg,A,secondary\nb.jpg,A,PT01\n", ["A.PT02", "A.PT01"]),
+        ("file,sku,type\na.jpg,A,Lifestyle\nb.jpg,A,Main\n", ["A.PT01", "A.MAIN"]),
+        ("file,sku,Image Position\na.jpg,A,10\nb.jpg,A,9\n", ["A.PT01", "A.MAIN"]),
+        ("file,sku,Main?\na.jpg,A,FALSE\nb.jpg,A,TRUE\n", ["A.PT01", "A.MAIN"]),
+        ("file,sku\na.jpg,A\u00a01\u200b\n\u202ab.jpg,A 1\n", ["A 1.MAIN", "A 1.PT01"]),
+        ('file,sku\na.jpg,\'007\nb.jpg,="007"\n', ["007.MAIN", "007.PT01"]),
     ],
 )
 def test_roles_are_read_as_sellers_write_them(tmp_path, text, stems):
     assert [stem for _, stem in named(tmp_path, text, "a.jpg", "b.jpg")] == stems
 
 
-@pytest.mark.parametrize("columns", ["sku,note\na.jpg,4.00638E+12,", "sku,EAN\na.jpg,A,4.00638e+12"])
+@pytest.mark.parametrize(
+    ("heading", "cell", "identifier"),
+    [
+        ("UPC", "36000291452", "036000291452"),
+        ("UPC", "1234567895", "001234567895"),
+        ("ISBN", "306406152", "0306406152"),
+        ("EAN", "4006381333931.0", "4006381333931"),
+        ("Barcode", "'036000291452", "036000291452"),
+    ],
+)
+def test_a_barcode_that_was_saved_as_a_number_is_whole_again(tmp_path, heading, cell, identifier):
+    assert named(tmp_path, f"file,sku,{heading}\na.jpg,A,{cell}\n", "a.jpg")[0][1] == f"{identifier}.MAIN"
+
+
+@pytest.mark.parametrize(
+    "columns",
+    ["sku,note\na.jpg,4.00638E+12,", "sku,EAN\na.jpg,A,4.00638e+12", "sku,EAN\na.jpg,A,4006380000000"],
+)
 def test_a_number_that_a_spreadsheet_rounded_is_refused(tmp_path, columns):
     with pytest.raises(InputError, match=r"line 2: .* has rounded"):
         named(tmp_path, f"file,{columns}\n", "a.jpg")

@@ -1,9 +1,8 @@
 """A photo's file for each market of its batch: whether there is one, and what it is called."""
 
-import re
 from pathlib import PurePosixPath
 
-from twicelook.api.photos.inputs import listed_name
+from twicelook.api.photos.inputs import fitting_stem, listed_name, number_in
 from twicelook.photos.markets import Market
 from twicelook.workspace.records import Content, Item, Output, Run
 
@@ -28,7 +27,11 @@ def ready_outputs(item: Item, run: Run) -> dict[str, Output]:
     withheld = (
         item.pending or is_rejected(item) or not (item.content.outputs or item.verdict in ("pass", "fixed"))
     )
-    return {market: each for market, each in outputs_of(item, run).items() if each.picture and not withheld}
+    return {
+        market: each.model_copy(update={"stem": fitting_stem(each.stem)})
+        for market, each in outputs_of(item, run).items()
+        if each.picture and not withheld
+    }
 
 
 def stem_for(market: Market, content: Content) -> str:
@@ -45,5 +48,4 @@ def number_of(content: Content) -> int:
     """Its place among its SKU's secondary images, which an imported photo has only in its name."""
     if content.photo is None or content.photo.role == "main":
         return 0
-    digits = re.search(r"\d{1,2}$", content.stem)
-    return content.number or max(1, int(digits[0]) if digits else 1)
+    return content.number or number_in(content.stem)

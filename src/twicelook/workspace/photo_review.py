@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from twicelook.api.photos.inputs import stem_of
-from twicelook.api.photos.manifest import as_identifier
+from twicelook.api.photos.identifiers import as_identifier
+from twicelook.api.photos.inputs import Entry, stem_of
+from twicelook.api.photos.manifest import name_clashes
 from twicelook.batch import Failure, run_batch
 from twicelook.core.arrays import Mask, shrink
 from twicelook.core.errors import ConflictError, ImageError, InputError
@@ -22,7 +23,7 @@ from twicelook.vision.masks import area
 from twicelook.workspace.batches import check_again, with_decisions
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.history import as_seen, record, unchanged
-from twicelook.workspace.items import photos_of_sku
+from twicelook.workspace.items import all_items, photos_of_sku
 from twicelook.workspace.jobs.photos import check_item, checkers_of, judged, stored_mask
 from twicelook.workspace.outputs import number_of, ready_outputs
 from twicelook.workspace.records import Content, Item, Run, State
@@ -140,7 +141,24 @@ def set_listing(
     content.number = 0 if role == "main" else min(set(range(1, len(taken) + 2)) - taken.keys())
     content.identifier = next((each.content.identifier for each in others), as_identifier(sku))
     content.stem, content.outputs = str(stem_of(PurePosixPath(item.name))), {}
+    _refuse_name_clash(workspace, run, id, content)
     return _change(workspace, who, run, item, "list", content)
+
+
+def _refuse_name_clash(workspace: Workspace, run: Run, id: int, wanted: Content) -> None:
+    with workspace.reading() as db:
+        contents = [*(each.content for each in all_items(db, run.id) if each.id != id), wanted]
+    entries = [
+        (
+            each is wanted,
+            Entry(Path(), PurePosixPath(), sku, number=number_of(each), identifier=each.identifier),
+        )
+        for each in contents
+        if (sku := each.photo and each.photo.sku)
+    ]
+    for checker in checkers_of(run.settings):
+        if clash := next((cause for new, cause in name_clashes(entries, checker.market) if new), None):
+            raise ConflictError(f"That SKU does not fit the batch: {clash}")
 
 
 def match_other_views(workspace: Workspace, item: Item, now: State) -> None:

@@ -1,5 +1,6 @@
 """Which files a batch holds, what they are called, and what their outputs will be called."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,11 @@ from twicelook.photos.markets import Market
 from twicelook.photos.records import Role
 
 _LONGEST_STEM = 200  # bytes; file systems take 255 with the suffix
+_LONGEST_PRODUCT = 190  # which leaves room for a market's ending, such as .PT01
+_KEPT_END = 24  # bytes at the end of a name that is shortened
+_DEVICE = re.compile(
+    r"^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))", re.IGNORECASE
+)  # no file's name on Windows
 
 
 @dataclass(frozen=True)
@@ -52,13 +58,33 @@ def stem_of(name: PurePath) -> PurePosixPath:
 
 def listed_name(market: Market, sku: str, number: int, identifier: str | None) -> str:
     """What a market wants a SKU's photo to be called. ``number`` is 0 for the main one."""
-    product = identifier if identifier and market.named_by == "identifier" else as_file_name(sku)
+    named_by_sku = not (identifier and market.named_by == "identifier")
+    product = _shortened(as_file_name(sku), _LONGEST_PRODUCT) if named_by_sku else identifier
     pattern = market.secondary_name if number else market.main_name
     return pattern.format(sku=product, n=number, nn=f"{number:02}")
 
 
+def number_in(stem: str) -> int:
+    """A secondary image's place, where only its name tells it."""
+    digits = re.search(r"\d{1,2}$", stem)
+    return max(1, int(digits[0]) if digits else 1)
+
+
 def as_file_name(text: str) -> str:
-    return re.sub(r'^[. ]|[<>:"/\\|?*\x00-\x1f]', "_", text)
+    return _DEVICE.sub("_", re.sub(r'^[. ]|[<>:"/\\|?*\x00-\x1f]', "_", text))
+
+
+def fitting_stem(stem: str) -> str:
+    """With no step in it that is too long for a file system."""
+    return "/".join(_shortened(part, _LONGEST_STEM) for part in stem.split("/"))
+
+
+def _shortened(name: str, most: int) -> str:
+    """A digest takes the place of its middle, so that names which differ anywhere stay apart."""
+    if len(whole := name.encode()) <= most:
+        return name
+    digest = f"~{hashlib.sha256(whole).hexdigest()[:8]}~".encode()
+    return (whole[: most - len(digest) - _KEPT_END] + digest + whole[-_KEPT_END:]).decode(errors="ignore")
 
 
 def with_distinct_stems(entries: Sequence[Entry], reserved: Iterable[str] = ()) -> list[Entry]:
@@ -70,7 +96,7 @@ def with_distinct_stems(entries: Sequence[Entry], reserved: Iterable[str] = ()) 
     taken = set(map(folded, reserved))
     distinct = []
     for entry in entries:
-        name = _writable(entry.stem.name).encode()[:_LONGEST_STEM].decode(errors="ignore")
+        name = _writable(entry.stem.name)
         if counts[folded(str(entry.stem))] > 1 and entry.sku is None:
             name += entry.path.suffix.lower().replace(".", "-")
         folder = PurePosixPath(_writable(str(entry.stem.parent)))
@@ -85,4 +111,4 @@ def with_distinct_stems(entries: Sequence[Entry], reserved: Iterable[str] = ()) 
 
 
 def _writable(name: str) -> str:
-    return re.sub(r"[\x00-\x1f\\?]", "_", as_text(name))
+    return fitting_stem(re.sub(r"[\x00-\x1f\\?]", "_", as_text(name)))

@@ -1,33 +1,43 @@
 """A seller's list of which file shows which SKU, and in what role."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
+from twicelook.api.photos.identifiers import IDENTIFIER, as_identifier, is_gtin, with_leading_zeros
 from twicelook.api.photos.inputs import Entry, listed_name
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded
 from twicelook.core.tables import Row, Table, read_table
 from twicelook.photos.markets import Market
 
+Key = TypeVar("Key")
 NOT_FOUND = "missing_file", "The manifest lists it, but it is not among the photos."
 FILE_HEADINGS = "file name", "image", "image file", "image name", "photo", "picture", "path"
 _IDENTIFIER_FIELDS = "asin", "gtin", "ean", "upc", "isbn", "jan", "product id", "barcode"
+_ISBN_FIELDS = "asin", "isbn", "product id"
 _FIELDS: dict[str, Sequence[str]] = {
     "file": FILE_HEADINGS,
     "sku": ("seller sku", "item sku", "product id", "asin", "id", "product", "gtin", "ean", "upc", "isbn"),
     "role": ("image role",),
     "image type": ("type", "variant"),
+    "is main": ("main", "main image", "is primary", "primary"),
+    "position": ("image position", "image order", "sort order"),
     **dict.fromkeys(_IDENTIFIER_FIELDS, ()),
 }
 _ROLE = re.compile(
     r"(?P<main>main|primary)|(?:secondary|additional|pt)[ _-]?(?P<number>\d{1,2})?", re.IGNORECASE
 )
-_IDENTIFIER = re.compile(r"B[A-Z\d]{9}|\d{9}[\dX]|\d{8}|\d{12,14}")  # an ASIN, an ISBN-10 or a GTIN
+_YES, _NO = {"yes", "y", "x", "true", "1"}, {"", "no", "n", "false", "0"}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d")
+_ROUNDED_AND_SPELT_OUT = re.compile(r"[0-9]{6,8}0{6}")
+_KEPT_AS_TEXT = re.compile(r"""'([0-9]+)|="(.*)\"""")  # how exports keep a spreadsheet from reading a number
+_INVISIBLE = re.compile("[\0\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # these come with pasted text
 
 
 def apply_manifest(
@@ -52,11 +62,13 @@ def apply_manifest(
             entry = FileIndex(earlier_by_sku[sku]).find(row["file"], table.where(row))
         rows_by_sku[sku].setdefault(entry.path, (row, entry))
 
-    listed, role_field = {}, _role_field(table)
+    listed, roles = {}, _roles(table)
     for sku, found in rows_by_sku.items():
         rows = [row for row, _ in found.values()]
         identifier = _identifier(table, rows, strict=market.named_by == "identifier")
-        for (row, entry), number in zip(found.values(), _positions(table, rows, role_field), strict=True):
+        numbers = _numbers(table, _in_order(rows), roles)
+        for row, entry in found.values():
+            number = numbers[row.line]
             listed[row.line] = replace(
                 entry,
                 stem=entry.stem.with_name(listed_name(market, sku, number, identifier)),
@@ -65,8 +77,33 @@ def apply_manifest(
                 number=number,
                 identifier=identifier,
             )
+    for line, clash in name_clashes([(line, listed[line]) for line in sorted(listed)], market):
+        raise InputError(f"{path}, line {line}: {clash}")
     paths = {entry.path for entry in listed.values()}
     return [listed[line] for line in sorted(listed)] + [each for each in entries if each.path not in paths]
+
+
+def name_clashes(entries: Iterable[tuple[Key, Entry]], market: Market) -> Iterator[tuple[Key, str]]:
+    """Each entry whose file could not be told from an earlier SKU's, with the cause.
+
+    A numbered file would not help: a market matches it to no product, or to the wrong one.
+    """
+    owners: dict[str, str] = {}
+    for key, entry in entries:
+        if not entry.sku:
+            continue
+        for number in {0, entry.number}:
+            name = listed_name(market, entry.sku, number, entry.identifier)
+            # Two offers of one product rightly share its identifier, and so its files' names.
+            if name != listed_name(market, entry.sku, number, None):
+                continue
+            if (other := owners.setdefault(folded(name), entry.sku)) != entry.sku:
+                case = " differ only in letter case, and" * (folded(other) == folded(entry.sku))
+                yield (
+                    key,
+                    f"the SKUs {other} and {entry.sku}{case} would both have a file called {name}. "
+                    "Spell them alike if they are one product, or else rename one.",
+                )
 
 
 def bulk_upload_warnings(stems: Iterable[PurePosixPath], market: Market) -> list[str]:
@@ -75,7 +112,7 @@ def bulk_upload_warnings(stems: Iterable[PurePosixPath], market: Market) -> list
         return []
     variants = market.main_name, market.secondary_name
     patterns = (re.escape(each.format(sku="SKU", n="NN", nn="NN")).replace("NN", r"\d+") for each in variants)
-    taken = re.compile("|".join(each.replace("SKU", f"(?:{_IDENTIFIER.pattern})") for each in patterns))
+    taken = re.compile("|".join(each.replace("SKU", f"(?:{IDENTIFIER.pattern})") for each in patterns))
     refused = [each.name for each in stems if not taken.fullmatch(each.name)]
     if not refused:
         return []
@@ -86,37 +123,58 @@ def bulk_upload_warnings(stems: Iterable[PurePosixPath], market: Market) -> list
     ]
 
 
+def _plain(text: str) -> str:
+    """As it looks: a no-break space is a space, and what cannot be seen is not there."""
+    return re.sub(r"\s", " ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text))).strip()
+
+
 def _whole_cell(table: Table, row: Row, field: str) -> str:
-    if _ROUNDED.fullmatch(row[field]):
+    cell = _plain(row[field])
+    zeroed = field in _IDENTIFIER_FIELDS and _ROUNDED_AND_SPELT_OUT.fullmatch(cell) and not is_gtin(cell)
+    if zeroed or _ROUNDED.fullmatch(cell):
         raise InputError(
-            f"{table.where(row)}: {table.header[table.columns[field]]} is {row[field]}. A spreadsheet has "
+            f"{table.where(row)}: {table.header[table.columns[field]]} is {cell}. A spreadsheet has "
             "rounded this column. Format it as text, enter the numbers again, and save."
         )
-    return row[field]
+    return found[1] or found[2] if (found := _KEPT_AS_TEXT.fullmatch(cell)) else cell
 
 
-def _role_field(table: Table) -> str:
-    """A column such as ``type`` is often the product's type, so it counts only if it holds roles."""
-    holds_roles = all(_ROLE.fullmatch(row["image type"]) for row in table.rows if row["image type"])
-    return "image type" if "role" not in table.columns and holds_roles else "role"
+def _roles(table: Table) -> dict[int, str]:
+    """By line, from the first column that tells them. A row that is left to the default has none."""
+
+    def column(field: str) -> dict[int, str]:
+        return {row.line: unicodedata.normalize("NFKC", _plain(row[field])).casefold() for row in table.rows}
+
+    if "role" in table.columns:
+        return {row.line: unicodedata.normalize("NFKC", _plain(row["role"])) for row in table.rows}
+    if set((ticks := column("is main")).values()) <= _YES | _NO and _YES & set(ticks.values()):
+        return {line: "main" * (tick in _YES) for line, tick in ticks.items()}
+    # A column such as `type` is often the product's type, so only those of its cells count that are roles.
+    return {line: cell if _ROLE.fullmatch(cell) else "" for line, cell in column("image type").items()}
 
 
-def _positions(table: Table, rows: Sequence[Row], field: str) -> list[int]:
-    """For one SKU's rows: 0 for the main image, and each secondary one's number."""
+def _in_order(rows: Sequence[Row]) -> list[Row]:
+    """One SKU's rows by their stated positions, if each has one."""
+    stated = all(re.fullmatch(r"[0-9]{1,9}", row["position"]) for row in rows)
+    return sorted(rows, key=lambda row: int(row["position"])) if stated else list(rows)
+
+
+def _numbers(table: Table, rows: Sequence[Row], roles: dict[int, str]) -> dict[int, int]:
+    """For one SKU's rows, by line: 0 for the main image, and each secondary one's number."""
     lines: dict[int, int] = {}
-    for row in (row for row in rows if row[field]):
-        if not (role := _ROLE.fullmatch(row[field])):
-            raise InputError(f"{table.where(row)}: the role is {row[field]!r}, not main or secondary.")
+    for row in (row for row in rows if roles[row.line]):
+        if not (role := _ROLE.fullmatch(roles[row.line])):
+            raise InputError(f"{table.where(row)}: the role is {roles[row.line]!r}, not main or secondary.")
         number = 0 if role["main"] else int(role["number"] or 0) or None
         if number is not None and lines.setdefault(number, row.line) != row.line:
-            what = f"an image {row[field]}" if number else "a main image"
+            what = f"an image {roles[row.line]}" if number else "a main image"
             raise InputError(f"{table.where(row)}: {row['sku']} has {what} already, on line {lines[number]}.")
     # With no role given, a SKU's first photo is its main one.
-    if unmarked := [row for row in rows if not row[field]]:
+    if unmarked := [row for row in rows if not roles[row.line]]:
         lines.setdefault(0, unmarked[0].line)
     numbers = {line: number for number, line in lines.items()}
     free = (number for number in count(1) if number not in lines)
-    return [numbers[row.line] if row.line in numbers else next(free) for row in rows]
+    return {row.line: numbers[row.line] if row.line in numbers else next(free) for row in rows}
 
 
 def _identifier(table: Table, rows: Sequence[Row], strict: bool) -> str | None:
@@ -129,14 +187,12 @@ def _identifier(table: Table, rows: Sequence[Row], strict: bool) -> str | None:
         return None
 
 
-def as_identifier(text: str) -> str | None:
-    """An ASIN or a barcode as a market spells it, if that is what the text is."""
-    return plain if _IDENTIFIER.fullmatch(plain := re.sub(r"[ -]", "", text).upper()) else None
-
-
 def _best_identifier(table: Table, rows: Sequence[Row]) -> str | None:
     for field in _IDENTIFIER_FIELDS:
-        cells = {as_identifier(_whole_cell(table, row, field)): row for row in rows}
+        # A program that took the column for numbers has dropped the first zeros, and may have added ".0".
+        texts = (re.sub(r"[.,]0+$", "", _whole_cell(table, row, field)) for row in rows)
+        whole = (with_leading_zeros(text, field in _ISBN_FIELDS) for text in texts)
+        cells = dict(zip(map(as_identifier, whole), rows, strict=True))
         given = [(cell, row) for cell, row in cells.items() if cell]
         if len(given) > 1:
             (first, _), (second, row) = given[:2]
@@ -146,6 +202,10 @@ def _best_identifier(table: Table, rows: Sequence[Row]) -> str | None:
     return None
 
 
+def _key(name: str) -> str:
+    return folded(_plain(name))
+
+
 class FileIndex:
     """Finds the entry that a cell means: by any tail of its path, in any letter case, suffix or not."""
 
@@ -153,7 +213,7 @@ class FileIndex:
         self._by_tail = defaultdict(list)
         for entry in entries:
             path = entry.path.absolute()
-            for parts in {tuple(map(folded, variant.parts)) for variant in (path, path.with_suffix(""))}:
+            for parts in {tuple(map(_key, variant.parts)) for variant in (path, path.with_suffix(""))}:
                 for start in range(len(parts)):
                     self._by_tail[parts[start:]].append(entry)
 
@@ -162,7 +222,7 @@ class FileIndex:
         file = PurePosixPath(cell.replace("\\", "/"))
         if file.name in ("", ".."):
             raise InputError(f"{where}: no file is named.")
-        parts = tuple(folded(part) for part in file.parts if part != "..")
+        parts = tuple(_key(part) for part in file.parts if part != "..")
         foreign = file.is_absolute() or file.parts[0].endswith(":")
         tails = (parts[start:] for start in range(len(parts) if foreign else 1))
         found = next((self._by_tail[tail] for tail in tails if tail in self._by_tail), [])

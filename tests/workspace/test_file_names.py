@@ -1,0 +1,26 @@
+"""A batch's zip has the names that the command would give, or the SKU is refused."""
+
+import io
+import zipfile
+
+from twicelook.media import encode_jpeg
+
+
+def test_long_names_unpack_and_skus_that_differ_in_case_are_refused(serving, tmp_path, packshot):
+    photo, long = encode_jpeg(packshot(height=1060)), "X" * 300
+
+    def sent(rows):
+        files = [("files", (f"{name}.jpg", photo)) for name in "ab"]
+        files.append(("manifest", ("m.csv", f"file,sku\n{rows}".encode())))
+        return api.post("/api/photos", files=files, data={"market": "amazon"})
+
+    with serving(tmp_path / "home", "--jobs", 1) as api:
+        assert "line 3: the SKUs mug and MUG differ only in" in sent("a,mug\nb,MUG").json()["detail"]
+        run = api.finished(sent(f"a,{long}\nb,mug"))
+        first = api.items(run)[0]["id"]
+        refusal = api.put(f"/api/items/{first}/listing", json={"sku": "MUG"})
+        assert refusal.status_code == 409 and "mug and MUG differ only in" in refusal.json()["detail"]
+        archive = zipfile.ZipFile(io.BytesIO(api.get(f"/api/runs/{run['id']}/ready.zip").content))
+    archive.extractall(tmp_path / "unpacked")
+    shortened, other = sorted(path.name for path in (tmp_path / "unpacked").iterdir())
+    assert other == "mug.MAIN.jpg" and shortened.startswith("XXX") and shortened.endswith("X.MAIN.jpg")

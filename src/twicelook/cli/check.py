@@ -112,9 +112,9 @@ def check(
     else:
         show_verdicts(result)
         if folder := as_path(out):
-            what, page = _upload(folder, as_path(archive)), folder / "report.html"
-            if result.ready:
-                say(f"Upload {what} ({counted(result.ready, 'file')}); see {page} for before and after.")
+            (what, ready), page = _uploads(folder, as_path(archive), result.markets), folder / "report.html"
+            if ready:
+                say(f"Upload {what} ({counted(ready, 'file')}); see {page} for before and after.")
             else:
                 say(f"Nothing is ready to upload; {page} says why.")
         elif result.counts()["fixed"]:
@@ -124,14 +124,19 @@ def check(
     )
 
 
-def _upload(folder: Path, archive: Path | None) -> str:
-    from twicelook.api.photos.ledger import stored_shelves
+def _uploads(folder: Path, archive: Path | None, markets: list[str]) -> tuple[str, int]:
+    """What to upload, and how many photos that is. Only this run's markets are known to be up to date."""
+    from twicelook.api.photos.market_folders import choose_ledgers
     from twicelook.api.photos.summaries import archive_of
 
-    shelves = stored_shelves(folder) or [""]
-    if archive:
-        return ", ".join(str(path) for shelf in shelves if (path := archive_of(archive, shelf)).is_file())
-    return "from " + ", ".join(str(folder / "ready" / shelf) for shelf in shelves)
+    ledgers = choose_ledgers(folder, markets)
+    counts = {each.shelf: sum(bool(record.result.output) for record in each.records()) for each in ledgers}
+    places = ", ".join(
+        str(archive_of(archive, shelf) if archive else folder / "ready" / shelf)
+        for shelf, count in counts.items()
+        if count
+    )
+    return places if archive else f"from {places}", sum(counts.values())
 
 
 def show_verdicts(result: "CheckResult") -> None:

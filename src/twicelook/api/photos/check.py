@@ -11,7 +11,7 @@ from twicelook.api.photos.inputs import Entry, gather, with_distinct_stems
 from twicelook.api.photos.ledger import MASKS, READY
 from twicelook.api.photos.manifest import apply_manifest, bulk_upload_warnings
 from twicelook.api.photos.market_folders import all_ledgers, choose_ledgers, shelve
-from twicelook.api.photos.plan import Plan, plan_run
+from twicelook.api.photos.plan import Plan, Scope, plan_absent, plan_run
 from twicelook.api.photos.results import folder_report, run_result
 from twicelook.api.photos.summaries import Summaries
 from twicelook.batch import Cluster, Progress, no_progress
@@ -101,7 +101,9 @@ def check(
     batch = Batch(masks, jobs, timeout, progress or no_progress, warnings, cluster)
     if folder:
         with claimed(folder), _as_output_error(folder):
-            return _into_folder(folder, archive, batch, checkers, roots, named, listed)
+            return _into_folder(
+                folder, archive, batch, checkers, Scope([root.resolve() for root in roots], named, listed)
+            )
     shelves = [
         Shelf(
             each,
@@ -114,32 +116,30 @@ def check(
 
 
 def _into_folder(
-    folder: Path,
-    archive: Path | None,
-    batch: Batch,
-    checkers: Sequence[PhotoChecker],
-    roots: Sequence[Path],
-    named: Sequence[Entry],
-    manifest: Path | None,
+    folder: Path, archive: Path | None, batch: Batch, checkers: Sequence[PhotoChecker], scope: Scope
 ) -> CheckResult:
     """Whatever can be refused is refused before the folder changes."""
-    markets, warnings = [checker.market for checker in checkers], batch.warnings
+    markets, warnings, manifest = [checker.market for checker in checkers], batch.warnings, scope.manifest
     summaries = Summaries.open(folder, archive)
     ledgers = choose_ledgers(folder, [market.name for market in markets])
     summaries.choose_zips(ledgers)
     if manifest:
         for market in markets:
-            apply_manifest(manifest, named, market)
+            apply_manifest(manifest, scope.named, market)
     summaries.withdraw()
     try:
         if ledgers[0].shelf:
             shelve(folder)
+        everywhere = all_ledgers(folder) if ledgers[0].shelf else []
+        elsewhere = [] if manifest else [record for each in everywhere for record in each.records()]
         shelves = [
-            Shelf(checker, ledger, plan_run(ledger, roots, named, manifest, checker.market, warnings))
+            Shelf(checker, ledger, plan_run(ledger, scope, checker.market, warnings, elsewhere))
             for checker, ledger in zip(checkers, ledgers, strict=True)
         ]
         for shelf, ledger in zip(shelves, ledgers, strict=True):
             shelf.plan.prepare(ledger)
+        for ledger in (each for each in everywhere if each not in ledgers):
+            plan_absent(ledger, scope, warnings).prepare(ledger)
         done = batch.run(shelves, bool(manifest))
     except BaseException:
         with suppress(OutputError, OSError):  # what was finished, in this run or before, is still reported

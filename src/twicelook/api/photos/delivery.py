@@ -96,10 +96,12 @@ def _record(order: Order, result: PhotoResult, signature: str = "") -> Record:
     return Record(
         result=result,
         source=order.ledger.source_of(entry.path) if order.ledger else "",
+        home=order.ledger.home if order.ledger else "",
         market=checker.market.name,
         verified=checker.verify,
         stem=str(entry.stem),
         identifier=entry.identifier,
+        number=entry.number,
         signature=signature,
     )
 

@@ -30,6 +30,8 @@ class Record(BaseModel):
     result: PhotoResult
     source: str = ""
     """The input, as ``Ledger.source_of`` spells it."""
+    home: str = ""
+    """Where the output folder was when ``source`` was spelt, as ``Ledger.home`` gives it."""
     market: str = ""
     verified: bool = True
     stem: str = ""
@@ -40,6 +42,8 @@ class Record(BaseModel):
     fingerprint: bytes = b""
     palette: bytes = b""
     identifier: str | None = None
+    number: int = 0
+    """Its place among its SKU's secondary images, from 1."""
     before: bytes = b""
     after: bytes = b""
     """JPEG previews."""
@@ -71,16 +75,28 @@ class Ledger:
                     spelt = os.path.relpath(spelt, self.folder.resolve())
         return os.fsencode(spelt).hex()  # a path need not be valid Unicode
 
-    def path_of(self, source: str) -> Path:
-        path = to_path(os.fsdecode(bytes.fromhex(source)))
+    @property
+    def home(self) -> str:
+        """The folder's own place, by which the photos are found if it is moved without them."""
+        return os.fsencode(str(self.folder.resolve())).hex()
+
+    def path_of(self, source: str, home: str = "") -> Path:
+        """As seen from ``home``, which is by default the folder's present place."""
+        path = spelt_path(source)
         if isinstance(path, S3Path) or path.is_absolute():
             return path
-        return Path(os.path.normpath(self.folder.resolve() / path))
+        return Path(os.path.normpath(spelt_path(home or self.home) / path))
 
     def entry_of(self, record: Record) -> Entry:
         photo = record.result
         return Entry(
-            self.path_of(record.source), PurePosixPath(record.stem), photo.sku, photo.role, label=photo.file
+            self.path_of(record.source),
+            PurePosixPath(record.stem),
+            photo.sku,
+            photo.role,
+            label=photo.file,
+            number=record.number,
+            identifier=record.identifier,
         )
 
     def records(self) -> list[Record]:
@@ -171,6 +187,10 @@ class Ledger:
             with suppress(OSError):
                 for parent in name.parents[:-2]:
                     (self.folder / parent).rmdir()
+
+
+def spelt_path(spelling: str) -> Path:
+    return to_path(os.fsdecode(bytes.fromhex(spelling)))
 
 
 def stored_shelves(folder: Path) -> list[str]:

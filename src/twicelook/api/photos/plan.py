@@ -3,13 +3,16 @@
 A run speaks for the photos and folders that it names, and for the rows of its manifest. The rest stays.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from twicelook.api.photos.inputs import Entry, stem_of, with_distinct_stems
+from twicelook.api.photos.inputs import Entry, listed_name, number_in, stem_of, with_distinct_stems
 from twicelook.api.photos.ledger import MASKS, READY, Ledger, Record, sha256_of
-from twicelook.api.photos.manifest import apply_manifest
+from twicelook.api.photos.manifest import apply_manifest, name_clashes
+from twicelook.api.photos.moves import follow_moves, is_under
+from twicelook.core.errors import InputError
 from twicelook.core.files import files_under, folded
 from twicelook.photos.markets import Market
 
@@ -26,46 +29,58 @@ class Plan:
     """Of photos that are gone, renamed or replaced, and of others' whose files are not all in place."""
     kept: list[Record] = field(default_factory=list)
     """Of earlier runs' photos, on which this run has no say."""
+    moved: list[tuple[Record, Record]] = field(default_factory=list)
+    """Records that stay and whose photo is now found by another path, as they were and as they will be."""
 
     def prepare(self, ledger: Ledger) -> None:
         """Done before any photo is checked, so that no worker removes what another has just written."""
         for record in self.stale:
             ledger.withdraw(record)
-        for entry, record in self.earlier.items():
-            if (source := ledger.source_of(entry.path)) != record.source:
-                ledger.add(record.model_copy(update={"source": source}), {})
+        for _, record in self.moved:
+            ledger.add(record, {})
+        taken = {record.key for _, record in self.moved}
+        for record, _ in self.moved:
+            if record.key not in taken:
                 ledger.forget(record)
 
 
+@dataclass(frozen=True)
+class Scope:
+    """What a run speaks for."""
+
+    roots: Sequence[Path]
+    """The paths that it names, resolved."""
+    named: Sequence[Entry]
+    """The photos that were found in them."""
+    manifest: Path | None
+
+
 def plan_run(
-    ledger: Ledger,
-    paths: Sequence[Path],
-    named: Sequence[Entry],
-    manifest: Path | None,
-    market: Market,
-    warnings: list[str],
+    ledger: Ledger, scope: Scope, market: Market, warnings: list[str], elsewhere: Sequence[Record] = ()
 ) -> Plan:
-    """Changes nothing on disk. ``named`` are the photos that were found in ``paths``."""
-    records = ledger.records()
-    changed = ledger.changed_files(records)
-    whole = [record for record in records if not changed & record.written.keys()]
-    usable = [record for record in records if record.market in ("", market.name)]
-    by_key = {(source, record.result.sku): record for source, record in _follow_moves(ledger, usable, named)}
+    """Changes nothing on disk. ``elsewhere`` are the records of the folder's other markets."""
+    stored, roots, named, manifest = ledger.records(), scope.roots, scope.named, scope.manifest
+    changed = ledger.changed_files(stored)
+    pairs = _present(ledger, stored, scope)
+    by_key = {now.key: now for _, now in pairs if now.market in ("", market.name)}
 
     # A photo keeps its subfolder, whether it is named alone or with its batch.
     folders = {source: PurePosixPath(record.stem).parent for (source, _), record in by_key.items()}
     sources = {entry.path: ledger.source_of(entry.path) for entry in named}
     entries = [replace(e, stem=folders.get(sources[e.path], e.stem.parent) / e.stem.name) for e in named]
-    roots, in_run = [path.resolve() for path in paths], set(sources.values())
+    in_run = set(sources.values())
     outside = [
         record
-        for (source, _), record in by_key.items()
-        if source not in in_run and not _under(ledger.path_of(record.source), roots)
+        for record in by_key.values()
+        if record.source not in in_run and not is_under(ledger.path_of(record.source), roots)
     ]
     if manifest:
         entries = apply_manifest(manifest, entries, market, [ledger.entry_of(each) for each in outside])
+    else:
+        others = follow_moves(ledger, [each for each in elsewhere if each.result.sku], roots, named)
+        entries = _as_listed_before(entries, sources, by_key.values(), others, market)
 
-    ours = {name for record in records for name in record.written} - changed
+    ours = {name for record in stored for name in record.written} - changed
     strangers = _strangers(ledger, ours, warnings)
     matched: dict[Entry, Record] = {}
     for entry in entries:
@@ -73,13 +88,15 @@ def plan_run(
         same_name = record and (entry.sku is None or PurePosixPath(record.stem).name == entry.stem.name)
         if record and same_name and folded(record.stem) not in strangers:
             matched[entry] = record
-    intact = {record.key for record in whole}
+    intact = {key for key, record in by_key.items() if not changed & record.written.keys()}
     kept = _not_replaced(ledger, [each for each in outside if each.key in intact], entries, warnings)
+    if manifest:
+        _refuse_clashes([*map(ledger.entry_of, kept)], entries, market)
     staying = {record.key for record in (*kept, *matched.values())}
 
     reserved = strangers | {record.stem for record in (*kept, *matched.values())}
     fresh = iter(with_distinct_stems([entry for entry in entries if entry not in matched], reserved))
-    plan = Plan([], stale=[record for record in records if record.key not in staying], kept=kept)
+    plan = replace(_keeping(staying, stored, pairs), kept=kept)
     for entry in entries:
         if record := matched.get(entry):
             entry = replace(entry, stem=PurePosixPath(record.stem))
@@ -90,31 +107,89 @@ def plan_run(
     return plan
 
 
-def _follow_moves(
-    ledger: Ledger, records: Sequence[Record], named: Sequence[Entry]
-) -> list[tuple[str, Record]]:
-    """Each record with its input's present place: a photo whose folder was moved is still the same photo."""
-    known, in_run = (
-        {each.source for each in records},
-        {ledger.source_of(entry.path): entry for entry in named},
-    )
-    lost = {
-        (ledger.path_of(record.source).name, record.result.sha256): record.source
-        for record in records
-        if record.source not in in_run and not ledger.path_of(record.source).is_file()
-    }
-    names, moved = {name for name, _ in lost}, dict[str, str]()
-    for source, entry in in_run.items():
-        new = source not in known and entry.path.name in names
-        if new and (old := lost.get((entry.path.name, sha256_of(entry.path)))):
-            moved.setdefault(old, source)
-    return [(moved.get(record.source, record.source), record) for record in records]
+def plan_absent(ledger: Ledger, scope: Scope, warnings: list[str]) -> Plan:
+    """For a market that the run does not name: its files of photos that were deleted or retaken go."""
+    pairs = _present(ledger, stored := ledger.records(), scope)
+    named = {ledger.source_of(entry.path): entry.path for entry in scope.named}
+    staying, retaken = set(), []
+    for _, record in pairs:
+        if record.source not in named:
+            if not is_under(ledger.path_of(record.source), scope.roots):
+                staying.add(record.key)
+        elif not record.written or record.result.sha256 in (None, sha256_of(named[record.source])):
+            staying.add(record.key)
+        else:
+            retaken.append(record)
+    if retaken:
+        warnings.append(
+            f"Photos that have changed since they were checked for {retaken[0].market} have left its folder "
+            f"and its zip, {len(retaken):,} in all, such as {retaken[0].result.file}. "
+            "Check them for that market again."
+        )
+    return _keeping(staying, stored, pairs)
 
 
-def _under(file: Path, roots: Sequence[Path]) -> bool:
-    """Whether a search of the named folders would have found the file, had it been there."""
-    below = (file.relative_to(root).parts[:-1] for root in roots if file.is_relative_to(root))
-    return any(not any(part.startswith(".") for part in parts) for parts in below)
+def _present(ledger: Ledger, stored: Sequence[Record], scope: Scope) -> list[tuple[Record, Record]]:
+    """Each record as it is stored and as it is now. Of two for one photo, the unmoved one counts."""
+    pairs = list(zip(stored, follow_moves(ledger, stored, scope.roots, scope.named), strict=True))
+    chosen = {now.key: was for was, now in sorted(pairs, key=lambda pair: pair[0].key == pair[1].key)}
+    return [(was, now) for was, now in pairs if chosen[now.key] is was]
+
+
+def _keeping(
+    staying: Collection[tuple[str, str | None]],
+    stored: Sequence[Record],
+    pairs: Sequence[tuple[Record, Record]],
+) -> Plan:
+    """A kill while records are moved leaves two that list one file, which the stale one must not remove."""
+    pairs = [(was, now) for was, now in pairs if now.key in staying]
+    keys, files = {was.key for was, _ in pairs}, {name for was, _ in pairs for name in was.written}
+    stale = [
+        record.model_copy(update={"written": {k: v for k, v in record.written.items() if k not in files}})
+        for record in stored
+        if record.key not in keys
+    ]
+    moved = [(was, now) for was, now in pairs if (was.source, was.home) != (now.source, now.home)]
+    return Plan([], stale=stale, moved=moved)
+
+
+def _as_listed_before(
+    entries: Sequence[Entry],
+    sources: Mapping[Path, str],
+    own: Iterable[Record],
+    others: Iterable[Record],
+    market: Market,
+) -> list[Entry]:
+    """Without a manifest, a photo keeps its SKUs and roles: this market's, or else another's."""
+    known: dict[str, dict[str | None, Record]] = {}
+    for records in (others, own):
+        found = defaultdict[str, dict[str | None, Record]](dict)
+        for record in records:
+            found[record.source][record.result.sku] = record
+        known |= found
+
+    def listed(entry: Entry, record: Record) -> Entry:
+        sku, role, name = record.result.sku, record.result.role, PurePosixPath(record.stem).name
+        if not sku:
+            return entry
+        number = 0 if role == "main" else record.number or number_in(name)
+        if record.market not in ("", market.name):
+            name = listed_name(market, sku, number, record.identifier)
+        stem = entry.stem.with_name(name)
+        return replace(entry, stem=stem, sku=sku, role=role, number=number, identifier=record.identifier)
+
+    return [
+        each
+        for entry in entries
+        for each in [listed(entry, record) for record in known.get(sources[entry.path], {}).values()]
+        or [entry]
+    ]
+
+
+def _refuse_clashes(kept: Sequence[Entry], entries: Sequence[Entry], market: Market) -> None:
+    pairs = [*((False, each) for each in kept), *((True, each) for each in entries)]
+    if clash := next((cause for listed, cause in name_clashes(pairs, market) if listed), None):
+        raise InputError(f"The manifest does not fit what the output folder holds: {clash}")
 
 
 def _not_replaced(

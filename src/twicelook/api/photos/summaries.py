@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from twicelook.api.photos.ledger import READY, Ledger, Record, stored_shelves
+from twicelook.api.photos.ledger import READY, Ledger, Record, spelt_path, stored_shelves
 from twicelook.api.photos.market_folders import all_ledgers
 from twicelook.core.errors import OutputError
 from twicelook.core.files import STATE, clear_partials, replacing, write_atomically
@@ -42,7 +42,7 @@ class Summaries:
         flat = Ledger(folder)
         flat.rebuild(_our_report(folder))
         if archive is None and (note := folder / STATE / "zip").is_file():
-            return cls(folder, flat.path_of(note.read_bytes().decode()), asked=False)
+            return cls(folder, _last_archive(folder, note.read_bytes().decode()), asked=False)
         return cls(folder, archive, asked=archive is not None)
 
     def choose_zips(self, ledgers: Sequence[Ledger]) -> None:
@@ -83,6 +83,19 @@ class Summaries:
 
 def archive_of(archive: Path, shelf: str) -> Path:
     return archive.with_name(f"{archive.stem}-{shelf}{archive.suffix}") if shelf else archive
+
+
+def _last_archive(folder: Path, source: str) -> Path:
+    """A zip that did not go along with a moved folder is still its zip. That of a copied folder is not."""
+    flat, ledgers = Ledger(folder), all_ledgers(folder)
+    homes = {record.home for ledger in ledgers for record in ledger.records()} - {"", flat.home}
+    left = [flat.path_of(source, home) for home in sorted(homes) if not spelt_path(home).is_dir()]
+    there = (
+        path
+        for path in (flat.path_of(source), *left)
+        if any(archive_of(path, ledger.shelf).is_file() for ledger in ledgers)
+    )
+    return next(there, flat.path_of(source))
 
 
 def _our_report(folder: Path) -> CheckResult | None:

@@ -12,7 +12,7 @@ from twicelook.core.privacy import named, public_name, public_names, quoted
         (["lane3/a.mp4", "b.mp4"], ["lane3/a.mp4", "b.mp4"]),
         (["/srv/annika/films/a.mp4", "../../annika/b.mp4"], ["a.mp4", "b.mp4"]),
         (["/srv/annika/mon/a.mp4", "/srv/annika/tue/a.mp4"], ["mon/a.mp4", "tue/a.mp4"]),
-        (["/srv/annika/a.mp4", "/home/bo/a.mp4"], ["1/a.mp4", "2/a.mp4"]),
+        (["/srv/annika/a.mp4", "/home/bo/a.mp4"], ["folder-1/a.mp4", "folder-2/a.mp4"]),
         (["a.mp4", "/mnt/nas/a.mp4"], ["a.mp4", "nas/a.mp4"]),
         (["annika/films/a.mp4", "/srv/annika"], ["a.mp4", "home"]),
         (
@@ -28,7 +28,7 @@ def test_names_tell_files_apart_without_a_users_name(monkeypatch, paths, names):
 
 def test_images_keep_the_folders_that_they_do_not_share():
     paths = ["/home/kim/shop/mon/1.jpg", "/home/kim/shop/tue/2.jpg", "home/kitchen/3.jpg"]
-    assert list(public_names(paths, of_images=True).values()) == ["mon/1.jpg", "tue/2.jpg", paths[2]]
+    assert list(public_names(paths, keep_folders=True).values()) == ["mon/1.jpg", "tue/2.jpg", paths[2]]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,8 @@ def test_a_named_path_opens_the_real_file_and_shows_its_name(tmp_path):
         (r"open 'C:\\Users\\Bo Li\\m\\w.pt' or D:\bo\w.pt", "open 'w.pt' or w.pt"),
         (r"file:///home/bo/w.pt at=/home/bo/x \\nas\bo\y", "w.pt at=x y"),
         ("s3://shop/a/b.jpg https://example.com/a/b a/b/c.jpg px / 640 /s", None),
-        ("<td>0.5</td><td>1/2</td></tr>", None),
+        ('<td>0.5</td><path d="M0 0"/><text>1/2</text>', None),
+        (r"b'\x00\x01' is 3 / 4 of a/b", None),
     ],
 )
 def test_another_programs_text_comes_in_without_folders(monkeypatch, text, kept):

@@ -1,31 +1,14 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import twicelook
 from twicelook.media.clip_writer import write_clip
-from twicelook.reports.clip_paths import public_names
 from twicelook.workspace.importer import Importer
 from twicelook.workspace.items import all_items
 from twicelook.workspace.records import Provenance
 from twicelook.workspace.store import Workspace
-
-
-@pytest.mark.parametrize(
-    ("paths", "names"),
-    [
-        (["lane3/a.mp4", "b.mp4"], ["lane3/a.mp4", "b.mp4"]),
-        (["/srv/annika/films/a.mp4", "../../annika/b.mp4"], ["a.mp4", "b.mp4"]),
-        (["/srv/annika/mon/a.mp4", "/srv/annika/tue/a.mp4"], ["mon/a.mp4", "tue/a.mp4"]),
-        (["/srv/annika/a.mp4", "/home/bo/a.mp4"], ["1/a.mp4", "2/a.mp4"]),
-        (["annika/films/a.mp4"], ["a.mp4"]),
-    ],
-)
-def test_names_tell_clips_apart_without_a_users_name(monkeypatch, paths, names):
-    monkeypatch.setenv("HOME", "/srv/annika")
-    assert public_names([Path(path) for path in paths]) == names
 
 
 @pytest.mark.parametrize("history", ["as written", "moved", "with full paths and no state"])

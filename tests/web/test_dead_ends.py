@@ -13,7 +13,6 @@ from playwright.sync_api import expect
 from twicelook.core.arrays import shrink
 from twicelook.lane.records import ClipResult, Finding
 from twicelook.media import encode_jpeg
-from twicelook.web.wording import for_pages
 from twicelook.workspace.items import NewItem, add_items, set_state
 from twicelook.workspace.jobs.footage import finish, watched
 from twicelook.workspace.records import Content, State, Summary
@@ -178,11 +177,6 @@ def test_a_tills_message_names_a_field_of_the_form(held, refused, tmp_path):
     refused.get_by_label("Columns").fill("sku=thing")
     refused.get_by_role("button", name="Add the footage").click()
     expect(refused.locator("h1")).to_have_text("a.mp4")
-
-
-def test_advice_that_no_field_can_follow_is_left_out_and_a_files_name_is_kept():
-    assert for_pages("Alike (--group-by image overrides this).") == "Alike."
-    assert for_pages("my--format.csv is empty.") == "my--format.csv is empty."
 
 
 def test_a_finished_clips_findings_show_while_the_next_clip_waits(held, page, packshot):

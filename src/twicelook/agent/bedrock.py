@@ -11,6 +11,7 @@ from typing import Any
 from twicelook.agent.loop import Action, Planner, first_permitted
 from twicelook.agent.trace import Measured, Step
 from twicelook.core.errors import InputError
+from twicelook.core.privacy import quoted
 from twicelook.core.s3 import aws_client
 
 DEFAULT_MODEL = "amazon.nova-lite-v1:0"
@@ -116,4 +117,6 @@ class Bedrock:
 
 def _message(error: Exception) -> str:
     """AWS's own words, without the caller's name and account number, since users pass reports on."""
-    return _IDENTITY.sub("[withheld]", " ".join(str(error).split()).rstrip(".") or type(error).__name__) + "."
+    return (
+        _IDENTITY.sub("[withheld]", " ".join(quoted(error).split()).rstrip(".") or type(error).__name__) + "."
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from twicelook.agent.trace import Gate, Measured, Step
+from twicelook.core.privacy import quoted
 
 State = TypeVar("State")
 
@@ -75,7 +76,7 @@ def run_loop(
                 step.measured = task.measured(after)
                 step.gates += task.judge(state, after, action) if verify else []
             except Exception as error:  # whatever a tool raises is a step to record, not the end of the item
-                step.outcome, step.error = "failed", str(error) or type(error).__name__
+                step.outcome, step.error = "failed", quoted(error) or type(error).__name__
             else:
                 if all(gate.passed for gate in step.gates):
                     step.outcome, state = "kept", after

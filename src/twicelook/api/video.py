@@ -14,6 +14,7 @@ from twicelook.checkout.records import ReviewReason
 from twicelook.checkout.region import parse_region
 from twicelook.core.errors import InputError, require_positive
 from twicelook.core.files import PathLike, as_path, as_paths, as_text, claimed, to_path
+from twicelook.core.privacy import named
 from twicelook.lane.outcomes import read_outcomes, score_alerts
 from twicelook.lane.records import Box, ClipResult, Footage
 from twicelook.lane.till_logs.layout import parse_layout
@@ -63,7 +64,7 @@ def video(
     log = (
         None
         if scans is None
-        else read_log(Path(scans), as_path(barcodes), opened.index.skus if opened else [], layout)
+        else read_log(named(Path(scans)), as_path(barcodes), opened.index.skus if opened else [], layout)
     )
     reviewed = None if outcomes is None else read_outcomes(Path(outcomes))
     window, given = parse_region(region), parse_offset(offset, log)

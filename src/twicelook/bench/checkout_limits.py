@@ -13,7 +13,6 @@ from twicelook.bench.trials import run_trials, seeded
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.records import Count, Detections, Product
 from twicelook.core.errors import ImageError, InputError
-from twicelook.core.privacy import public_name, without_folders
 from twicelook.datasets.labelled import LabelledPicture, read_labelled, spread_out
 from twicelook.media import read_image
 from twicelook.scoring.evaluation import evaluate
@@ -45,16 +44,14 @@ def bench_checkout_limits(
         rows.append(
             Row(defect=name, unit=condition.unit, cells=[untouched, *cells], breaks_at=next(broken, None))
         )
-    return LimitsMap(
-        photos=len(pictures), method=counter.name, rows=rows, warnings=list(map(without_folders, warnings))
-    )
+    return LimitsMap(photos=len(pictures), method=counter.name, rows=rows, warnings=warnings)
 
 
 def _readable(picture: LabelledPicture, warnings: list[str]) -> bool:
     try:
         return bool(read_image(picture.path))
     except ImageError as error:
-        warnings.append(f"Left out {public_name(picture.name)}: {error}")
+        warnings.append(f"Left out {picture.name}: {error}")
         return False
 
 

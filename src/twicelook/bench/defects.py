@@ -13,7 +13,6 @@ from twicelook.bench.fix_fidelity import Likeness, likeness
 from twicelook.bench.trials import Share, clean_photos, load_clean, run_trials, seeded
 from twicelook.bench.variants import KINDS, Clean, Kind
 from twicelook.core.errors import InputError
-from twicelook.core.privacy import without_folders
 from twicelook.media import decode_image
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.checker import PhotoChecker
@@ -91,9 +90,7 @@ def bench_defects(
     items = [(path, kind, seed) for path in paths for kind in KINDS for seed in range(seeds)]
     trials = run_trials(run_trial, items, jobs, progress)
     summaries = [summarise(half, own) for half in halves if (own := [t for t in trials if t.half == half])]
-    return DefectBench(
-        seeds=seeds, halves=summaries, trials=trials, warnings=list(map(without_folders, warnings))
-    )
+    return DefectBench(seeds=seeds, halves=summaries, trials=trials, warnings=warnings)
 
 
 def run_trial(item: tuple[Path, str, int]) -> Trial:

@@ -13,7 +13,7 @@ from twicelook.api.photos.plan import Plan
 from twicelook.batch import Progress
 from twicelook.bench.trials import Share
 from twicelook.core.errors import InputError
-from twicelook.core.privacy import public_name, without_folders
+from twicelook.core.privacy import public_name
 from twicelook.core.tables import read_table
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.markets import Market
@@ -73,5 +73,5 @@ def bench_labelled(
             )
             for p, is_good in judged
         ],
-        warnings=list(map(without_folders, warnings)),
+        warnings=warnings,
     )

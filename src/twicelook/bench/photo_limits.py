@@ -13,7 +13,6 @@ from twicelook.bench import variants
 from twicelook.bench.fix_fidelity import likeness
 from twicelook.bench.trials import clean_photos, load_clean, run_trials, seeded
 from twicelook.core.arrays import Pixels
-from twicelook.core.privacy import without_folders
 from twicelook.media import decode_image, encode_jpeg
 from twicelook.photos.checker import PhotoChecker
 
@@ -83,7 +82,7 @@ def bench_limits(folder: Path, most: int, jobs: int | None, progress: Progress) 
         Row(defect=name, unit=defect.unit, cells=[cell(name, level) for level in defect.severities])
         for name, defect in DEFECTS.items()
     ]
-    return LimitsMap(photos=len(paths), rows=rows, warnings=list(map(without_folders, warnings)))
+    return LimitsMap(photos=len(paths), rows=rows, warnings=warnings)
 
 
 def run_trial(item: tuple[Path, str, float]) -> str:

@@ -20,7 +20,7 @@ from twicelook.checkout.seen_pictures import contains_reference, matching_signat
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.errors import ImageError, InputError, TwicelookError, require_positive
 from twicelook.core.files import PathLike, as_path, to_path
-from twicelook.core.privacy import public_name, without_folders
+from twicelook.core.privacy import public_name, quoted
 from twicelook.media.images import ImageLike, load_picture, name_of
 from twicelook.models.networks import Networks
 from twicelook.models.weights import fetch_models
@@ -100,9 +100,6 @@ class ProductCounter:
         window = region_window((pixels.shape[1], len(pixels)), self.region)
         frame = Frame(pixels[window.slices], self.catalog, self.networks, self._empty_part(pixels, window))
         answer = _run_alone(self.name, tool, frame) if tool else run_agent(frame, TOOLS, self.planner)
-        for step in answer.steps:
-            step.error = step.error and without_folders(step.error)
-            step.planner_error = step.planner_error and without_folders(step.planner_error)
         detections = sorted(
             (each for each in answer.detections if each.score >= LOWEST_SCORE), key=lambda s: -s.score
         )
@@ -152,7 +149,7 @@ def _run_alone(name: str, tool: Tool, frame: Frame) -> Answer:
     except TwicelookError:
         raise
     except Exception as error:  # a user's model may raise anything, and the other pictures must go on
-        step.outcome, step.error = "failed", f"{type(error).__name__}: {error}"
+        step.outcome, step.error = "failed", f"{type(error).__name__}: {quoted(error)}"
     step.seconds = round(time.perf_counter() - started, 3)
     return Answer(detections, [step], failures([step]))
 

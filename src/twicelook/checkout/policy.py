@@ -10,7 +10,6 @@ from twicelook.checkout.records import COUNTED, ReviewReason
 from twicelook.checkout.regrouping import regrouped
 from twicelook.checkout.review import basket_chance, doubt_of, measure, picture_reasons
 from twicelook.checkout.weighing import concluded
-from twicelook.core.privacy import without_folders
 
 BUDGET = 3
 _NETWORKS = "spotter", "trained"
@@ -49,7 +48,7 @@ def run_agent(frame: Frame, tools: Mapping[str, Tool], planner: Planner = first_
 
 def failures(steps: Sequence[Step]) -> list[ReviewReason]:
     return [
-        ReviewReason(code="tool_failed", message=without_folders(f"{step.tool} failed: {step.error}"))
+        ReviewReason(code="tool_failed", message=f"{step.tool} failed: {step.error}")
         for step in steps
         if step.outcome == "failed"
     ]

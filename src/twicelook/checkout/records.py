@@ -9,7 +9,7 @@ from twicelook import __version__
 from twicelook.agent import Measured, Step
 from twicelook.batch import Failure
 from twicelook.core.errors import ImageError
-from twicelook.core.privacy import without_folders
+from twicelook.core.privacy import quoted_fields
 from twicelook.datasets.join import UNKNOWN
 
 COUNTED = 0.5
@@ -26,7 +26,7 @@ class ReviewReason(BaseModel):
     @classmethod
     def of(cls, cause: Failure | ImageError) -> Self:
         code = cause.kind if isinstance(cause, Failure) else cause.code
-        return cls(code=code, message=without_folders(cause.message))
+        return cls(code=code, message=cause.message)
 
 
 class Product(BaseModel):
@@ -80,6 +80,7 @@ class Detections(BaseModel):
     @classmethod
     def from_coco(cls, document: dict[str, Any]) -> Self:
         """The way back from ``coco``."""
+        document = quoted_fields(document)
         names = {each["id"]: each["name"] for each in document["categories"]}
         images = {each["id"]: Count.model_validate(each) for each in document["images"]}
         for each in document["annotations"]:

@@ -23,6 +23,8 @@ def show_evaluation(scores: Scores, *, details: bool = False) -> None:
         if table.rows:
             show_table(table.header, table.rows, table.title)
     say(scores.resampling.note)
+    if scores.resampling.unit == "runs" and scores.settings.group_by is None:
+        say("--group-by image takes the images as independent.")
     if scores.label_suspects and not details:
         say(f"Labels to check: {len(scores.label_suspects)}. --details lists them and --report shows them.")
     for verdict in scores.verdicts:

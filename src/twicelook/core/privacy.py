@@ -1,9 +1,10 @@
-"""Taking folders out of what goes into a report. An absolute path tells a reader its owner's name."""
+"""Public names. A full path tells a reader its owner's name, so a file gets another as it comes in."""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
+from functools import lru_cache
 from itertools import takewhile
 from os.path import expanduser
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
@@ -11,6 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from twicelook.core.files import as_text
 from twicelook.core.s3 import S3Path
+
+PROSE = frozenset({"message", "error", "planner_error", "warnings", "overlaps", "reference", "opencv_build"})
+"""The fields of records in which a library, or the first release, may have written a path."""
+FILES = frozenset({"file", "file_name", "image", "picture"})
 
 Named = TypeVar("Named", bound=str | Path)
 if TYPE_CHECKING:
@@ -21,53 +26,20 @@ else:
 # A root that starts a word or follows a compiler's -I or -L, and the folders after it. A folder's name may
 # have spaces and quotes within it, but it does not end in one.
 _FOLDERS_FROM_A_ROOT = re.compile(
-    r"(?:(?<![^\s'\"(\[=,;])|(?<=\s-[IL]))(?:file://)?(?:[A-Za-z]:)?[/\\]+"
-    r"(?:[^/\\\n:,]*[^/\\\s:,'\"(=](?<!\s-[IL])[/\\]+)+"
+    r"(?:(?<![^\s'\"(\[=,;>])|(?<=\s-[IL]))(?:file:///?)?(?:/+|[A-Za-z]:[/\\]+|\\{2,})(?!\s)"
+    r"(?:[^/\\\n:,<>?]*[^/\\\s:,<>?'\"(=](?<!\s-[IL])[/\\]+)+"
 )
 
-# A root that starts a word, a file URL or a compiler's -I or -L. The slashes of URLs and base64 are none.
-_ROOT = re.compile(
-    r"(?:(?<![\w./\\~+])(?<!base64,)|(?<=\s-[IL]))"
-    r"(?:file://+(?:[A-Za-z]:/)?|[A-Za-z]:(?:\\+|/(?!/))|\\{2,}(?=\w)|/(?![/\s])|(?:\.\./)+(?=home/|Users/))"
-)
-# Where the disk cannot tell how far a path goes, a folder's name has at most four words, and none of several
-# has a dot. Only the name of a home folder may have quotes.
-_FOLDERS = re.compile(
-    r"(?:(?:(?:Users|home)[/\\]+[^/\\\n:]+|[^\s/\\'\",]+|[^\s/\\'\",.]+(?: \w[^\s/\\'\",.]*){1,3})[/\\]+)*"
-)
-_NEXT_FOLDER = re.compile(r"[^/\\\n]+[/\\]+")
 _ROOTED = re.compile(r"file:/|[A-Za-z]:[\\/]|\\\\\w|(~[\w.-]*|\.\.)[\\/]|/+[^/\s][^/]*/", re.IGNORECASE)
 _HOMES = ("home", "users", "documents and settings")
 
 
-def without_folders(text: str) -> str:
-    """The text with each absolute path in it cut to its last part.
-
-    >>> without_folders("No such file: '/home/jane/models/best.onnx'")
-    "No such file: 'best.onnx'"
-    """
-    if len(home := str(Path.home())) > 1:  # its last part is the very name to hide
-        text = re.sub(rf"(?<![\w./\\]){re.escape(home)}(?![\w/\\-]|\.\w)", "~", text)
-    kept, at = [], 0
-    while root := _ROOT.search(text, at):
-        start = root.start() + len("file://") * root[0].startswith("file://")
-        end = root.end()
-        while (folder := _NEXT_FOLDER.match(text, end)) and os.path.isdir(text[start : folder.end()]):  # noqa: PTH112
-            end = folder.end()
-        if text[start:end].strip("/\\").endswith(("Users", "home")):  # another machine's user
-            end = root.end()
-        end += len(next(_FOLDERS.finditer(text, end))[0])
-        kept.append(text[at : root.start() if end > root.end() else end])
-        at = end
-    return "".join(kept) + text[at:]
-
-
-def public_names(paths: Iterable[Named], *, of_images: bool = False) -> dict[Named, str]:
+def public_names(paths: Iterable[Named], *, keep_folders: bool = False) -> dict[Named, str]:
     """A name for each path that is fit to be passed on. Paths that differ get names that differ.
 
     A path below the working folder stays as it was typed. Any other is cut to as few of its last parts as
-    tell it from the others, short of a home folder. Images are ordered and grouped by their folders, so
-    those ``of_images`` lose only the folders that they all share.
+    tell it from the others, short of a home folder. ``keep_folders`` is for the names within a file, whose
+    folders order and group them: only the rooted ones change, and lose only the folders that they all share.
 
     >>> list(public_names(["a/1.jpg", "/srv/mon/2.jpg", "/srv/tue/2.jpg", "/srv/tue/3.jpg"]).values())
     ['a/1.jpg', 'mon/2.jpg', 'tue/2.jpg', '3.jpg']
@@ -76,21 +48,23 @@ def public_names(paths: Iterable[Named], *, of_images: bool = False) -> dict[Nam
     steps = {
         path: steps_below_home(as_text(os.path.abspath(path)) if isinstance(path, Path) else name) or ["home"]  # noqa: PTH100
         for path, name in names.items()
-        if not isinstance(path, S3Path) and (is_rooted(name) if of_images else _leads_elsewhere(name))
+        if not isinstance(path, S3Path) and (is_rooted(name) if keep_folders else _leads_elsewhere(name))
     }
     levels = zip(*(own[:-1] for own in steps.values()), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    lengths = {path: len(own) - shared if of_images else 1 for path, own in steps.items()}
+    lengths = {path: len(own) - shared if keep_folders else 1 for path, own in steps.items()}
     while True:
         names |= {path: "/".join(steps[path][-length:]) for path, length in lengths.items()}
         uses = Counter(names.values())
-        if not (
-            short := [path for path in steps if uses[names[path]] > 1 and lengths[path] < len(steps[path])]
-        ):
+        alike = [path for path in steps if uses[names[path]] > 1]
+        if keep_folders or all(lengths[path] == len(steps[path]) for path in alike):
             break
-        lengths |= {path: lengths[path] + 1 for path in short}
-    alike = (path for path in steps if uses[names[path]] > 1)
-    return names | {path: f"{number}/{names[path]}" for number, path in enumerate(alike, 1)}
+        lengths |= {path: min(lengths[path] + 1, len(steps[path])) for path in alike}
+    folders: dict[str, int] = {}
+    for path in alike:
+        number = folders.setdefault(str(path)[: -len(names[path])], len(folders) + 1)
+        names[path] = f"folder-{number}/{names[path]}"
+    return names
 
 
 def public_name(path: str | Path) -> str:
@@ -112,9 +86,13 @@ def named(path: Path, name: str | None = None, *, as_prefix: bool = True) -> Pat
 
 
 def _named_path(root: Path, name: str, as_prefix: bool, path: str) -> Path:
-    # Before Python 3.12, a path hands on its class to the paths that are made from it, and nothing else.
-    kind: type[Path] = type("NamedPath", (_NamedPath,), {"known_as": (root, name, as_prefix)})
-    return kind(path)
+    return _class_of(root, name, as_prefix)(path)
+
+
+@lru_cache(maxsize=256)
+def _class_of(root: Path, name: str, as_prefix: bool) -> type[Path]:
+    """Before Python 3.12, a path hands on its class to the paths that are made from it, and nothing else."""
+    return type("NamedPath", (_NamedPath,), {"known_as": (root, name, as_prefix)})
 
 
 class _NamedPath(_Path):
@@ -135,15 +113,33 @@ class _NamedPath(_Path):
 def quoted(foreign: object) -> str:
     """Another program's text, such as a library's exception, as it comes in: each file in it by its name.
 
-    Our own messages have no need of this, and a page or a record must never be given to it.
+    It is for plain text, and our own messages have no need of it.
 
     >>> quoted(FileNotFoundError(2, "No such file", "/home/jane/my models/best.onnx"))
     "[Errno 2] No such file: 'best.onnx'"
     """
-    text = str(foreign)
+    if "/" not in (text := str(foreign)) and "\\" not in text:
+        return text
     if len(home := expanduser("~")) > 1:  # noqa: PTH111 (Path.home can raise)
         text = re.sub(rf"(?<![\w./\\]){re.escape(home)}(?![\w/\\-]|\.\w)", "~", text)
     return _FOLDERS_FROM_A_ROOT.sub("", text)
+
+
+without_folders = quoted
+
+
+def names_a_folder(text: str) -> bool:
+    return bool(_FOLDERS_FROM_A_ROOT.search(text))
+
+
+def quoted_fields(document: Any, fields: Container[str] = PROSE) -> Any:
+    """An unsealed record from elsewhere, as it comes in: the text under these fields is ``quoted``."""
+    if isinstance(document, dict):
+        return {
+            key: with_texts(value, quoted) if key in fields else quoted_fields(value, fields)
+            for key, value in document.items()
+        }
+    return [quoted_fields(each, fields) for each in document] if isinstance(document, list) else document
 
 
 def _leads_elsewhere(name: str) -> bool:
@@ -168,21 +164,6 @@ def steps_below_home(name: str) -> list[str]:
     return steps[homes[-1] + 1 :] if homes else steps
 
 
-def shortened(names: Iterable[str]) -> dict[str, str]:
-    """Each rooted path, without its home and the folders that all share. Each stays distinct."""
-    distinct = list(dict.fromkeys(names))
-    steps = {name: steps_below_home(name) or ["home"] for name in distinct if is_rooted(name)}
-    levels = zip(*(own[:-1] for own in steps.values()), strict=False)
-    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    short = {name: "/".join(own[shared:]) for name, own in steps.items()}
-    uses = Counter(short.get(name, name) for name in distinct)
-    folders: dict[str, int] = {}
-    for name, tail in short.items():
-        if uses[tail] > 1:
-            short[name] = f"folder-{folders.setdefault(name[: -len(tail)], len(folders) + 1)}/{tail}"
-    return short
-
-
 def with_texts(document: Any, change: Callable[[str], str]) -> Any:
     """JSON-like data with every string changed, keys included."""
     if isinstance(document, Mapping):
@@ -192,8 +173,3 @@ def with_texts(document: Any, change: Callable[[str], str]) -> Any:
     if isinstance(document, list | tuple):
         return [with_texts(each, change) for each in document]
     return change(document) if isinstance(document, str) else document
-
-
-def without_folders_in(document: Any) -> Any:
-    """JSON-like data with ``without_folders`` applied to every string."""
-    return with_texts(document, lambda text: without_folders(text) if "/" in text or "\\" in text else text)

@@ -7,11 +7,10 @@ from pathlib import Path
 from twicelook.core.errors import InputError
 from twicelook.datasets.coco import RESULT_LIST
 from twicelook.datasets.formats import read_dataset
-from twicelook.datasets.frames import sizes_of
+from twicelook.datasets.frames import ADD_PICTURES, sizes_of
 from twicelook.datasets.image_pairing import ImageIds
 from twicelook.datasets.join import join
 from twicelook.datasets.output import already_exists
-from twicelook.datasets.public_names import shareable_images
 from twicelook.datasets.writers import WRITERS
 
 
@@ -62,8 +61,6 @@ def convert(
             image if image.width and image.height else replace(image, width=1, height=1) for image in pictures
         ]
     elif (dataset.relative or to == "yolo") and not sizes_of(pictures)[boxes.image].all():
-        raise InputError(
-            f"{source} does not give its images' sizes. Add --images with the folder of pictures."
-        )
-    notes = WRITERS[to](out, shareable_images(pictures), joined.skus, boxes)
+        raise InputError(f"{source} does not give its images' sizes.", ADD_PICTURES)
+    notes = WRITERS[to](out, pictures, joined.skus, boxes)
     return Converted(len(pictures), len(boxes), [*joined.notes, *notes])

@@ -26,10 +26,12 @@ class Image:
     height: float = 0
     attributes: Mapping[str, Any] = field(default_factory=dict)
     path: Path | None = None
+    public_name: str | None = None
+    """Where ``name`` is a full path, which then serves only to find the image."""
 
     @property
     def label(self) -> str:
-        return self.name or str(self.id)
+        return self.public_name or self.name or str(self.id)
 
 
 @dataclass(frozen=True, slots=True)

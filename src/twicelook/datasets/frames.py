@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers
-from twicelook.core.errors import ImageError, InputError
+from twicelook.core.errors import Advice, ImageError, InputError, Message
 from twicelook.datasets.dataset import Dataset, Image, some
 from twicelook.datasets.folders import PICTURE_SUFFIXES, files_under
 from twicelook.datasets.name_matching import ImageFinder
 from twicelook.media import read_header
 
+ADD_PICTURES = Advice("Add {images} with the folder of pictures.")
 _PICTURE_FOLDERS = ("images", "JPEGImages", "../images", "../JPEGImages")
 
 
@@ -31,7 +32,7 @@ def find_pictures(truth: Dataset, folder: Path | None) -> list[Image]:
     """The truth's images, each with its file if that is in ``folder`` or where datasets keep them."""
     if folder is not None:
         if not folder.is_dir():
-            raise InputError(f"--images {folder} is not a folder.")
+            raise InputError(Advice("{images} {folder} is not a folder.", folder=folder))
         files = [
             (file.relative_to(folder).as_posix(), file) for file in files_under(folder, PICTURE_SUFFIXES)
         ]
@@ -108,13 +109,17 @@ def in_upright_pixels(dataset: Dataset, boxes: Boxes, stated: Floats, frames: Fr
         at = int(wrong.argmax())
         swapped = not _differ(own[:, ::-1], frames.upright)[at]
         advice = (
-            "One side ignored the EXIF rotation: add --images with the original pictures to turn it upright."
+            Message(
+                "One side ignored the EXIF rotation.",
+                Advice("Add {images} with the original pictures to turn it upright."),
+            )
             if swapped
             else "Scale the boxes back to the original size."
         )
         raise InputError(
             f"{dataset.path}: {frames.images[at].label} is {own[at, 0]:g}x{own[at, 1]:g} here but "
-            f"{frames.upright[at, 0]:g}x{frames.upright[at, 1]:g} in the truth. {advice}"
+            f"{frames.upright[at, 0]:g}x{frames.upright[at, 1]:g} in the truth.",
+            advice,
         )
     if dataset.relative:
         size = np.where(sideways[:, None], own, frames.upright)[boxes.image]

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Integers, best_overlaps
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError, Message
 from twicelook.datasets.coco import RESULT_LIST
 from twicelook.datasets.dataset import Dataset, Image, some
 from twicelook.datasets.name_matching import ImageFinder
@@ -31,7 +31,7 @@ def image_places(
     extra: ExtraImages,
 ) -> Integers:
     """Where each of a method's images is among the truth's; -1 for one that the truth lacks."""
-    path = str(dataset.path)
+    path = f"{dataset.path}"
     places = _by_number(dataset, truth, notes, image_ids)
     if places is None:
         places = _as_places([finder.find(image, path) for image in dataset.images])
@@ -47,11 +47,11 @@ def image_places(
             others = f", nor are {count - 1:,} more" if count > 1 else ""
             first = truth.images[0]
             example = first.id if first.id and dataset.images[0].name is None else first.label
-            advice = f" {doubt} If the others are just unlabelled, add --skip-unlabelled."
+            advice = Message(doubt, Advice("If the others are just unlabelled, add {skip_unlabelled}."))
             raise InputError(
                 f"{dataset.place(row)}: image {dataset.images[dataset.boxes.image[row]].label!r} is not in "
-                f"the truth{others}. The images of {truth.part or truth.path} go by names like {example!r}."
-                + (advice if doubt and absent < len(truth.images) else "")
+                f"the truth{others}. The images of {truth.part or truth.path} go by names like {example!r}.",
+                advice if doubt and absent < len(truth.images) else "",
             )
         skipped = [dataset.images[row].label for row in np.flatnonzero(places < 0).tolist()]
         notes.append(
@@ -89,7 +89,7 @@ def _by_number(
     readings = {"id": _as_places([ids.get(image.label) for image in dataset.images])}
     try:
         readings["stem"] = _as_places(
-            [stems.find(Image(image.label), str(dataset.path)) for image in dataset.images]
+            [stems.find(Image(image.label), f"{dataset.path}") for image in dataset.images]
         )
     except InputError:
         if chosen == "stem":
@@ -110,8 +110,8 @@ def _by_number(
         f"find {fit['id']:.0%} of the products by id, and {fit['stem']:.0%} by stem."
     )
     if fit[other] > fit[usual]:
-        raise InputError(f"{finding} Add --image-ids id or --image-ids stem.")
-    notes.append(f"{finding} It was read by {usual}; --image-ids settles it.")
+        raise InputError(finding, Advice("Add {image_ids} id or {image_ids} stem."))
+    notes.append(Message(f"{finding} It was read by {usual}.", Advice("{image_ids} settles it.")))
     return readings[usual]
 
 

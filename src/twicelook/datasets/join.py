@@ -8,15 +8,23 @@ from pathlib import Path
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Integers
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.datasets.class_numbers import counted_from_zero, counts_from_one
 from twicelook.datasets.coco import RESULT_LIST, shift_hint
 from twicelook.datasets.dataset import Category, Dataset, Image, some
-from twicelook.datasets.frames import Frames, find_pictures, in_upright_pixels, measure_frames, sizes_of
+from twicelook.datasets.frames import (
+    ADD_PICTURES,
+    Frames,
+    find_pictures,
+    in_upright_pixels,
+    measure_frames,
+    sizes_of,
+)
 from twicelook.datasets.image_pairing import FORMATS_WITH_IDS, ExtraImages, ImageIds, image_places
 from twicelook.datasets.method_traces import Trace, trace_of
 from twicelook.datasets.name_matching import ImageFinder, natural_key, sku_key
 from twicelook.datasets.names import has_bare_numbers, named, read_names
+from twicelook.datasets.public_names import with_public_fields, with_public_names
 
 UNKNOWN = "unknown"
 # A few labels stray past the edge in any dataset. More than this share means another picture size.
@@ -61,6 +69,10 @@ def join(
         )
     if not truth.images:
         raise InputError(f"{truth.path} holds no labelled images.")
+    truth = replace(truth, images=with_public_fields(with_public_names(truth.images)))
+    predictions = {
+        name: replace(each, images=with_public_names(each.images)) for name, each in predictions.items()
+    }
     notes = [note for dataset in (truth, *predictions.values()) for note in dataset.notes]
     unnamed = [] if names is None else _in_need_of(names, truth, predictions, notes)
     if names is not None and truth in unnamed:
@@ -161,7 +173,7 @@ def _labels_outside(truth: Dataset, labels: Boxes, frames: Frames) -> list[str]:
 def _in_scoring_order(truth: Dataset) -> Dataset:
     """COCO ranks equal scores by image id, so the images go in that order, or by name if they have none."""
     ids = [image.id or "" for image in truth.images]
-    keys: Sequence[int] | Sequence[str] = [image.id or image.label for image in truth.images]
+    keys: Sequence[int] | Sequence[str] = [image.id or image.name or "" for image in truth.images]
     if all(key.removeprefix("-").isdecimal() for key in ids):
         keys = [int(key) for key in ids]
     order = sorted(range(len(keys)), key=keys.__getitem__)
@@ -185,7 +197,8 @@ def _refuse_mixed_units(mine: Dataset, boxes: Boxes, theirs: Dataset, others: Bo
         if len(clashes := np.intersect1d(unsized[np.isin(unsized, boxes.image)], others.image)):
             raise InputError(
                 f"{mine.path} has normalised boxes, and nothing gives the size of "
-                f"{frames.images[clashes[0]].label}. Add --images with the folder of pictures."
+                f"{frames.images[clashes[0]].label}.",
+                ADD_PICTURES,
             )
     elif not mine.relative and 0 < boxes.xywh.max() <= 1.5 and np.median(others.xywh[:, 2:]) > 4:
         raise InputError(
@@ -240,8 +253,9 @@ class _SkuList:
         return np.array(places, np.int64)
 
     def _place(self, category: Category, sku: int, dataset: Dataset) -> int:
-        def refusal(cause: str) -> InputError:
-            return InputError(f"{dataset.place(int((dataset.boxes.sku == sku).argmax()))}: {cause}")
+        def refusal(cause: str, advice: str = "Add {names} with the model's list.") -> InputError:
+            place = dataset.place(int((dataset.boxes.sku == sku).argmax()))
+            return InputError(f"{place}: {cause}", Advice(advice))
 
         numbers_are_names = all(name.isdecimal() for name in self.names[: self._labelled])
         name = category.name
@@ -251,9 +265,7 @@ class _SkuList:
             # A line's class number is a position in a list, which only ids counted from 0 can stand for.
             is_position = dataset.format not in FORMATS_WITH_IDS
             if by_id and is_position and set(self._by_id) != set(map(str, range(len(self._by_id) or 1))):
-                raise refusal(
-                    f"class {number} is a number with no list of names. Add --names with the model's list."
-                )
+                raise refusal(f"class {number} is a number with no list of names.")
             if by_id and number in self._by_id:
                 name = self.names[self._by_id[number]]
             elif (
@@ -262,15 +274,13 @@ class _SkuList:
                 name = number
             else:
                 hint = shift_hint([str(each.id) for each in dataset.categories], self._by_id)
-                raise refusal(
-                    f"the truth has no class {number}.{hint} Add --names with the model's list of names."
-                )
+                raise refusal(f"the truth has no class {number}.{hint}")
         key = sku_key(name)
         if key != UNKNOWN and key in self._loose:
             return self._exact.get(name, self._loose[key])
         if key != UNKNOWN and has_bare_numbers(self._truth) and not name.isdecimal():
             raise refusal(
-                f"the class is {name!r}, but the truth has only class numbers. Add --names with its list."
+                f"the class is {name!r}, but the truth has only class numbers.", "Add {names} with its list."
             )
         if self._extra.setdefault(key, len(self.names)) == len(self.names):
             self.names.append(UNKNOWN if key == UNKNOWN else name)

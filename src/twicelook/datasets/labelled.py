@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from twicelook.core.errors import InputError
+from twicelook.core.privacy import named
 from twicelook.datasets.formats import read_dataset
+from twicelook.datasets.frames import ADD_PICTURES
 from twicelook.datasets.join import join
 
 Corners = tuple[float, float, float, float]
@@ -21,7 +23,7 @@ class LabelledPicture:
 
 
 def read_labelled(path: Path, images: Path | None, warnings: list[str]) -> list[LabelledPicture]:
-    joined = join(read_dataset(path, is_truth=True), {}, images=images)
+    joined = join(read_dataset(path := named(path), is_truth=True), {}, images=images)
     truth = joined.truth[~joined.truth.crowd & (joined.truth.box_area > 0)]
     products: list[list[tuple[str, Corners]]] = [[] for _ in joined.images]
     for at, sku, (x, y, width, height) in zip(truth.image, truth.sku, truth.xywh, strict=True):
@@ -35,7 +37,7 @@ def read_labelled(path: Path, images: Path | None, warnings: list[str]) -> list[
         if image.path
     ]
     if not any(each.products for each in pictured):
-        raise InputError(f"{path} has no labelled picture at hand. Add --images with the folder of pictures.")
+        raise InputError(f"{path} has no labelled picture at hand.", ADD_PICTURES)
     if absent := len(joined.images) - len(pictured):
         warnings.append(f"The pictures of {absent:,} images of {path} were not found, and are left out.")
     warnings += joined.notes

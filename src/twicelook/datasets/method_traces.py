@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from twicelook.core.privacy import quoted
 from twicelook.datasets.dataset import Image
 
 
@@ -28,9 +29,9 @@ def trace_of(image: Image) -> Trace | None:
     seconds = image.attributes.get("cpu_seconds")
     return Trace(
         image.label,
-        tuple(str(step["tool"]) for step in calls),
-        tuple(str(step["tool"]) for step in calls if step.get("outcome") == "failed"),
+        tuple(quoted(step["tool"]) for step in calls),
+        tuple(quoted(step["tool"]) for step in calls if step.get("outcome") == "failed"),
         tuple(dict.fromkeys(code for code in codes if isinstance(code, str))),
-        tuple(map(str, overlaps or [])),
+        tuple(map(quoted, overlaps or [])),
         seconds if isinstance(seconds, int | float) and 0 <= seconds < 1e9 else None,
     )

@@ -73,7 +73,7 @@ def _add_voc(found: Collector, file: Path, stem: str, root: Element, one_based: 
     agrees = without_suffix(stated) == stem.rpartition("/")[2]
     name = stem + stated.removeprefix(without_suffix(stated)) if agrees else stem
     width, height = (
-        _number(str(file), side, _text(root, f"size/{side}") or "0") for side in ("width", "height")
+        _number(f"{file}", side, _text(root, f"size/{side}") or "0") for side in ("width", "height")
     )
     aliases = {} if agrees or not stated else {"filename": stated}
     image = found.add_image(Image(name, None, width, height, aliases))
@@ -136,7 +136,7 @@ def _cvat_frames(file: Path, root: Element) -> Sequence[Image]:
     if len(root.findall("meta//task")) > 1:
         raise InputError(f"{file} holds tracks from several videos. Export it as 'CVAT for images'.")
     first, last, width, height = (
-        _number(str(file), name, _text(root, f"meta//{name}"))
+        _number(f"{file}", name, _text(root, f"meta//{name}"))
         for name in ("start_frame", "stop_frame", "original_size/width", "original_size/height")
     )
     if not 0 <= last - first < 10**6:

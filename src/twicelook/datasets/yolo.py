@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twicelook.core.boxes import Floats, box_around
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import read_text
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image
 from twicelook.datasets.folders import PICTURE_SUFFIXES, files_under, is_label_file, without_suffix
@@ -168,11 +168,11 @@ def _yolo_box(line: _Line, has_id: bool) -> tuple[tuple[float, ...], float | Non
     coordinates, score = (values[:-1], values[-1]) if len(values) % 2 else (values, None)
     if max(coordinates) > _LARGEST_SHARE:
         advice = (
-            "If the columns are class, score and a box, add --format txt-xywh or --format txt-xyxy."
+            Advice("If the columns are class, score and a box, give {format} txt-xywh or {format} txt-xyxy.")
             if len(line.values) == 5 and 0 <= values[0] <= 1
             else "Divide them by the image's width and height."
         )
-        raise InputError(f"{place}: these look like pixels, but YOLO boxes are normalised, 0 to 1. {advice}")
+        raise InputError(f"{place}: these look like pixels, but YOLO boxes are normalised, 0 to 1.", advice)
     if len(coordinates) > 4:
         return box_around(coordinates), score
     x, y, width, height = coordinates
@@ -198,7 +198,8 @@ def _refuse_score_second(dataset: Dataset) -> None:
     if as_yolo > 0.15 and as_score_second < as_yolo / 3:
         raise InputError(
             f"{dataset.path}: read as YOLO (score last), {as_yolo:.0%} of the boxes leave the image, so the "
-            "score is probably the second column. Add --format txt-cxcywh if it is, or --format yolo if not."
+            "score is probably the second column.",
+            Advice("Give {format} txt-cxcywh if it is, or {format} yolo if not."),
         )
 
 

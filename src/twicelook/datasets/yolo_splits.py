@@ -64,7 +64,7 @@ def twin(folder: Path) -> list[Path]:
     """The labels folder that goes with an images folder, or the other way round."""
     parts = folder.resolve().parts
     for at in range(len(parts) - 1, max(len(parts) - 3, 0), -1):
-        other = Path(*parts[:at], TWINS.get(parts[at].lower(), parts[at]), *parts[at + 1 :])
+        other = type(folder)(*parts[:at], TWINS.get(parts[at].lower(), parts[at]), *parts[at + 1 :])
         if parts[at].lower() in TWINS and other.is_dir():
             return [other]
     return []

@@ -8,12 +8,13 @@ from pydantic import ValidationError
 
 from twicelook.core.errors import InputError, OutputError
 from twicelook.core.files import check_writable, write_atomically
+from twicelook.core.privacy import public_names
 from twicelook.core.tables import table_bytes
 from twicelook.lane.evidence import mot_lines, picture_of
 from twicelook.lane.records import TITLES, ClipResult, Finding, Footage, Moment
 from twicelook.media import encode_jpeg
 from twicelook.media.clips import Clip
-from twicelook.reports.clip_paths import keep_places, without_private_paths
+from twicelook.reports.clip_paths import keep_places
 from twicelook.reports.pages import render_page
 
 RECORD = "footage.json"
@@ -46,8 +47,11 @@ def write_footage_reports(folder: Path, result: Footage, paths: Sequence[Path]) 
     for number, (clip, path, stem) in enumerate(zip(result.clips, paths, stems, strict=True), 1):
         if result.method and not clip.error:
             _write_clip(folder, clip, path, stem if stems.count(stem) == 1 else f"{stem}-{number}")
-    result = without_private_paths(result, paths)
-    keep_places(folder, paths)
+    keep_places(folder, names := public_names(paths))
+    clips = [
+        clip.model_copy(update={"file": names[path]}) for clip, path in zip(result.clips, paths, strict=True)
+    ]
+    result = result.model_copy(update={"clips": clips})
     write_atomically(folder / RECORD, result.model_dump_json().encode())
     findings = ((clip.file, finding, "") for clip in result.clips for finding in clip.findings)
     write_atomically(folder / "findings.csv", findings_spreadsheet(findings))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from twicelook.core.boxes import Floats, best_overlaps
+from twicelook.core.errors import Advice, Message
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.frames import sizes_of
 from twicelook.datasets.join import UNKNOWN, Joined
@@ -24,15 +25,20 @@ def diagnose(name: str, table: MatchTable, joined: Joined, settings: Settings) -
         *_geometry(table, joined),
         *_origin(table),
     )
-    return [f"{name}: {finding}" for finding in findings]
+    return [Message(f"{name}:", finding) for finding in findings]
 
 
 def _scores(table: MatchTable, settings: Settings) -> Iterator[str]:
     low, high = table.predictions.score.min(), table.predictions.score.max()
     if high < settings.conf:
-        yield f"no score reaches --conf {settings.conf:g} (the best is {high:.3g}): every basket is empty."
+        yield Message(
+            f"no score reaches {settings.conf:g} (the best is {high:.3g}): every basket is empty.",
+            Advice("Lower {conf}."),
+        )
     elif (low < 0 or high > 1) and 0 < settings.conf <= 1:
-        yield f"scores run from {low:.3g} to {high:.3g}, not from 0 to 1. Set --conf on that scale."
+        yield Message(
+            f"scores run from {low:.3g} to {high:.3g}, not from 0 to 1.", Advice("Set {conf} on that scale.")
+        )
 
 
 def _classes(table: MatchTable, skus: Sequence[str]) -> Iterator[str]:
@@ -58,10 +64,16 @@ def _classes(table: MatchTable, skus: Sequence[str]) -> Iterator[str]:
     )
     for step, direction in ((1, "high"), (-1, "low")):
         if (said - true == step).mean() >= 0.6:
-            yield f"{evidence}. The class ids look shifted by one (one too {direction}). Check --names."
+            yield Message(
+                f"{evidence}. The class ids look shifted by one (one too {direction}).",
+                Advice("Check {names}."),
+            )
             return
     if usual.sum() >= 0.6 * len(said) and counts.max() >= 3:
-        yield f"{evidence}. The class ids probably follow another list. Give the model's own with --names."
+        yield Message(
+            f"{evidence}. The class ids probably follow another list.",
+            Advice("Give the model's own with {names}."),
+        )
 
 
 def _geometry(table: MatchTable, joined: Joined) -> Iterator[str]:
@@ -109,7 +121,8 @@ def _origin(table: MatchTable) -> Iterator[str]:
     rows = np.flatnonzero(table.partner >= 0)[:_PRODUCTS_PROBED]
     mine, theirs = table.predictions.xywh[rows], table.truth.xywh[table.partner[rows]]
     if len(rows) and (np.abs(np.abs(mine - theirs) - 1) < 0.01).all(axis=1).mean() > 0.5:
-        yield (
+        yield Message(
             "its boxes start exactly one pixel from the truth's, as when one side counts pixels from 1. "
-            "Pascal VOC files are read as written; --format voc-1based reads them as the VOC devkit does."
+            "Pascal VOC files are read as written.",
+            Advice("{format} voc-1based reads them as the VOC devkit does."),
         )

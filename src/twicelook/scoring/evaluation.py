@@ -11,6 +11,7 @@ from pydantic import Field, InstanceOf, ValidationError
 
 from twicelook.core.errors import InputError
 from twicelook.core.files import PathLike
+from twicelook.core.privacy import named, public_names
 from twicelook.datasets.coco import coco_in_memory
 from twicelook.datasets.csv_files import read_prices, with_attributes
 from twicelook.datasets.dataset import Dataset, some
@@ -18,6 +19,7 @@ from twicelook.datasets.formats import read_dataset
 from twicelook.datasets.image_pairing import ImageIds
 from twicelook.datasets.join import UNKNOWN, Joined, join
 from twicelook.scoring.gates import check_floors
+from twicelook.scoring.groups import with_patterns_as_fields
 from twicelook.scoring.record import Metric, Scores, Settings
 from twicelook.scoring.scorecard import MIN_RESAMPLES, score
 from twicelook.scoring.table import MatchTable
@@ -33,7 +35,7 @@ _MANY_PREDICTIONS = 20_000
 
 @dataclass(frozen=True)
 class Source:
-    """An input on disk, with the files that were read from it."""
+    """An input on disk, under its public name, with the files that were read from it."""
 
     role: Role
     path: Path
@@ -108,31 +110,44 @@ def evaluate(
     if fail_on_regression and len(methods) < 2:
         raise InputError("--fail-on-regression needs the baseline's predictions first, then the candidate's.")
 
+    given = [truth, *methods.values(), names, images, prices, attributes]
+    public = public_names(Path(each) for each in given if isinstance(each, str | os.PathLike))
+    paths = {path: named(path, name) for path, name in public.items()}
+    names, images, prices, attributes = (
+        None if each is None else paths[Path(each)] for each in (names, images, prices, attributes)
+    )
     formats = [format] if isinstance(format, str) else format
-    labels = _read("truth", truth, formats, is_truth=True)
-    datasets = {name: _read(name, source, formats, is_truth=False) for name, source in methods.items()}
+
+    def read(name: str, source: Annotations, *, is_truth: bool) -> Dataset:
+        if isinstance(source, str | os.PathLike):
+            return read_dataset(paths[Path(source)], formats, is_truth=is_truth)
+        return source if isinstance(source, Dataset) else coco_in_memory(name, source)
+
+    labels = read("truth", truth, is_truth=True)
+    datasets = {name: read(name, source, is_truth=False) for name, source in methods.items()}
     if attributes is not None:
-        labels = with_attributes(labels, Path(attributes))
+        labels = with_attributes(labels, attributes)
     joined = join(
         labels,
         datasets,
-        names=_path(names),
-        images=_path(images),
+        names=names,
+        images=images,
         image_ids=image_ids,
         extra_images="skip" if skip_unlabelled else "check",
     )
+    joined = replace(joined, images=with_patterns_as_fields(joined.images, settings.group_by, settings.by))
     if prices is not None:
-        joined = _priced(joined, Path(prices))
+        joined = _priced(joined, prices)
     if resamples is None and len(methods) == 1 and len(joined.methods[0].boxes) > _MANY_PREDICTIONS:
         settings = settings.model_copy(update={"resamples": 0})
 
-    read: list[tuple[Role, Dataset]] = [
+    inputs: list[tuple[Role, Dataset]] = [
         ("truth", labels),
         *(("predictions", each) for each in datasets.values()),
     ]
-    lists: dict[Role, PathLike | None] = {"names": names, "prices": prices, "attributes": attributes}
-    sources = [Source(role, each.path, each.files, each.format) for role, each in read if each.files]
-    sources += [Source(role, Path(path), [Path(path)]) for role, path in lists.items() if path is not None]
+    lists: dict[Role, Path | None] = {"names": names, "prices": prices, "attributes": attributes}
+    sources = [Source(role, each.path, each.files, each.format) for role, each in inputs if each.files]
+    sources += [Source(role, path, [path]) for role, path in lists.items() if path is not None]
     scores, tables = score(joined, settings)
     return Evaluation(**vars(scores), evidence=Evidence(sources, joined, tables))
 
@@ -150,38 +165,26 @@ def _settings(**values: Any) -> Settings:
     return settings
 
 
-def _path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)
-
-
-def _read(name: str, source: Annotations, formats: Sequence[str], *, is_truth: bool) -> Dataset:
-    if isinstance(source, str | os.PathLike):
-        return read_dataset(Path(source), formats, is_truth=is_truth)
-    return source if isinstance(source, Dataset) else coco_in_memory(name, source)
-
-
 def _by_name(
     predictions: PathLike | Sequence[PathLike] | Mapping[str, Annotations],
 ) -> Mapping[str, Annotations]:
     """A method is named by its file's stem, with as many folders before it as tell it from the others."""
     if isinstance(predictions, Mapping):
-        return predictions
+        names = public_names(predictions, keep_folders=True)
+        return {names[name]: source for name, source in predictions.items()}
     given = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     if not all(isinstance(each, str | os.PathLike) for each in given):
         raise InputError("Predictions in memory need a name: pass {'my model': predictions}.")
+    # Under one suffix, so that it takes folders to tell a.json from a.txt.
     paths = [Path(os.path.normpath(Path(each).absolute())) for each in given]
-    steps = [(*path.parent.parts[1:], path.name if path.is_dir() else path.stem) for path in paths]
-    named: dict[str, Annotations] = {}
-    for source, own in zip(given, steps, strict=True):
-        others = [other for other in steps if other != own]
-        depth = next(
-            (n for n in range(1, len(own)) if all(other[-n:] != own[-n:] for other in others)), len(own)
-        )
-        name = stem = "/".join(own[-depth:])
-        while name in named:
-            name = f"{stem} ({len(named) + 1})" if name == stem else f"{name}'"
-        named[name] = source
-    return named
+    paths = [Path(f"{path if path.is_dir() else path.with_suffix('')}.json") for path in paths]
+    public, sources = public_names(paths), dict[str, Annotations]()
+    for source, path in zip(given, paths, strict=True):
+        name = stem = public[path].removesuffix(".json")
+        while name in sources:
+            name = f"{stem} ({len(sources) + 1})" if name == stem else f"{name}'"
+        sources[name] = source
+    return sources
 
 
 def _priced(joined: Joined, path: Path) -> Joined:

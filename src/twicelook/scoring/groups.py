@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -45,11 +45,7 @@ def resampling_groups(images: Sequence[Image], truth: Boxes, group_by: str | Non
     # Runs as long as they are many, the usual choice for batch means; longer ones would be too few.
     runs = max(1, min(max(MIN_GROUPS, math.isqrt(count)), count // _SHORTEST_RUN))
     of_image = np.argsort(_in_name_order(images)) * runs // count
-    why = (
-        ", because neighbouring images are alike (--group-by image overrides this)"
-        if group_by is None
-        else ""
-    )
+    why = ", because neighbouring images are alike" if group_by is None else ""
     return Groups(
         "runs", of_image, runs, f"{runs:,} runs of about {round(count / runs)} consecutive frames{why}"
     )
@@ -139,10 +135,33 @@ def selected_values(images: Sequence[Image], field_or_pattern: str, option: str)
         raise InputError(f"{refusal}, nor a regular expression: {error}.") from error
     values = []
     for image in images:
-        if (found := pattern.search(image.label)) is None:
+        if (found := pattern.search(image.name or image.label)) is None:
             raise InputError(f"{refusal}, and as a regular expression it does not match {image.label!r}.")
         values.append(" ".join(found.groups("")) if pattern.groups else found[0])
     return values
+
+
+def with_patterns_as_fields(
+    images: Sequence[Image], group_by: str | None, by: Sequence[str]
+) -> Sequence[Image]:
+    """A pattern may match a folder that the public name lacks, so what it finds is kept as a field."""
+    if not any(image.public_name for image in images):
+        return images
+    own = {field.lower() for field in _fields(images)} | {"width", "height"}
+    asked = dict.fromkeys(by, "--by") | (
+        {} if group_by in (None, "image", "runs") else {str(group_by): "--group-by"}
+    )
+    found = {
+        each: selected_values(images, each, option)
+        for each, option in asked.items()
+        if each.lower() not in own
+    }
+    return [
+        replace(
+            image, attributes={**image.attributes, **{each: values[at] for each, values in found.items()}}
+        )
+        for at, image in enumerate(images)
+    ]
 
 
 def _spelled_alike(values: Sequence[Any]) -> list[str]:

@@ -5,8 +5,12 @@ Shares run from 0 to 1, and one that is undefined is None.
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WrapValidator
 
+from twicelook.core.errors import Message
+
+Text = Annotated[str, WrapValidator(lambda text, check: text if isinstance(text, Message) else check(text))]
+"""A ``Message`` keeps its fields, which validating it as a string would take off."""
 Share = float | None
 Metric = Literal["ap", "precision", "recall", "cacc"]
 METRIC_TITLES: dict[Metric, str] = {"ap": "AP", "precision": "precision", "recall": "recall", "cacc": "cAcc"}
@@ -240,7 +244,7 @@ class Scores(BaseModel):
     resampling: Resampling
     label_suspects: list[LabelSuspect]
     gates: list[ScoreGate]
-    warnings: list[str]
+    warnings: list[Text]
 
     @property
     def passed(self) -> bool:

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from twicelook.core.boxes import Flags
+from twicelook.core.errors import Advice, Message
 from twicelook.datasets.join import UNKNOWN, Joined, Method
 from twicelook.datasets.name_matching import sku_key
 from twicelook.scoring.average_precision import Ranking
@@ -97,7 +98,10 @@ def _difficult_note(joined: Joined, settings: Settings) -> list[str]:
     if not count or settings.ignore_difficult:
         return []
     return [
-        f"{count:,} products are marked difficult and count like any other; --ignore-difficult skips them."
+        Message(
+            f"{count:,} products are marked difficult and count like any other.",
+            Advice("{ignore_difficult} skips them."),
+        )
     ]
 
 

@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from twicelook import __version__
 from twicelook.core import errors
@@ -18,10 +19,10 @@ from twicelook.web import lane_routes, learning_routes, operator_routes, pages, 
 from twicelook.web.guard import Guard
 from twicelook.web.page_templates import render
 from twicelook.web.requests import Problem
-from twicelook.web.wording import for_pages
 from twicelook.workspace.lanes import Lanes
 from twicelook.workspace.site import Site
 from twicelook.workspace.store import Workspace
+from twicelook.workspace.wording import for_pages
 
 _STATUS = {
     errors.NotFoundError: 404,
@@ -32,6 +33,19 @@ _STATUS = {
     errors.ModelsUnavailableError: 424,
     errors.TwicelookError: 507,
 }
+
+
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+class _StaticFiles(StaticFiles):
+    """Python takes types from Windows's registry, where .js is often text/plain. Browsers won't run that."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if kind := _STATIC_TYPES.get(Path(path).suffix.lower()):
+            response.headers["content-type"] = f"{kind}; charset=utf-8"
+        return response
 
 
 def create_app(
@@ -66,7 +80,7 @@ def create_app(
         ),
     ):
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", _StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, workspace=workspace, local_user=local_user, hosts=hosts)
     for kind in (errors.TwicelookError, HTTPException, RequestValidationError, OSError):
         app.add_exception_handler(kind, _answer)
@@ -91,9 +105,10 @@ def _answer(request: Request, error: Exception) -> Response:
         status = 404 if error.errno == errno.ENAMETOOLONG else 507
         message = f"A file cannot be used: {error.strerror}."
     else:
+        assert isinstance(error, errors.TwicelookError)
         status, message = (
             next(code for kind, code in _STATUS.items() if isinstance(error, kind)),
-            for_pages(str(error)),
+            for_pages(error.message),
         )
     if request.url.path.startswith("/api/") or request.method != "GET":
         return Response(json.dumps({"detail": message}), status, headers, "application/json")

@@ -15,10 +15,10 @@ from twicelook.datasets.formats import FORMATS
 from twicelook.lane.records import TITLES
 from twicelook.reports.pages import environment
 from twicelook.scoring.table import ERRORS
-from twicelook.web.wording import FIELDS, for_pages
 from twicelook.workspace.items import count_open
 from twicelook.workspace.records import Item
 from twicelook.workspace.runs import count_active
+from twicelook.workspace.wording import FIELDS
 
 _TAGS = {
     "tp": "with a product counted right",
@@ -43,7 +43,6 @@ def templates() -> Environment:
         "field_labels": FIELDS,
         "label_formats": FORMATS,
     }
-    made.filters["for_pages"] = for_pages
     return made
 
 

@@ -28,14 +28,13 @@ from twicelook.workspace.items import get_item, page_of_items
 from twicelook.workspace.jobs.footage import frames_of
 from twicelook.workspace.outputs import ready_outputs
 from twicelook.workspace.records import Item, ItemPage, Kind, Run, Summary
-from twicelook.workspace.redaction import redacted_file, without_user_paths
 from twicelook.workspace.runs import get_run, get_summary, list_runs
 
 router = APIRouter(prefix="/api")
 
 
 def _attachment(name: str) -> dict[str, str]:
-    name = PurePosixPath(without_user_paths(name)).name
+    name = PurePosixPath(name).name
     return {"content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
 
 
@@ -76,10 +75,7 @@ def ready_files(workspace: Store, db: Db, id: str, market: str | None = None) ->
     """The photos to upload, as the decisions so far leave them: for one market, or in a folder for each."""
     if workspace.read_only:
         raise NotFoundError("A published site has no ready photos.")
-    name, file = (
-        without_user_paths(get_run(db, id).name).replace("/", "-"),
-        batch_archive(workspace, id, market),
-    )
+    name, file = get_run(db, id).name.replace("/", "-"), batch_archive(workspace, id, market)
     name += f"-{market}" if market else ""
     return StreamingResponse(
         iter(lambda: file.read(2**20), b""), media_type="application/zip", headers=_attachment(f"{name}.zip")
@@ -114,15 +110,15 @@ def coco(
         name = f"{'corrections' if corrected else 'labels'}-v{export.version}"
     else:
         document, name = predictions_coco(workspace, db, id), found.name
-    return _download(json.dumps(without_user_paths(document)).encode(), f"{name}.json", "application/json")
+    return _download(json.dumps(document).encode(), f"{name}.json", "application/json")
 
 
 @router.get("/runs/{id}/files/{name:path}", response_class=Response)
 def file(workspace: Store, db: Db, id: str, name: str) -> Response:
-    """One of the files that the run's summary lists."""
+    """One of the files that the run's summary lists, exactly as it was stored."""
     if (sha := summary(db, id).files.get(name)) is None:
         raise NotFoundError("The run has no such file.")
-    return _download(redacted_file(name, workspace.blobs(id).get(sha)), name)
+    return _download(workspace.blobs(id).get(sha), name)
 
 
 @router.get("/items/{id}")

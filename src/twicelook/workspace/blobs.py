@@ -10,6 +10,7 @@ from typing import IO
 
 from twicelook.core.errors import ImageError, TooLargeError
 from twicelook.core.files import write_atomically
+from twicelook.core.privacy import named
 from twicelook.core.s3 import S3Path
 
 
@@ -57,12 +58,14 @@ class Blobs:
     @property
     def scratch(self) -> Path:
         """Where a job lays files out by name. It is removed when the job ends."""
-        return self.local / "scratch"
+        return named(self.local / "scratch", "the job's files", as_prefix=False)
 
     def lay_out(self, files: dict[str, str], within: str) -> Path:
+        """Messages call each file by the name that it has here, which is the one that its sender knows."""
+        folder = named(self.scratch / within, f"the {within}", as_prefix=False)
         for name, sha in files.items():
-            write_atomically(self.scratch / within / name, self.get(sha))
-        return self.scratch / within
+            write_atomically(folder / name, self.get(sha))
+        return folder
 
     def clear_scratch(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)

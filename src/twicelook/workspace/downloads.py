@@ -1,4 +1,4 @@
-"""A run's files as they stand after every decision, and with no absolute paths."""
+"""A run's files as they stand after every decision."""
 
 import tempfile
 from collections import Counter, defaultdict
@@ -25,7 +25,6 @@ from twicelook.workspace.items import all_items
 from twicelook.workspace.jobs.footage import reviewed_alerts
 from twicelook.workspace.outputs import is_rejected, outputs_of, ready_outputs
 from twicelook.workspace.records import Item, Run
-from twicelook.workspace.redaction import without_user_paths
 from twicelook.workspace.runs import get_run, get_summary
 from twicelook.workspace.store import Workspace
 
@@ -90,7 +89,7 @@ def batch_spreadsheet(db: Connection, id: str) -> bytes:
                 "output": file,
             }
             rows.append(shown.model_copy(update=found).model_dump())
-    results = [PhotoResult.model_validate(row) for row in without_user_paths(rows)]
+    results = [PhotoResult.model_validate(row) for row in rows]
     return spreadsheet([_as_waiting(each) if each.reasons == [waiting] else each for each in results])
 
 
@@ -124,7 +123,7 @@ def batch_archive(workspace: Workspace, id: str, market: str | None = None) -> I
 
 def footage_spreadsheet(db: Connection, run: str) -> bytes:
     everything = list(all_items(db, run))
-    names = without_user_paths({item.id: item.name for item in everything})
+    names = {item.id: item.name for item in everything}
     return findings_spreadsheet(
         (
             names[item.source],

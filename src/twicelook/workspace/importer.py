@@ -12,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 
 from twicelook.checkout.catalog import FILE
 from twicelook.checkout.records import ReviewReason
-from twicelook.core.errors import ImageError, InputError
+from twicelook.core.errors import Advice, ImageError, InputError
 from twicelook.core.files import as_text
+from twicelook.core.privacy import named, public_name, quoted_fields
 from twicelook.core.tables import read_text
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.name_matching import ImageFinder
@@ -37,6 +38,7 @@ from twicelook.workspace.records import Content, Provenance, Run, Settings, Stat
 from twicelook.workspace.runs import get_summary, list_runs, new_run
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.uploads import Upload, from_disk, take_in
+from twicelook.workspace.wording import for_pages
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -129,7 +131,8 @@ class Importer:
                 if all(finder.find(image, str(path)) is not None for image in wanted):
                     return run.id
         raise InputError(
-            f"{path} holds predictions. Import their pictures first, or name the dataset with --dataset."
+            f"{path} holds predictions. Import their pictures first.",
+            Advice("Or name the dataset with {dataset}."),
         )
 
     def _pictures(self, path: Path, name: str) -> str:
@@ -140,13 +143,15 @@ class Importer:
                     return draft.blobs.put(read_bytes(picture))
                 return None
 
-            found, draft.summary = read_images(path, self.images, draft.blobs, keep)
+            found, draft.summary = read_images(
+                named(path), self.images and named(self.images), draft.blobs, keep
+            )
             draft.name, draft.items, draft.settings = (
                 name,
                 list(found),
                 Settings(**self.provenance.model_dump()),
             )
-            draft.summary.warnings = [each.replace(str(path), path.name) for each in draft.summary.warnings]
+            draft.summary.warnings = list(map(for_pages, draft.summary.warnings))
         return draft.id
 
     def _checked(self, file: Path, document: Any, name: str) -> str:
@@ -169,8 +174,8 @@ class Importer:
                     gone = ReviewReason(
                         code="missing_file", message="It was not found, or has changed since it was watched."
                     )
-                    failed = ClipResult(file=clip.file, error=clip.error or gone)
-                    draft.items.append(NewItem(clip.file, watched(Content(), failed), pending=False))
+                    failed = ClipResult(file=public_name(clip.file), error=clip.error or gone)
+                    draft.items.append(NewItem(failed.file, watched(Content(), failed), pending=False))
                     continue
                 ((clip.file, sha),) = take_in(from_disk([(path.name, path)]), draft.blobs).items()
                 draft.items.append(
@@ -181,7 +186,7 @@ class Importer:
 
 def _read_as(kind: type[Record], document: Any, file: Path, command: str) -> Record:
     try:
-        return kind.model_validate(document)
+        return kind.model_validate(quoted_fields(document))
     except ValidationError as error:
         raise InputError(
             f"{file} is not a result of `twicelook {command}` that this release can read."

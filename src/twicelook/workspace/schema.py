@@ -2,6 +2,8 @@
 
 from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Index, Integer, MetaData, Table, Text
 
+REVISION = "0002"
+"""The last migration."""
 metadata = MetaData()
 
 runs = Table(

@@ -7,13 +7,15 @@ import threading
 from pathlib import Path
 
 from twicelook.core.errors import InputError, NotFoundError
+from twicelook.core.files import write_atomically
 from twicelook.workspace.runs import list_runs
-from twicelook.workspace.snapshots import DERIVED_ONLY, FORMAT, MARKER, write_snapshot
+from twicelook.workspace.schema import REVISION
+from twicelook.workspace.snapshots import DERIVED_ONLY, FORMAT, MARKER, SCHEMA, write_snapshot
 from twicelook.workspace.store import DATABASE, Workspace
 
 
 class Site:
-    """A snapshot that may hold originals is left as it is, and a temporary copy without them is served."""
+    """An earlier release's snapshot is left as it is. A temporary copy is migrated, and served."""
 
     def __init__(self, folder: Path) -> None:
         self.home = folder.absolute()
@@ -43,21 +45,29 @@ class Site:
             raise InputError(
                 f"{self.home} is in snapshot format {marker['format']}. It needs a newer Twicelook."
             )
-        snapshot = Workspace(self.home, read_only=True)
-        if marker.get(DERIVED_ONLY):
-            return snapshot
+        if marker.get(DERIVED_ONLY) and marker.get(SCHEMA) == REVISION:
+            return Workspace(self.home, read_only=True)
         with self._lock:
             if self._copy is None or self._copy[0] != written:
                 self.close()
-                self._copy = written, _derived_copy(snapshot)
+                self._copy = written, _current_copy(self.home, bool(marker.get(DERIVED_ONLY)))
             return Workspace(self._copy[1], read_only=True)
 
 
-def _derived_copy(snapshot: Workspace) -> Path:
+def _current_copy(home: Path, derived_only: bool) -> Path:
+    """Migrated, and without the originals that the first release's snapshots hold."""
     folder = Path(tempfile.mkdtemp(prefix="twicelook-site-"))
+    whole = folder if derived_only else folder / "whole"
     try:
-        with snapshot.reading() as db:
-            write_snapshot(snapshot, db, list_runs(db, size=10**6), folder, None)
+        for file in filter(Path.is_file, [home / DATABASE, *home.glob("blobs/*/*/*")]):
+            write_atomically(whole / file.relative_to(home), file.read_bytes())
+        migrated = Workspace.open(whole)
+        if not derived_only:
+            with migrated.reading() as db:
+                write_snapshot(migrated, db, list_runs(db, size=10**6), folder, None)
+        migrated.engine.dispose()
+        if not derived_only:
+            shutil.rmtree(whole)
     except BaseException:
         shutil.rmtree(folder)
         raise

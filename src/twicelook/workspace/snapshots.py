@@ -10,20 +10,23 @@ from typing import Any
 from sqlalchemy import Connection, insert, select
 
 from twicelook.core.files import write_atomically
-from twicelook.core.privacy import with_texts
+from twicelook.core.privacy import names_a_folder, with_texts
 from twicelook.media.clip_writer import write_playable
+from twicelook.reports.evaluation.check import embedded_record
 from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.comparison_reports import RECORD, written_again
 from twicelook.workspace.downloads import alerts_of
-from twicelook.workspace.jobs.benchmarks import result_in
+from twicelook.workspace.jobs.benchmarks import is_document, is_page, result_in
 from twicelook.workspace.records import Run
-from twicelook.workspace.redaction import redacted_file, without_user_paths
-from twicelook.workspace.schema import items, runs
+from twicelook.workspace.schema import REVISION, items, runs
 from twicelook.workspace.store import Workspace
 
 MARKER = "snapshot.json"
 FORMAT = 1
 DERIVED_ONLY = "derived_only"
 """A field of the marker. A snapshot without it may hold originals and catalog files."""
+SCHEMA = "schema"
+"""A field of the marker: the last migration that the database has had. The first has no such field."""
 # The roles of what Twicelook itself encodes from pixels. A ready photo may be its original.
 _DERIVED = re.compile(
     r"view|small|thumb|mask|before|after|proposal|playable|frames|(step-|evidence-|reference ).*", re.S
@@ -44,26 +47,31 @@ def write_snapshot(
     snapshot = Workspace.open(folder)
     try:
         for run in sorted(chosen, key=lambda run: run.dataset is not None):
-            _copy(workspace.blobs(run.id), db, run, snapshot, references)
+            _copy(workspace, db, run, snapshot, references)
         with snapshot.engine.connect() as copy:  # one file, which can be read from a read-only disk
             copy.exec_driver_sql("pragma journal_mode = delete")
     finally:
         snapshot.engine.dispose()
-    marker = {"format": FORMAT, DERIVED_ONLY: True, "runs": [run.id for run in chosen]}
+    marker = {"format": FORMAT, DERIVED_ONLY: True, SCHEMA: REVISION, "runs": [run.id for run in chosen]}
     write_atomically(folder / MARKER, json.dumps(marker).encode())
 
 
 def _copy(
-    source: Blobs, db: Connection, run: Run, snapshot: Workspace, references: Container[str] | None
+    workspace: Workspace, db: Connection, run: Run, snapshot: Workspace, references: Container[str] | None
 ) -> None:
-    target = snapshot.blobs(run.id)
+    source, target = workspace.blobs(run.id), snapshot.blobs(run.id)
     row = dict(db.execute(select(runs).where(runs.c.id == run.id)).mappings().one())
     rows = [dict(each) for each in db.execute(select(items).where(items.c.run == run.id)).mappings()]
     row |= {"created_by": "", "settings": row["settings"] | {"upload": None}}
-    row["summary"]["files"] = {
-        name: target.put(redacted_file(name, data, _anonymous))
-        for name, data in _results(source, run, row["summary"]["files"]).items()
-    }
+    summary, files = row["summary"], {}
+    if run.kind == "benchmark":
+        files = _evidence(source, summary["files"])
+    elif run.kind == "comparison":
+        files = {name: source.get(sha) for name, sha in summary["files"].items()}
+        if _has_transactions(files[RECORD]):
+            scores, files = written_again(workspace, db, run.id, files[RECORD], _TRANSACTION.fullmatch)
+            summary["record"] = scores.model_dump(mode="json")
+    summary["files"] = {name: target.put(data) for name, data in files.items()}
     for each in rows:
         each["open"] = False
         for output in each["content"].get("outputs", {}).values():
@@ -78,27 +86,37 @@ def _copy(
         # Alerts are scored by transaction, so the scores are kept. The warnings quote the till's log.
         row["summary"] |= {"record": alerts_of(db, run.id).model_dump(), "warnings": []}
         _rename_clips(row, rows)
-    row, rows = _anonymous([row, rows])
+    _forget_transactions([row, rows])
     with snapshot.writing() as copy:
         copy.execute(insert(runs).values(row))
         if rows:
             copy.execute(insert(items), rows)
 
 
-def _results(source: Blobs, run: Run, files: dict[str, str]) -> dict[str, bytes]:
-    """A comparison's files, or a benchmark's result and its page. The files of other runs are catalogs.
+def _evidence(source: Blobs, files: dict[str, str]) -> dict[str, bytes]:
+    """A benchmark's results and their pages, each exactly as it came, or not at all.
 
     A benchmark may have come with any files, and no consent is recorded for the pictures in them.
     """
-    if run.kind == "comparison":
-        return {name: source.get(sha) for name, sha in files.items()}
-    kept = {}
-    for name, sha in files.items():
-        if run.kind == "benchmark" and name.lower().endswith(".json") and result_in(data := source.get(sha)):
-            kept[name], page = data, str(PurePosixPath(name).with_suffix(".html"))
-            if page in files and not _EMBEDDED_PHOTO.search(data := source.get(files[page])):
-                kept[page] = data
-    return kept
+    held = {name: source.get(sha) for name, sha in files.items() if is_document(name)}
+    results = {
+        name
+        for name, data in held.items()
+        if result_in(name, data) and not _has_transactions(embedded_record(data) or data)
+    }
+    pages = {str(PurePosixPath(name).with_suffix(".html")) for name in results}
+    return {
+        name: data
+        for name, data in held.items()
+        if name in results | pages
+        and not names_a_folder(data.decode(errors="replace"))
+        and not (is_page(name) and _EMBEDDED_PHOTO.search(data))
+    }
+
+
+def _has_transactions(record: bytes) -> bool:
+    fields = (pair for each in _records(json.loads(record)) for pair in each.items())
+    return any(_TRANSACTION.fullmatch(key) and value is not None for key, value in fields)
 
 
 def _encoded_again(source: Blobs, sha: str) -> bytes:
@@ -143,9 +161,9 @@ def _records(document: Any) -> list[dict[str, Any]]:
     return [record for each in document for record in _records(each)] if isinstance(document, list) else []
 
 
-def _anonymous(document: Any) -> Any:
-    """A copy without folders or transaction ids, which a dataset's attributes may hold as well as footage."""
-    document = without_user_paths(document)
-    for record in _records(document):
-        record |= dict.fromkeys(filter(_TRANSACTION.fullmatch, record))
-    return document
+def _forget_transactions(rows: Any) -> None:
+    """A dataset's attributes may hold their ids, as well as footage. Scores may be broken down by them."""
+    for record in _records(rows):
+        for key in list(filter(_TRANSACTION.fullmatch, record)):
+            if not isinstance(record.pop(key), dict):
+                record[key] = None

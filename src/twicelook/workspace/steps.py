@@ -5,13 +5,13 @@ from functools import cache
 
 from sqlalchemy import select
 
-from twicelook.core.files import as_text
 from twicelook.workspace.items import add_items, get_item
 from twicelook.workspace.jobs import JOBS
 from twicelook.workspace.records import Run, State
 from twicelook.workspace.runs import change_run
 from twicelook.workspace.schema import runs
 from twicelook.workspace.store import Workspace
+from twicelook.workspace.wording import for_pages
 
 
 @cache
@@ -26,7 +26,7 @@ def prepare(workspace: Workspace, run: Run) -> None:
     if (step := JOBS[run.kind].prepare) is None:
         return
     found, summary = step(workspace, run)
-    summary.warnings = [without_paths(workspace, run, warning) for warning in summary.warnings]
+    summary.warnings = [for_pages(warning) for warning in summary.warnings]
     with workspace.writing() as db:
         if db.scalar(select(runs.c.prepared).where(runs.c.id == run.id)) is False:
             change_run(db, run.id, prepared=True, summary=summary.model_dump(mode="json"))
@@ -46,11 +46,3 @@ def finish(workspace: Workspace, run: Run) -> None:
     _give_way()
     if step := JOBS[run.kind].finish:
         step(workspace, run)
-
-
-def without_paths(workspace: Workspace, run: Run, message: str) -> str:
-    """An uploaded file goes by the name that its sender knows."""
-    for part in ("upload", "names", "catalog"):
-        folder = str(workspace.blobs(run.id).scratch / part)
-        message = message.replace(folder + os.sep, "").replace(folder, f"the {part}")
-    return as_text(message)

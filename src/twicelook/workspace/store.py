@@ -12,9 +12,11 @@ from sqlalchemy.exc import DatabaseError, DataError, IntegrityError
 
 from twicelook.core.errors import ConflictError, InputError, OutputError
 from twicelook.core.files import check_writable
+from twicelook.core.privacy import named, quoted
 from twicelook.core.s3 import S3Path
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.databases import Postgres, Sqlite
+from twicelook.workspace.schema import REVISION
 
 DATABASE = "workspace.sqlite"
 
@@ -54,9 +56,9 @@ class Workspace:
             "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
         )
         with workspace.writing() as db:
-            config.attributes["connection"] = db
+            config.attributes |= {"connection": db, "workspace": workspace}
             try:
-                command.upgrade(config, "head")
+                command.upgrade(config, REVISION)
             except CommandError as error:
                 raise InputError(
                     f"{workspace.home} was made by a newer Twicelook. Upgrade to open it."
@@ -64,7 +66,7 @@ class Workspace:
         return workspace
 
     def blobs(self, run: str) -> Blobs:
-        local = self.home / "blobs" / run
+        local = named(self.home / "blobs" / run, "the run's files")
         return Blobs(S3Path(self.blob_url, run) if self.blob_url else local, local)
 
     @property
@@ -96,7 +98,7 @@ class Workspace:
         except DataError as error:
             raise InputError("The database cannot hold such a value.") from error
         except DatabaseError as error:
-            cause = str(error.orig).partition("\n")[0]
+            cause = quoted(error.orig).partition("\n")[0]
             raise OutputError(f"The workspace's database cannot be used: {cause}.") from error
 
     def scrub(self) -> None:

@@ -1,6 +1,7 @@
 """Messages as the workspace words them. Its forms have fields where the command line has flags."""
 
 from twicelook.core.errors import Advice, Message
+from twicelook.core.files import as_text
 
 FIELDS = {
     "format": "Format",
@@ -31,4 +32,4 @@ def for_pages(message: str) -> str:
         else:
             said.append(sentence.worded(f"“{FIELDS[option]}”" for option in sentence.options))
             names_a_field |= bool(sentence.options)
-    return " ".join(said + ["Look under “More” in the upload form."] * names_a_field) or str(message)
+    return as_text(" ".join(said + ["Look under “More” in the upload form."] * names_a_field) or message)

@@ -16,6 +16,7 @@ from sqlalchemy import select, update
 
 from twicelook.batch import Cluster, Failure, WorkerPool, run_batch
 from twicelook.core.errors import TwicelookError
+from twicelook.core.files import as_text
 from twicelook.models.weights import fetch_models
 from twicelook.workspace import steps
 from twicelook.workspace.items import all_items, columns_of, get_item
@@ -24,6 +25,7 @@ from twicelook.workspace.records import Kind, Run, State
 from twicelook.workspace.runs import ACTIVE, change_run, get_run, prune
 from twicelook.workspace.schema import items, runs
 from twicelook.workspace.store import Workspace
+from twicelook.workspace.wording import for_pages
 
 _log = logging.getLogger("twicelook.worker")
 _WHOLE_RUN = 6 * 3600  # seconds, for a step that is not done item by item
@@ -119,7 +121,7 @@ class Worker:
         try:
             self._carry_out(run, pool, cancelled)
         except TwicelookError as error:
-            state, message = "failed", steps.without_paths(self.workspace, run, str(error))
+            state, message = "failed", for_pages(error.message)
         blobs = self.workspace.blobs(run.id)
         if not self._stop.is_set():
             blobs.clear_scratch()
@@ -170,8 +172,7 @@ class Worker:
             if isinstance(answer, Failure):
                 failed = JOBS[run.kind].failed
                 assert failed is not None
-                message = steps.without_paths(self.workspace, run, answer.message)
-                answer = failed(get_item(db, id), replace(answer, message=message))
+                answer = failed(get_item(db, id), replace(answer, message=as_text(answer.message)))
             still_pending = db.scalar(select(items.c.pending).where(items.c.id == id))
             if still_pending and change_run(db, run.id, ["running"], done=runs.c.done + 1):
                 db.execute(update(items).where(items.c.id == id).values(pending=False, **columns_of(answer)))

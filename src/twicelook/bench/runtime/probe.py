@@ -16,6 +16,7 @@ import cv2
 
 from twicelook.bench.runtime.record import Answer, Build, Job, Timing
 from twicelook.checkout.counter import ProductCounter
+from twicelook.core.privacy import quoted
 from twicelook.core.timers import LOADING, Stopwatch, by_library, by_stage
 from twicelook.media import read_bytes
 from twicelook.photos.checker import PhotoChecker
@@ -57,7 +58,7 @@ def _build() -> Build:
         python=platform.python_version(),
         opencv=cv2.__version__,
         libraries={name: import_module(module).__version__ for name, module in modules.items()},
-        opencv_build=cv2.getBuildInformation(),
+        opencv_build=quoted(cv2.getBuildInformation()),  # it lists the folders that it was built in
     )
 
 

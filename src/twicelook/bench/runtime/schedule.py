@@ -24,7 +24,6 @@ from twicelook.bench.runtime.record import (
 )
 from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import as_text
-from twicelook.core.privacy import without_folders
 from twicelook.datasets.labelled import spread_out
 from twicelook.media import list_pictures, read_image
 from twicelook.models.weights import fetch_models
@@ -77,7 +76,7 @@ def bench_runtime(
     kinds = {each.kind for found in differences.values() for each in found.values()}
     return RuntimeBench(
         hardware=_hardware(),
-        environments=[Environment(name=name, build=_shareable(build)) for name, build in builds.items()],
+        environments=[Environment(name=name, build=build) for name, build in builds.items()],
         repeats=repeats,
         decisions_identical="decision" not in kinds,
         scores_identical=not kinds & {"decision", "scores"},
@@ -86,13 +85,8 @@ def bench_runtime(
             for job in work
         ],
         samples=samples,
-        warnings=list(map(without_folders, warnings)) + _confounders(builds),
+        warnings=warnings + _confounders(builds),
     )
-
-
-def _shareable(build: Build) -> Build:
-    """OpenCV lists the folders that it was built in, and a user's own build was made in theirs."""
-    return build.model_copy(update={"opencv_build": without_folders(build.opencv_build)})
 
 
 def _result(

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,9 @@ from twicelook.reports.evaluation.record import FORMAT, KIND, PAGE_SEAL, REVISIO
 from twicelook.scoring.scorecard import score
 
 _EMBEDDED = re.compile(rb'<script type="application/json" id="evaluation">(.*?)</script>', re.DOTALL)
+# Our pages close each of these, and hold no "<" that is not markup.
+_PAIRED_TAG = re.compile(rb"<(/?)(td|th|tr|table|div|p|span|section)[ >]")
+_OWN_PAGE = re.compile(rb"<footer[^>]*>[^<]*Twicelook|id=\"evaluation\"")
 # Wording may change between releases. The seal still covers it.
 _PROSE = {"warnings", "note", "summary", "reasons"}
 # What the workspace of 0.1.0 called the copies that it scored. A user's truth.json is not one of them.
@@ -52,8 +56,8 @@ def verify_report(path: PathLike) -> Verification:
     """Check a report written by ``write_report``. An input that is no longer there is noted as skipped."""
     path = Path(path)
     content = read_bytes(path)
-    embedded = _EMBEDDED.search(content) if content.lstrip()[:1] != b"{" else None
-    record = _parsed(path, embedded[1] if embedded else content)
+    embedded = embedded_record(content)
+    record = _parsed(path, embedded or content)
     checks = [
         _check(record.get("seal") == seal(record), "The record matches its seal.", "The record was edited.")
     ]
@@ -63,6 +67,9 @@ def verify_report(path: PathLike) -> Verification:
         length = len(PAGE_SEAL % sha256(b"").encode())
         intact = content[-length:] == PAGE_SEAL % sha256(content[:-length]).encode()
         checks.append(_check(intact, f"{page.name} matches its seal.", f"{page.name} was edited."))
+        if intact and is_damaged(content):
+            cause = f"{page.name} lost some of its cells in a workspace of Twicelook 0.2.0. Get it again."
+            checks.append(Check(outcome="FAILED", message=cause))
     try:
         report = SavedEvaluation.model_validate(record)
         joined = report.restored()
@@ -87,6 +94,18 @@ def verify_report(path: PathLike) -> Verification:
             checks.append(Check(outcome="ok", message=message))
         checks += _check_inputs(report, path.parent)
     return Verification(passed=all(check.outcome != "FAILED" for check in checks), checks=checks)
+
+
+def embedded_record(content: bytes) -> bytes | None:
+    """The JSON within a report's page."""
+    found = _EMBEDDED.search(content) if content.lstrip()[:1] != b"{" else None
+    return found[1] if found else None
+
+
+def is_damaged(page: bytes) -> bool:
+    """Whether it is one of our pages with tags missing, as the workspace of 0.2.0 gave them out."""
+    tags = Counter(_PAIRED_TAG.findall(page)) if _OWN_PAGE.search(page) else Counter()
+    return any(tags[b"", name] != tags[b"/", name] for _, name in tags)
 
 
 def _check(passed: bool, good: str, bad: str) -> Check:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from twicelook.core.privacy import shortened, steps_below_home
+from twicelook.core.privacy import named, public_names, steps_below_home
 from twicelook.core.tables import read_bytes
 from twicelook.scoring.evaluation import Source
 
@@ -45,8 +45,9 @@ class SavedInput(BaseModel):
         return Path(self.path).is_absolute() and _real(path) == _real(Path(self.path))
 
 
-def saved_input(source: Source, shown: str, folder: Path) -> SavedInput:
+def saved_input(source: Source, folder: Path) -> SavedInput:
     """For a report that will lie in ``folder``."""
+    shown = f"{named(source.path)}"
     if source.uploaded is not None:
         return SavedInput(
             role=source.role,
@@ -108,8 +109,8 @@ def file_hashes(path: Path, files: Sequence[Path]) -> dict[str, str]:
 
 def with_short_names(hashes: Mapping[str, str]) -> dict[str, str]:
     """A dataset's settings can lead to files anywhere, through the user's home too."""
-    short = shortened(hashes)
-    return {short.get(name, name): digest for name, digest in hashes.items()}
+    short = public_names(hashes, keep_folders=True)
+    return {short[name]: digest for name, digest in hashes.items()}
 
 
 def _mask(name: str) -> str:

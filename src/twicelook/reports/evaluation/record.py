@@ -15,7 +15,6 @@ from twicelook.datasets.dataset import Image
 from twicelook.datasets.join import Joined, Method
 from twicelook.datasets.method_traces import Trace
 from twicelook.reports.evaluation.inputs import SavedInput, saved_input, seal
-from twicelook.reports.evaluation.privacy import shown_paths
 from twicelook.scoring.evaluation import Evaluation
 from twicelook.scoring.record import Settings
 
@@ -107,7 +106,6 @@ class SavedEvaluation(BaseModel):
 def saved(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
     """The sealed record, for a report that will lie in ``folder``."""
     joined = evaluation.evidence.joined
-    shown = shown_paths([source.path for source in evaluation.evidence.sources])
     record = SavedEvaluation(
         format=1,
         revision=REVISION,
@@ -116,7 +114,7 @@ def saved(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
         versions={"twicelook": __version__, "python": platform.python_version()}
         | {library: version(library) for library in ("numpy", "scipy")},
         configuration=evaluation.settings,
-        inputs=[saved_input(source, shown[source.path], folder) for source in evaluation.evidence.sources],
+        inputs=[saved_input(source, folder) for source in evaluation.evidence.sources],
         scores=evaluation.model_dump(mode="json"),
         images=[
             SavedImage(

@@ -12,7 +12,6 @@ from twicelook.core.files import PathLike, write_atomically
 from twicelook.reports.evaluation import tables
 from twicelook.reports.evaluation.charts import charts_of
 from twicelook.reports.evaluation.inputs import sha256
-from twicelook.reports.evaluation.privacy import shareable
 from twicelook.reports.evaluation.record import PAGE_SEAL, saved
 from twicelook.reports.overlays import errors_overlay, spot_overlay, thumbnail
 from twicelook.reports.pages import render_page
@@ -31,7 +30,7 @@ def write_report(
     Returns the files written. ``verify_report`` checks either. ``pictures`` gives a file for each
     of the truth's images, where they were not found by name.
     """
-    path = Path(path)
+    path = path if isinstance(path, Path) else Path(path)  # a named path keeps its name
     if path.is_dir():
         raise OutputError(f"{path} is a folder. Name the report's file, such as {path / 'report.html'}.")
     is_page = path.suffix.lower() in (".html", ".htm")
@@ -43,7 +42,6 @@ def write_report(
         if target.exists() and any(map(target.samefile, originals)):
             raise OutputError(f"{target} is one of the inputs. Give the report another name.")
 
-    evaluation = shareable(evaluation)
     record = saved(evaluation, path.parent)
     text = json.dumps(record, separators=(",", ":"))
     # With no "<" in it, no name in the record can end its script element.

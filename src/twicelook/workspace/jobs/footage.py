@@ -1,6 +1,5 @@
 """Clips with their till's log. Each clip is an item, and so is each of its findings."""
 
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from twicelook.batch import Failure
 from twicelook.checkout.records import ReviewReason
 from twicelook.checkout.region import parse_region
 from twicelook.core.errors import ImageError, InputError, NotFoundError
+from twicelook.core.privacy import named
 from twicelook.lane.evidence import picture_of
 from twicelook.lane.outcomes import alert_scores
 from twicelook.lane.records import ALERTS, AlertScores, ClipResult, FrameHealth
@@ -79,12 +79,11 @@ def _log(blobs: Blobs, settings: Settings, skus: Sequence[str]) -> TillLog | Non
         name: sha for name, sha in kept_list(settings.upload, blobs).items() if not name.startswith("clips/")
     }
     folder = blobs.lay_out(tables, "tables")
-    paths = {name.partition("/")[0]: folder / name for name in tables}
-    try:
-        layout = parse_layout(**settings.model_dump(include={*LOG_OPTIONS, "offset"}))
-        return read_log(paths["scans"], paths.get("barcodes"), skus, layout) if "scans" in paths else None
-    except InputError as error:
-        raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from error
+    paths = {
+        role: named(folder / role / name, name) for role, _, name in (each.partition("/") for each in tables)
+    }
+    layout = parse_layout(**settings.model_dump(include={*LOG_OPTIONS, "offset"}))
+    return read_log(paths["scans"], paths.get("barcodes"), skus, layout) if "scans" in paths else None
 
 
 def prepare(workspace: Workspace, run: Run) -> Prepared:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from twicelook import detect, enrol
-from twicelook.core.privacy import public_name, without_folders
 from twicelook.media import encode_jpeg
 
 USER = "Jane O'Doe"
@@ -18,30 +17,6 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: folder.parent)  # HOME would move the cache of weights too
     (folder / "frame.jpg").write_bytes(encode_jpeg(np.full((64, 64, 3), 128, np.uint8)))
     return folder.parent
-
-
-@pytest.mark.parametrize(
-    ("text", "kept"),
-    [
-        ("No such file: '{home}/my shop/a b.pt'", "No such file: 'a b.pt'"),
-        ("from {home}/a.jpg to {home}/gone/b.jpg, 1/2 done", "from a.jpg to b.jpg, 1/2 done"),
-        ("Passed over 2 in {home}, and in {home}.", "Passed over 2 in ~, and in ~."),
-        ("flags: -L/home/bo/lib -I/Users/Bo Li/src/include", "flags: -Llib -Iinclude"),
-        (r"open 'C:\\Users\\Bo Li\\m\\w.pt' or D:\bo\w.pt", "open 'w.pt' or w.pt"),
-        (r"file:///home/bo/w.pt at=/home/bo/x \\nas\bo\y", "w.pt at=x y"),
-        ("s3://shop/a/b.jpg https://example.com/a/b a/b/c.jpg px / 640 /s", None),
-    ],
-)
-def test_absolute_paths_lose_their_folders_and_other_text_stays(home, text, kept):
-    assert without_folders(text.format(home=home)) == (kept or text)
-
-
-def test_a_name_stays_as_typed_unless_it_leads_elsewhere():
-    typed = "facebook/detr-resnet-50", "models/a.py:find", "mine:find", "m:find"
-    assert tuple(map(public_name, typed)) == typed
-    assert set(map(public_name, ("/home/bo/a.jpg#1", r"C:\Users\Bo Li\a.jpg#1", "../bo/a.jpg#1"))) == {
-        "a.jpg#1"
-    }
 
 
 @pytest.mark.parametrize("code", ["def find(pixels):\n    open(__file__ + '.pt')", "find = lambda _: []"])

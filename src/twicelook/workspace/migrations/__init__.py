@@ -1,0 +1,1 @@
+"""Alembic's scripts, which bring what earlier releases stored up to date."""

@@ -47,7 +47,8 @@ def write_playable(source: Path, path: Path, damaged: bool) -> None:
     with Clip(source) as clip:
         codec = clip.stream.codec_context
         plays = (codec.name, codec.pix_fmt) == ("h264", "yuv420p") and "mp4" in clip.container.format.name
-        if damaged or not (plays and browser_shows(codec.colorspace) and clip.as_stored and clip.origin == 0):
+        in_colour = browser_shows(codec.colorspace) and not clip.space.wide
+        if damaged or not (plays and in_colour and clip.as_stored and clip.origin == 0):
             write_clip(path, ((still.time, still.pixels(1280)) for still in clip.stills()))
             return
         with av.open(str(path), "w", "mp4", options=_INDEX_FIRST) as copy:

@@ -18,6 +18,7 @@ from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import PathLike
 from twicelook.media.frame_colour import to_rgb
 from twicelook.media.timestamps import Break, Bunches
+from twicelook.media.wide_colour import ColourSpace
 
 CLIP_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".asf", ".wmv", ".flv"),
@@ -38,7 +39,7 @@ _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,h264,he
 _BARE_STREAMS = "h264", "hevc"
 _UNINDEXED = "mpeg", "mpegts"
 # Recorders write titles in any encoding. PyAV takes that in its stride from 19 on, and has no such argument.
-_ANY_METADATA: dict[str, Any] = (
+ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 _MOST_BREAKS = 100
@@ -60,7 +61,7 @@ class Still:
         scale = min(1.0, side / max(clip.stored_size))
         width, height = (max(1, round(each * scale)) for each in clip.stored_size)
         scaler = clip.scalers.setdefault(side, VideoReformatter())
-        pixels = to_rgb(self._frame, width, height, scaler)
+        pixels = to_rgb(self._frame, clip.space, width, height, scaler)
         if clip.transposed:
             pixels = cv2.transpose(pixels)
         return np.ascontiguousarray(pixels) if clip.flip is None else cv2.flip(pixels, clip.flip)
@@ -86,6 +87,7 @@ class Clip:
             if first is None:
                 raise ImageError("damaged_file", "No frame of it can be decoded.")
             self._read_geometry(first[1])
+            self.space = ColourSpace.of(self.stream.codec_context)
             self.origin: float = first[0]
             self._closing = stack.pop_all()
 
@@ -103,7 +105,7 @@ class Clip:
         self._shut()
         self._file.seek(0)
         try:
-            self.container: Any = av.open(self._file, container_options=_CONTAINERS, **_ANY_METADATA)
+            self.container: Any = av.open(self._file, container_options=_CONTAINERS, **ANY_METADATA)
         except (av.FFmpegError, OSError) as error:
             self._file.seek(4)
             if self._file.read(4) == b"ftyp":

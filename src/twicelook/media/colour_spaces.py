@@ -29,7 +29,7 @@ _PRIMARIES = {
 }
 """ITU-T H.273, table 2: x and y of white, red, green and blue. Any other number is taken for sRGB's."""
 _SIGNAL = np.linspace(0, 1, 256)
-_SRGB_CURVE = np.where(_SIGNAL <= 0.04045, _SIGNAL / 12.92, ((_SIGNAL + 0.055) / 1.055) ** 2.4)
+SRGB_CURVE = np.where(_SIGNAL <= 0.04045, _SIGNAL / 12.92, ((_SIGNAL + 0.055) / 1.055) ** 2.4)
 _CURVES = {
     4: _SIGNAL**2.2,
     5: _SIGNAL**2.8,
@@ -55,16 +55,16 @@ def code_point_profile(primaries: int, transfer: int) -> bytes | None:
     """For H.273's numbers, as in HEIF's and AVIF's nclx and PNG's cICP. None stands for sRGB."""
     if primaries not in _PRIMARIES and transfer not in _CURVES:
         return None
-    return _profile("H.273", _PRIMARIES.get(primaries, _SRGB), _CURVES.get(transfer, _SRGB_CURVE))
+    return _profile("H.273", _PRIMARIES.get(primaries, _SRGB), _CURVES.get(transfer, SRGB_CURVE))
 
 
 def gamma_profile(gamma: float | None, chromaticities: Sequence[float] | None) -> bytes | None:
     """For PNG's gAMA and cHRM. None stands for sRGB, and for figures that describe no colour space."""
-    curve = _SIGNAL ** (1 / gamma) if gamma and abs(gamma - 1 / 2.2) > _GAMMA_TOLERANCE else _SRGB_CURVE
+    curve = _SIGNAL ** (1 / gamma) if gamma and abs(gamma - 1 / 2.2) > _GAMMA_TOLERANCE else SRGB_CURVE
     primaries = chromaticities or _SRGB
     if len(primaries) != len(_SRGB) or not all(0 < figure < 1 for figure in primaries):
         return None
-    if curve is _SRGB_CURVE and np.allclose(primaries, _SRGB, atol=_CHROMATICITY_TOLERANCE):
+    if curve is SRGB_CURVE and np.allclose(primaries, _SRGB, atol=_CHROMATICITY_TOLERANCE):
         return None
     try:
         return _profile("PNG", primaries, curve)
@@ -81,13 +81,24 @@ def profile_transfer(profile: bytes) -> int:
     return UNSPECIFIED
 
 
-def _profile(name: str, chromaticities: Sequence[float], curve: Floats) -> bytes:
-    """A version 2 display profile: one curve, and the primaries as they look under D50."""
+@cache
+def srgb_matrix(primaries: int) -> Floats:
+    """From linear light in the primaries of that H.273 number to linear sRGB."""
+    return np.linalg.solve(_to_xyz(_SRGB), _to_xyz(_PRIMARIES.get(primaries, _SRGB))).astype(np.float32)
+
+
+def _to_xyz(chromaticities: Sequence[float]) -> Floats:
+    """The primaries, one to a column, as they look under D50."""
     x, y = np.reshape(chromaticities, (4, 2)).T
     points = np.array([x, y, 1 - x - y])
     white = points[:, 0] / y[0]
     to_xyz = points[:, 1:] * np.linalg.solve(points[:, 1:], white)
-    adapted = np.linalg.solve(_BRADFORD, np.diag(_BRADFORD @ _D50 / (_BRADFORD @ white)) @ _BRADFORD @ to_xyz)
+    return np.linalg.solve(_BRADFORD, np.diag(_BRADFORD @ _D50 / (_BRADFORD @ white)) @ _BRADFORD @ to_xyz)
+
+
+def _profile(name: str, chromaticities: Sequence[float], curve: Floats) -> bytes:
+    """A version 2 display profile: one curve, and the primaries."""
+    adapted = _to_xyz(chromaticities)
     levels = (
         struct.pack(">4s4xI", b"curv", len(curve)) + np.rint(curve.clip(0, 1) * 65535).astype(">u2").tobytes()
     )

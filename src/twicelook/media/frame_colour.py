@@ -1,4 +1,4 @@
-"""A decoded frame to RGB, by the colour matrix that it states or that its size implies."""
+"""A decoded frame to sRGB, by the colour matrix that it states or that its size implies."""
 
 import av
 import cv2
@@ -7,6 +7,7 @@ from av.video.reformatter import VideoReformatter
 
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ImageError
+from twicelook.media.wide_colour import ColourSpace
 
 # Matrix coefficients as ITU-T H.273 numbers them. FFmpeg's scaler has the same numbers for those it knows.
 _BT709, _UNSPECIFIED, _BT601, _SMPTE170M, _YCGCO = 1, 2, 5, 6, 8
@@ -21,7 +22,9 @@ def browser_shows(matrix: int) -> bool:
     return matrix in (_BT709, _UNSPECIFIED, _BT601, _SMPTE170M)
 
 
-def to_rgb(frame: av.VideoFrame, width: int, height: int, scaler: VideoReformatter) -> Pixels:
+def to_rgb(
+    frame: av.VideoFrame, space: ColourSpace, width: int, height: int, scaler: VideoReformatter
+) -> Pixels:
     if frame.colorspace == _YCGCO and not frame.format.is_rgb:
         return _from_ycgco(frame, width, height, scaler)
     # PyAV 16 applies the source's matrix only where the destination's differs.
@@ -29,13 +32,13 @@ def to_rgb(frame: av.VideoFrame, width: int, height: int, scaler: VideoReformatt
         frame,
         width,
         height,
-        "rgb24",
+        "gbrp16le" if space.wide else "rgb24",  # PyAV 16 garbles rgb48le
         src_colorspace=_matrix(frame),
         dst_colorspace=_BT601,
         src_color_range=frame.color_range,
         interpolation="AREA",
     ).to_ndarray()
-    return pixels
+    return space.to_srgb(pixels) if space.wide else pixels
 
 
 def _matrix(frame: av.VideoFrame) -> int:

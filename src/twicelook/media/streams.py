@@ -16,6 +16,7 @@ from twicelook.core.arrays import Pixels, resize
 from twicelook.core.errors import InputError
 from twicelook.media.clips import MOST_PIXELS, Clip
 from twicelook.media.frame_colour import to_rgb
+from twicelook.media.wide_colour import ColourSpace
 
 _SCHEMES = "rtsp", "rtsps", "http", "https"
 # No playlists, and no local files: a server must not be able to name what is opened next.
@@ -91,8 +92,8 @@ def _decoded(packets: Iterator[Any], recorded: bool) -> Iterator[RawFrame | None
     scalers: dict[int, VideoReformatter] = {}
     origin, asked, needs_key, started = None, time.monotonic(), True, False
 
-    def scaled(frame: av.VideoFrame, width: int, height: int) -> Pixels:
-        return to_rgb(frame, width, height, scalers.setdefault(width, VideoReformatter()))
+    def scaled(frame: av.VideoFrame, space: ColourSpace, width: int, height: int) -> Pixels:
+        return to_rgb(frame, space, width, height, scalers.setdefault(width, VideoReformatter()))
 
     for packet in packets:
         now = time.monotonic()
@@ -114,7 +115,8 @@ def _decoded(packets: Iterator[Any], recorded: bool) -> Iterator[RawFrame | None
             yield None
         for frame in frames:
             started = True
-            yield None if frame.is_corrupt else RawFrame((frame.width, frame.height), partial(scaled, frame))
+            pixels = partial(scaled, frame, ColourSpace.of(packet.stream.codec_context))
+            yield None if frame.is_corrupt else RawFrame((frame.width, frame.height), pixels)
         asked = time.monotonic()
 
 

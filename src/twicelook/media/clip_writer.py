@@ -1,6 +1,7 @@
 """Writing footage that a browser plays, with every frame at its own time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -18,28 +19,25 @@ _INDEX_FIRST = {"movflags": "+faststart"}
 
 def write_clip(path: Path, frames: Iterable[tuple[float, Pixels]], quality: int = 21) -> None:
     """H.264 in MP4, from times and RGB frames."""
-    try:
-        with path.open("w+b") as file, av.open(file, "w", "mp4") as container:
-            options = {"crf": str(quality), "preset": "veryfast", "bf": "0", "g": "30"}
-            stream: Any = container.add_stream("libx264", 30, options)
-            codec = stream.codec_context
-            stream.time_base = codec.time_base = _TICK
-            codec.colorspace = 6  # BT.601, as PyAV converts; a browser would guess otherwise
+    with _writing(path), path.open("w+b") as file, av.open(file, "w", "mp4") as container:
+        options = {"crf": str(quality), "preset": "veryfast", "bf": "0", "g": "30"}
+        stream: Any = container.add_stream("libx264", 30, options)
+        codec = stream.codec_context
+        stream.time_base = codec.time_base = _TICK
+        codec.colorspace = 6  # BT.601, as PyAV converts; a browser would guess otherwise
 
-            def add(frame: av.VideoFrame | None) -> None:
-                for packet in stream.encode(frame):
-                    packet.duration = 3000  # the last frame has no next one to end it
-                    container.mux(packet)
+        def add(frame: av.VideoFrame | None) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = 3000  # the last frame has no next one to end it
+                container.mux(packet)
 
-            for index, (time, pixels) in enumerate(frames):
-                if not index:
-                    codec.height, codec.width = (max(2, side // 2 * 2) for side in pixels.shape[:2])
-                frame = av.VideoFrame.from_ndarray(resize(pixels, codec.width, codec.height), "rgb24")
-                frame.pts, frame.time_base = round(time / _TICK), _TICK
-                add(frame)
-            add(None)
-    except (OSError, av.FFmpegError) as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+        for index, (time, pixels) in enumerate(frames):
+            if not index:
+                codec.height, codec.width = (max(2, side // 2 * 2) for side in pixels.shape[:2])
+            frame = av.VideoFrame.from_ndarray(resize(pixels, codec.width, codec.height), "rgb24")
+            frame.pts, frame.time_base = round(time / _TICK), _TICK
+            add(frame)
+        add(None)
 
 
 def write_playable(source: Path, path: Path, damaged: bool) -> None:
@@ -51,8 +49,16 @@ def write_playable(source: Path, path: Path, damaged: bool) -> None:
         if damaged or not (plays and in_colour and clip.as_stored and clip.origin == 0):
             write_clip(path, ((still.time, still.pixels(1280)) for still in clip.stills()))
             return
-        with av.open(str(path), "w", "mp4", options=_INDEX_FIRST) as copy:
+        with _writing(path), av.open(str(path), "w", "mp4", options=_INDEX_FIRST) as copy:
             stream = copy.add_stream_from_template(clip.stream)
             for packet in clip.packets():
                 packet.stream = stream
                 copy.mux(packet)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from twicelook.core.errors import ImageError, InputError
+from twicelook.core.privacy import public_name
 from twicelook.core.s3 import S3Path
 from twicelook.media.decode import IMAGE_SUFFIXES, read_header
 
@@ -61,12 +62,13 @@ def _in_s3(
 def pass_over(root: Path | str, others: list[str], warnings: list[str]) -> None:
     if others:
         listed = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
-        warnings.append(f"Passed over what is not a picture in {root}, {len(others):,} in all: {listed}")
+        where = public_name(root)
+        warnings.append(f"Passed over what is not a picture in {where}, {len(others):,} in all: {listed}")
 
 
 def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Iterator[Path]:
     def unlisted(error: OSError) -> None:
-        warnings.append(f"The folder {error.filename} cannot be read: {error.strerror}.")
+        warnings.append(f"The folder {public_name(error.filename)} cannot be read: {error.strerror}.")
 
     others = []
     for folder, subfolders, names in os.walk(root, onerror=unlisted):

@@ -51,8 +51,8 @@ assert all(Path(twicelook.__path__[0], name).is_file() for name in tracked.split
 PYTHON
 
 # These tests run the README's commands, and the workspace, on drawn samples and on real files.
-# PyAV's releases differ much, so its oldest also gets the tests of clips and colours.
+# PyAV's releases differ much, so its oldest also gets the tests of cameras, clips and colours.
 tests=("$checkout/tests/demo")
-if $floors; then tests+=("$checkout"/tests/media/test_{clips,frame_colour}.py); fi
-venv/bin/pip install --quiet --no-compile pytest
+if $floors; then tests+=("$checkout"/tests/media/test_{cameras,clips,frame_colour}.py); fi
+venv/bin/pip install --quiet --no-compile pytest cryptography
 venv/bin/pytest -q -p no:cacheprovider "${tests[@]}"

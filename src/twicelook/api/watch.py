@@ -16,16 +16,18 @@ from twicelook.api.live_scans import STANDARD_INPUT, LiveScans
 from twicelook.api.video_clip import parse_offset
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.methods.own_model import Detector
-from twicelook.core.errors import ImageError, InputError
+from twicelook.core.errors import Advice, ImageError, InputError
 from twicelook.core.files import PathLike, as_path, claimed
+from twicelook.core.privacy import public_name
 from twicelook.lane.live_events import LaneEvent
 from twicelook.lane.records import Box, Stretch
 from twicelook.lane.replay import Replay
 from twicelook.lane.till_logs.layout import LogLayout, parse_layout
 from twicelook.lane.till_logs.reader import TillLog, read_log
+from twicelook.media.cameras import device_reader, is_device, stream_reader
 from twicelook.media.clips import Clip
 from twicelook.media.feed import Feed, LiveFrame
-from twicelook.media.streams import Reader, camera_reader, clip_reader, is_address, stream_reader
+from twicelook.media.streams import LoginError, Reader, clip_reader, is_address
 from twicelook.reports.lane_log import LaneLog
 
 
@@ -46,6 +48,7 @@ def watch(
     time_format: str | None = None,
     void_codes: str | None = None,
     live: bool = False,
+    certificate: PathLike | None = None,
     out: PathLike | None = None,
     keep_frames: bool = False,
     stop: threading.Event | None = None,
@@ -56,11 +59,11 @@ def watch(
 
     Setting ``stop`` ends it in good order, with its last findings. ``started`` is called with the lane.
     """
-    reader, folder, stop = open_source(source, live), as_path(out), stop or threading.Event()
+    reader, folder, stop = open_source(source, live, certificate), as_path(out), stop or threading.Event()
     if scans is None and (barcodes or columns or item_list or date_order or time_format or void_codes):
-        raise InputError("The options about a till's log need one: add --scans FILE.")
+        raise InputError("The options about a till's log need one.", Advice("Add {scans} FILE."))
     if keep_frames and not folder:
-        raise InputError("Say where to keep the frames: add --out DIR.")
+        raise InputError("Say where to keep the frames.", Advice("Add {out} DIR."))
     layout = parse_layout(columns, item_list, date_order, time_format, void_codes, offset)
     with ExitStack() as stack:
         clip = stack.enter_context(_clip(reader)) if isinstance(reader, Path) else None
@@ -96,16 +99,20 @@ def watch(
             yield event
 
 
-def open_source(source: int | PathLike, live: bool = True) -> Reader | Path:
+def open_source(
+    source: int | PathLike, live: bool = True, certificate: PathLike | None = None
+) -> Reader | Path:
     """How to read a live source, or the path of a clip that is to be read at full speed."""
     if is_address(text := str(source)):
-        return stream_reader(text)
-    if text.isdecimal() and len(text) < 5:
-        return camera_reader(int(text))
+        return stream_reader(text, as_path(certificate))
+    if is_device(text):
+        return device_reader(text)
     if not Path(text).is_file():
         # It may be an address without its scheme, so it is repeated only if it cannot hold a password.
-        named = "The source" if set(text) & set("@=?") else text
-        raise InputError(f"{named} is not a file, a camera's number, or an rtsp:// or http:// address.")
+        named = "The source" if set(text) & set("@=?") else public_name(text)
+        raise InputError(
+            f"{named} is not a file, a camera's number or device, or an rtsp:// or http:// address."
+        )
     return clip_reader(Path(text)) if live else Path(text)
 
 
@@ -144,9 +151,14 @@ def _of_feed(
     lane: Lane, feed: Feed, replay: Replay | None, arriving: LiveScans | None, stop: threading.Event
 ) -> Iterator[LaneEvent]:
     def events() -> Iterator[LaneEvent]:
-        while not (feed.ended or stop.is_set()):
-            yield from step(lane, feed, feed.take())
-            yield from replay.due() if replay else arriving.due(round(feed.now, 3)) if arriving else []
+        try:
+            while not (feed.ended or stop.is_set()):
+                yield from step(lane, feed, feed.take())
+                yield from replay.due() if replay else arriving.due(round(feed.now, 3)) if arriving else []
+        except LoginError as error:  # the sale that was under way still gets its findings and its bill
+            yield from lane.lost(str(error))
+            yield from _closing(lane, replay, cut_short=True)
+            raise
         yield from _closing(lane, replay, cut_short=not feed.ended)
 
     for event in events():

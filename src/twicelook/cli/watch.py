@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from twicelook import Lane
     from twicelook.lane.live_events import BasketEvent, LaneEvent
 
-_SOURCE = "A camera's number, an rtsp:// or http:// address, or a clip."
+_SOURCE = "A camera's number or device, an rtsp:// or http:// address, or a clip."
 
 
 def watch(
@@ -53,6 +53,10 @@ def watch(
     time_format: TimeFormat = None,
     void_codes: VoidCodes = None,
     live: Annotated[bool, typer.Option("--live", help="Play a clip at its own speed, as a camera.")] = False,
+    certificate: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Trust this certificate: the camera's own, or its signer's."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save the events and evidence.")] = None,
     keep_frames: Annotated[bool, typer.Option("--keep-frames", help="Also save counted frames.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
@@ -95,6 +99,7 @@ def watch(
         time_format=time_format,
         void_codes=void_codes,
         live=live,
+        certificate=certificate,
         out=out,
         keep_frames=keep_frames,
         stop=stop,

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from twicelook.core.arrays import Pixels
-from twicelook.media.streams import RawFrame, Reader, SourceEnded, SourceError
+from twicelook.media.streams import LoginError, RawFrame, Reader, SourceEnded, SourceError
 
 _LATE = 0.25  # seconds after which a frame is dropped, if there is a newer one
 _MOST_WAITING = 16
 _SILENCE = 3.0  # seconds without a frame after which the source counts as lost
 _FIRST_FRAME = 30.0  # seconds
-_RETRY = 0.5  # seconds
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,10 @@ class LiveFrame:
 
 
 class Feed:
-    """A source that is lost is opened again, for as long as it takes. One that never opens is an error."""
+    """A source that is lost is opened again, ever more slowly, for as long as it takes.
+
+    One that never opens is an error, and so is one that refuses its login.
+    """
 
     def __init__(self, reader: Reader) -> None:
         self.dropped, self.started = 0, time.time()
@@ -46,7 +48,9 @@ class Feed:
     def __enter__(self) -> Self:
         self._thread.start()
         with self._changed:
-            self._changed.wait_for(lambda: self._size or self._ended or self._lost, _FIRST_FRAME)
+            self._changed.wait_for(
+                lambda: self._size or self._ended or self._lost or self._failure, _FIRST_FRAME
+            )
         if self._size is None:
             self._stop.set()
             raise self._failure or SourceError(self._lost or "The source gives no picture.")
@@ -73,8 +77,8 @@ class Feed:
 
     def take(self, timeout: float = 0.1) -> LiveFrame | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._ended, timeout)
-            if self._failure:
+            self._changed.wait_for(lambda: self._waiting or self._ended or self._failure, timeout)
+            if self._failure and not self._waiting:
                 raise self._failure
             while len(self._waiting) > 1 and self._waiting[0].time < self.now - _LATE:
                 self._waiting.popleft()
@@ -82,20 +86,27 @@ class Feed:
             return self._waiting.popleft() if self._waiting else None
 
     def _read(self) -> None:
-        while not (self._ended or self._stop.is_set()):
+        wait = 0.0
+        while not (self._ended or self._stop.wait(wait)):
             try:
                 with closing(self._reader()) as frames:
                     for frame in frames:
                         if self._stop.is_set():
                             return
                         self._put(frame)
-            except SourceError as error:
-                self._lost = str(error)
-            except Exception as error:  # the thread that takes the frames raises it
-                self._failure, self._ended = None if isinstance(error, SourceEnded) else error, True
-            with self._changed:
-                self._changed.notify_all()
-            self._stop.wait(_RETRY)
+                        wait = 0 if frame else wait
+            except SourceEnded:
+                self._ended = True
+            except Exception as error:
+                if isinstance(error, SourceError) and not isinstance(error, LoginError):
+                    first, longest = error.waits
+                    self._lost, wait = str(error), min(max(first, 2 * wait), longest)
+                else:
+                    self._failure = error  # the thread that takes the frames raises it
+                    return
+            finally:
+                with self._changed:
+                    self._changed.notify_all()
 
     def _put(self, raw: RawFrame | None) -> None:
         with self._changed:

@@ -63,7 +63,7 @@ def _light(curve: str | None) -> Floats:
         light = share * _PQ_PEAK / _WHITE
     else:
         light = np.interp(signal, np.linspace(0, 1, len(SRGB_CURVE)), SRGB_CURVE)
-    return light.astype(np.float32)
+    return np.asarray(light, np.float32)
 
 
 @cache

@@ -21,6 +21,7 @@ from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ConflictError, InputError, NotFoundError, TwicelookError
 from twicelook.lane.live_events import BasketEvent, FindingEvent, LaneEvent, LaneItem
 from twicelook.media import encode_jpeg
+from twicelook.media.cameras import ask_permission
 from twicelook.media.feed import Feed, LiveFrame
 from twicelook.workspace.catalog_use import check_catalog
 from twicelook.workspace.jobs.predictions import method_names
@@ -39,6 +40,8 @@ class LaneView(BaseModel):
     catalog: str | None
     camera: bool
     closed: bool
+    failure: str | None
+    """Why the server's camera closed the lane, such as a refused login."""
     size: tuple[int, int] | None
     items: list[LaneItem]
     basket: BasketEvent
@@ -57,6 +60,7 @@ class OpenLane:
         self._events, self._told = deque[LaneEvent](maxlen=_MOST_EVENTS), 0
         self._pictures: dict[str, bytes] = {}
         self._latest: LiveFrame | None = None
+        self._failure: str | None = None
 
     def do(self, action: Callable[[Lane], list[LaneEvent]], after: int | None = None) -> LaneView:
         with self._lock:
@@ -71,6 +75,7 @@ class OpenLane:
                 catalog=self.catalog,
                 camera=self.camera,
                 closed=self.closed.is_set(),
+                failure=self._failure,
                 size=self.lane.size,
                 items=self.lane.items,
                 basket=self.lane.basket,
@@ -123,6 +128,9 @@ class OpenLane:
                                 self._keep(step(self.lane, feed, frame))
             except TwicelookError as error:
                 _log.error("A lane has stopped: %s", error)
+                with self._lock:
+                    self._failure = str(error)
+                    self._keep([] if self.closed.is_set() else self.lane.lost(self._failure))
             finally:
                 self.close()
 
@@ -141,6 +149,7 @@ class Lanes:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._lock = workspace, threading.RLock()
         self._open: dict[str, OpenLane] = {}
+        ask_permission(os.environ.get(SOURCE, ""))  # now, since requests come on other threads
 
     def get(self, id: str) -> OpenLane:
         if (lane := self._open.get(id)) is None:

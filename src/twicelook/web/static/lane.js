@@ -133,6 +133,7 @@ async function follow(next) {
     }
     await pause;
   }
+  if (lane.failure) throw new Error(lane.failure);
 }
 
 function showRunning(now, fromServer) {

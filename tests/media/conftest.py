@@ -1,0 +1,164 @@
+"""Cameras on loopback. Each films a plain colour, and notes what it was asked."""
+
+import io
+import re
+import socket
+import ssl
+import struct
+import threading
+import time
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler
+from ipaddress import ip_address
+from itertools import count
+from socketserver import StreamRequestHandler, ThreadingTCPServer
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import pytest
+
+COLOUR = 200, 60, 40
+
+
+@pytest.fixture(scope="session")
+def filmed():
+    """Gives the bytes of a short H.264 video. One that is ``piped`` is written as a live stream is."""
+
+    def film(kind, options=None, frames=12, piped=True, title=b"Kasse _"):
+        file = io.BytesIO()
+        output = SimpleNamespace(write=file.write) if piped else file
+        with av.open(output, "w", kind, options=options or {}) as container:
+            stream = container.add_stream("libx264", 100, {"tune": "zerolatency", "g": "4"})
+            stream.width, stream.height = 96, 64
+            container.metadata["title"] = container.metadata["service_name"] = "Kasse _"
+            for _ in range(frames):
+                frame = av.VideoFrame.from_ndarray(np.full((64, 96, 3), COLOUR, np.uint8), "rgb24")
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode())
+        return file.getvalue().replace(b"Kasse _", title)
+
+    film.colour = COLOUR
+    return film
+
+
+@pytest.fixture
+def listening():
+    """Serves a handler until the test ends. With several certificates, each connection gets the next."""
+
+    class Server(ThreadingTCPServer):
+        daemon_threads = True
+
+        def finish_request(self, request, address):
+            with suppress(OSError):
+                if self.shown:
+                    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+                    context.load_cert_chain((self.shown.pop(0) if self.shown[1:] else self.shown[0]).with_key)
+                    request = context.wrap_socket(request, server_side=True)
+                with request:
+                    super().finish_request(request, address)
+
+    def listen(handler, scheme, certificates):
+        server = stack.enter_context(Server(("127.0.0.1", 0), handler))
+        server.shown, server.asked = list(certificates), []
+        host = f"127.0.0.1:{server.server_address[1]}"
+        server.address = lambda login="": (
+            f"{scheme}{'s' * bool(certificates)}://{login}{'@' * bool(login)}{host}/a"
+        )
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        stack.callback(server.shutdown)
+        return server
+
+    with ExitStack() as stack:
+        yield listen
+
+
+@pytest.fixture
+def http_camera(listening):
+    """``answer`` takes the request, and gives the bytes of the whole answer, or its pieces."""
+
+    def start(answer, *certificates):
+        class Camera(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.server.asked.append(self.headers)
+                for piece in [given] if isinstance(given := answer(self), bytes) else given:
+                    self.wfile.write(piece)
+
+        return listening(Camera, "http", certificates)
+
+    return start
+
+
+@pytest.fixture
+def rtsp_camera(listening, filmed):
+    """``refusals`` maps a text in a request to the status that the request gets."""
+    units = [unit.rstrip(b"\0") for unit in filmed("h264").split(b"\0\0\1")[1:]]
+
+    def rtp_packets():
+        stamp = 0
+        for number in count():
+            picture = (unit := units[number % len(units)])[0] & 31 in (1, 5)
+            yield struct.pack(">BBHII", 0x80, 96 | picture << 7, number % 2**16, stamp, 1) + unit
+            stamp += 900 * picture
+            time.sleep(0.01 * picture)
+
+    def start(*certificates, refusals=None, title=b"Lane", login=None):
+        class Camera(StreamRequestHandler):
+            def handle(self):
+                port = None
+                while request := b"".join(iter(lambda: self.rfile.readline().strip(b"\r\n") + b"\n", b"\n")):
+                    self.server.asked.append(text := request.decode())
+                    status = next((code for part, code in (refusals or {}).items() if part in text), 200)
+                    status = 401 if login and f"Basic {login}" not in text else status
+                    head = f"RTSP/1.0 {status} -\r\n{re.search('CSeq: .*', text)[0]}\r\n"
+                    head, body = head + 'WWW-Authenticate: Basic realm="a"\r\n' * (status == 401), b""
+                    if status == 200 and text.startswith("DESCRIBE"):
+                        body = b"v=0\r\ns=%s\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n" % title
+                    elif status == 200 and text.startswith("SETUP"):
+                        head += f"Session: 1\r\n{re.search('Transport: .*', text)[0]}\r\n"
+                        port = re.search(r"client_port=(\d+)", text)
+                    self.wfile.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+                    if status == 200 and text.startswith("PLAY"):
+                        return self.play(port and int(port[1]))
+
+            def play(self, port):
+                with socket.socket(type=socket.SOCK_DGRAM) as udp:
+                    if port:
+                        udp.connect(("127.0.0.1", port))
+                    for packet in rtp_packets():
+                        if port:
+                            udp.send(packet)
+                        else:
+                            self.wfile.write(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
+
+        return listening(Camera, "rtsp", certificates)
+
+    return start
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    """Makes one for a name or an IP address. It signs itself, unless a ``signer`` is given."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+
+    def make(name, signer=None, days=1, alt_name=True):
+        key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+        subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+        builder = x509.CertificateBuilder(
+            signer.subject if signer else subject, subject, key.public_key(), x509.random_serial_number()
+        )
+        builder = builder.not_valid_before(now - timedelta(9)).not_valid_after(now + timedelta(days))
+        builder = builder.add_extension(x509.BasicConstraints(not signer, None), critical=True)
+        if alt_name:
+            named = x509.IPAddress(ip_address(name)) if name[0].isdigit() else x509.DNSName(name)
+            builder = builder.add_extension(x509.SubjectAlternativeName([named]), critical=False)
+        signed, pem = builder.sign(signer.key if signer else key, hashes.SHA256()), serialization.Encoding.PEM
+        (file := tmp_path / f"{signed.serial_number}.pem").write_bytes(signed.public_bytes(pem))
+        secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        (with_key := file.with_suffix(".key")).write_bytes(file.read_bytes() + secret)
+        return SimpleNamespace(key=key, subject=subject, file=file, with_key=with_key)
+
+    return make

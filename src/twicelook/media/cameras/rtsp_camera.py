@@ -11,9 +11,12 @@ from twicelook.media.cameras.decoding import QUICK_START, video_frames
 from twicelook.media.clips import ANY_METADATA
 from twicelook.media.streams import Frames, SourceEnded
 
-# No playlists, and no local files: a server must not be able to name what is opened next.
-_OPTIONS = QUICK_START | {"protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls,udp", "format_whitelist": "rtsp,asf"}
-_OPTIONS["tls_verify"] = "1"  # a plain address may redirect to an encrypted one
+_OPTIONS = QUICK_START | {
+    # No playlists, and no local files: a server must not be able to name what is opened next.
+    "protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls,udp",
+    "format_whitelist": "rtsp,asf",
+    "tls_verify": "1",  # also for a plain address, which may redirect to an encrypted one
+}
 _TCP = {"rtsp_transport": "tcp"}
 _UDP = {"rtsp_transport": "udp", "buffer_size": str(4 * 2**20)}  # room for a key frame
 _NOT_THE_TRANSPORT = (

@@ -35,6 +35,12 @@ def test_a_worker_does_not_inherit_the_allocator_setting_of_dask(monkeypatch):
     assert dict(run_batch(os.getenv, ["MALLOC_TRIM_THRESHOLD_"])) == {"MALLOC_TRIM_THRESHOLD_": None}
 
 
+def test_no_read_is_under_way_on_a_workers_standard_input():
+    """On Windows, SciPy's first import would wait for it."""
+    is_null = "(lambda os: os.path.samestat(os.fstat(0), os.stat(os.devnull)))(__import__('os'))"
+    assert list(run_batch(eval, [is_null] * 2, jobs=1)) == [(is_null, True)] * 2
+
+
 def test_a_worker_that_dies_between_batches_costs_no_item():
     pool, arguments = WorkerPool(), (1, 60, lambda: False)
     ((_, pid),) = pool.run(eval, ["__import__('os').getpid()"], *arguments)

@@ -2,13 +2,13 @@
 
 import os
 import queue
-import sys
 import threading
 from collections.abc import Callable
 from math import inf
 from pathlib import Path
 
 from twicelook.core.errors import InputError
+from twicelook.core.files import take_over_stdin
 from twicelook.lane.live import LiveLane
 from twicelook.lane.live_events import LaneEvent
 from twicelook.lane.records import Stretch
@@ -57,9 +57,10 @@ class _GrowingFile:
 def _standard_input() -> Callable[[float], bytes | None]:
     """Gives None once, at its end."""
     chunks: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+    pipe = take_over_stdin()
 
     def read() -> None:
-        while chunk := os.read(sys.stdin.fileno(), _CHUNK):
+        while chunk := os.read(pipe.fileno(), _CHUNK):
             chunks.put(chunk)
         chunks.put(b"\n")
         chunks.put(None)

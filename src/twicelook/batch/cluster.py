@@ -18,6 +18,7 @@ from typing import Any
 from twicelook import __version__
 from twicelook.batch.pool import Failure, Item, Result, WorkerPool
 from twicelook.core.errors import InputError, TwicelookError
+from twicelook.core.privacy import quoted
 from twicelook.core.s3 import S3Path
 
 _IN_FLIGHT = 2  # for each of the cluster's threads: one at work and one waiting
@@ -89,7 +90,7 @@ class Cluster:
             raise
         except Exception as error:  # such as an item that took several workers down with it
             self._threads(client)
-            return Failure("crashed", f"{type(error).__name__}: {str(error)[:200]}")
+            return Failure("crashed", f"{type(error).__name__}: {quoted(error)[:200]}")
 
 
 def _on_worker(

@@ -3,19 +3,20 @@
 import os
 import pickle
 import queue
-import sys
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 from twicelook.batch.pool import Begun, Failure
 from twicelook.core.errors import TwicelookError
+from twicelook.core.files import take_over_stdin
+from twicelook.core.privacy import quoted
 
 
-def _receive(tasks: "queue.Queue[Any]") -> None:
+def _receive(pipe: IO[bytes], tasks: "queue.Queue[Any]") -> None:
     try:
         while True:
-            tasks.put(pickle.load(sys.stdin.buffer))
+            tasks.put(pickle.load(pipe))
     finally:
         os._exit(1)  # the pipe closes when the parent dies, even by kill -9, and no orphan may go on writing
 
@@ -24,7 +25,7 @@ def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into the answers
     tasks: queue.Queue[Any] = queue.Queue()
-    threading.Thread(target=_receive, args=(tasks,), daemon=True).start()
+    threading.Thread(target=_receive, args=(take_over_stdin(), tasks), daemon=True).start()
 
     def say(message: object) -> None:
         answers.write(pickle.dumps(message))
@@ -38,7 +39,7 @@ def _serve() -> None:
         except TwicelookError as error:
             answer = error
         except Exception as error:
-            answer = Failure("crashed", f"{type(error).__name__}: {error}".strip())
+            answer = Failure("crashed", quoted(f"{type(error).__name__}: {error}").strip())
         say(answer)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -95,6 +96,18 @@ def _partial_prefix(path: Path) -> str:
 
 def _partial(path: Path) -> Path:
     return path.parent / f"{_partial_prefix(path)}{os.urandom(6).hex()}{PARTIAL_SUFFIX}"
+
+
+def take_over_stdin() -> IO[bytes]:
+    """Standard input under another number, for a thread to read. The null device takes its place.
+
+    On Windows, a library that looks at standard input as it loads, as SciPy's OpenBLAS does, would wait
+    for the thread's read to end.
+    """
+    pipe = os.fdopen(os.dup(number := sys.stdin.fileno()), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), number)
+    return pipe
 
 
 def files_under(folder: Path) -> list[Path]:

@@ -63,6 +63,7 @@ def _script() -> str:
     """Modules that export share one scope. The others get a block each, so that their names cannot clash."""
     paths = (
         _STATIC / "api.js",
+        _OWN / "notices.js",
         _OWN / "copies.js",
         _OWN / "result.js",
         _STATIC / "viewer.js",

@@ -48,7 +48,7 @@ async function check(query, body, signal, copy) {
   if (copy?.shrunk && answer.photo.reasons.some((reason) => reason.code === "low_resolution")) {
     throw new Error(`In the smaller copy the product is too small for ${marketTitle()}, so there is no verdict on your original. ${ELSEWHERE}`);
   }
-  if (copy) answer.warnings.push(`A copy of ${copy.width} × ${copy.height} px was checked, not your original file. It keeps an AI disclosure, but no copyright notice.`);
+  if (copy) answer.warnings.push(`A copy of ${copy.width} × ${copy.height} px was checked, not your original file.`);
   status.hidden = true;
   showResult(answer, marketTitle());
 }

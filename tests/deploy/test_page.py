@@ -2,15 +2,19 @@ import io
 import os
 import shutil
 import threading
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from playwright.sync_api import expect, sync_playwright
 
+import deploy
 from deploy.loopback import server_for
 from deploy.site_files import least_sides
 from twicelook.media import decode_image, encode_jpeg, encode_png
+from twicelook.media.containers import REWRITERS
 from twicelook.media.tags import Tags
 from twicelook.photos.markets import load_market
 
@@ -97,17 +101,52 @@ def test_an_oversize_photo_is_not_sent_and_its_copy_keeps_every_pixel_if_it_can(
     expect(page.locator("#verdict")).to_contain_text("A copy of 1200 \u00d7 1200 px was checked")
 
 
-def test_a_copy_keeps_the_ai_disclosure(page, choose, packshot):
-    tags = Tags(
-        source_type="http://cv.iptc.org/newscodes/digitalsourcetype/trainedAlgorithmicMedia",
-        synthetic_performer=True,
-    )
-    Image.fromarray(packshot()).save(original := io.BytesIO(), "JPEG", quality=95, xmp=tags.xmp())
-    choose(original.getvalue().ljust(5_000_000, b"\0"))
+SOURCE_TYPES = "http://cv.iptc.org/newscodes/digitalsourcetype/"
+NOTICE = "© Müller & Søn".encode()
+TAGS = Tags(
+    copyright=NOTICE,
+    rights=(("de", "© Müller <Co>"),),
+    source_type=f"{SOURCE_TYPES}trainedAlgorithmicMedia",
+    synthetic_performer=True,
+)
+
+
+def saved(pixels, kind, **options):
+    Image.fromarray(pixels).save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def test_a_copy_keeps_the_copyright_notice_and_the_ai_disclosure(page, choose, packshot):
+    choose(REWRITERS["JPEG"](encode_jpeg(packshot()), TAGS).ljust(5_000_000, b"\0"))
     page.click("text=Check the copy")
     with page.expect_download() as download:
         page.click("text=Download the ready photo")
-    assert decode_image(download.value.path().read_bytes()).tags == tags
+    assert decode_image(download.value.path().read_bytes()).tags == TAGS
+
+
+def test_a_copy_has_the_notices_wherever_its_original_kept_them(page):
+    pixels, packed, plain = grain(32, 32, 9), PngImagePlugin.PngInfo(), PngImagePlugin.PngInfo()
+    packed.add_itxt("XML:com.adobe.xmp", TAGS.xmp().decode(), zip=True)
+    plain.add_text("Copyright", NOTICE.decode(), zip=True)
+    iptc = Tags(copyright=NOTICE, iptc=b"\x1c\2\0\0\2\0\4\x1c\2\x74" + len(NOTICE).to_bytes(2) + NOTICE)
+    captured = saved(pixels, "JPEG", xmp=Tags(source_type=f"{SOURCE_TYPES}digitalCapture").xmp())
+    signed = Tags(source_type=f"{SOURCE_TYPES}compositeSynthetic")
+    cases = [
+        *((REWRITERS[kind](saved(pixels, kind, xmp=b"old"), TAGS), TAGS) for kind in ("PNG", "WEBP", "AVIF")),
+        (REWRITERS["JPEG"](saved(pixels, "JPEG"), replace(TAGS, orientation=6)), TAGS),
+        (REWRITERS["JPEG"](saved(pixels, "JPEG"), replace(iptc, copyright=b"")), iptc),
+        (saved(pixels, "PNG", pnginfo=packed), replace(TAGS, copyright=b"")),
+        (saved(pixels, "PNG", pnginfo=plain), Tags(copyright=NOTICE)),
+        (captured + b"qdigitalSourceType\x78\x41" + signed.source_type.encode(), signed),
+        (saved(pixels, "JPEG"), Tags()),
+    ]
+    source = (Path(deploy.__file__).parent / "browser/notices.js").read_text("utf-8").replace("export ", "")
+    script = (
+        f"async (bytes) => {{ {source}; return [...await noticesOf(new Blob([Uint8Array.from(bytes)]))] }}"
+    )
+    for original, tags in cases:
+        notices, bare = bytes(page.evaluate(script, list(original))), saved(pixels, "JPEG")
+        assert decode_image(bare[:2] + notices + bare[2:]).tags == tags
 
 
 def test_a_copy_is_never_smaller_than_the_market_needs(page, choose, address):

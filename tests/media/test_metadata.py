@@ -175,6 +175,33 @@ def test_what_content_credentials_disclose_moves_to_xmp():
     assert SOURCE_TYPE.encode() + b"<" in stripped(with_segment(saved("JPEG"), 0xEB, claim), "JPEG")
 
 
+def claiming(*terms):
+    """As CBOR spells the actions of a manifest."""
+    values = [SOURCE_TYPE.replace("trainedAlgorithmicMedia", term).encode() for term in terms]
+    return b"".join(b"\x71digitalSourceType\x78" + bytes([len(each)]) + each + b"fsecret" for each in values)
+
+
+@pytest.mark.parametrize("in_xmp", [None, "digitalCapture"])
+@pytest.mark.parametrize(
+    "term", ["compositeSynthetic", "algorithmicMedia", "compositeWithTrainedAlgorithmicMedia"]
+)
+def test_a_signed_word_of_ai_outweighs_a_cameras_word(term, in_xmp):
+    xmp = Tags(source_type=SOURCE_TYPE.replace("trainedAlgorithmicMedia", in_xmp)).xmp() if in_xmp else b""
+    claim, text = claiming("digitalCapture", term), PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", xmp.decode())
+    text.add(b"caBX", claim)
+    cut, header = claim.index(term.encode()) + 5, b"JP" + bytes(14)
+    jpeg = saved("JPEG", xmp=xmp)
+    in_two_parts = with_segment(with_segment(jpeg, 0xEB, header + claim[cut:]), 0xEB, header + claim[:cut])
+    for data in (with_segment(jpeg, 0xEB, claim), in_two_parts, saved("PNG", pnginfo=text)):
+        assert decode_image(strip_metadata(data)[0]).tags.source_type.endswith(f"sourcetype/{term}")
+
+
+def test_a_signed_photo_that_no_ai_touched_gets_no_disclosure():
+    signed = with_segment(saved("JPEG"), 0xEB, claiming("digitalCapture", "algorithmicallyEnhanced"))
+    assert decode_image(signed).tags.source_type == ""
+
+
 def test_a_jpeg_that_is_adobe_rgb_by_exif_alone_gains_the_profile():
     exif = Image.Exif()
     exif[0x8769] = {0xA001: 65535, 0xA005: {1: "R03"}}

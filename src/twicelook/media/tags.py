@@ -20,10 +20,16 @@ _JPEG_XMP, _JPEG_MORE_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe
 # Patterns, not an XML parser: one stray "&" in a caption must not cost a photo its disclosure.
 _SOURCE_TYPE = re.compile(r"DigitalSourceType[^<>]{0,200}?(?:resource\s*=\s*[\"']|>)\s*([\w:/.#-]{1,200})")
 _SOURCE_TYPE_ATTRIBUTE = re.compile(r"DigitalSourceType\s*=\s*[\"']\s*([\w:/.#-]{1,200})")
+_IPTC_SOURCE_TYPES = "http://cv.iptc.org/newscodes/digitalsourcetype/"
+_SYNTHETIC = re.compile("(?:trainedAlgorithmicMedia|compositeSynthetic)$", re.IGNORECASE)
+_COMPUTED = re.compile("algorithmicMedia$", re.IGNORECASE)
+# The key and its value, in CBOR or in JSON. C2PA has a term of its own for generated data.
 _C2PA_SOURCE_TYPE = re.compile(
-    rb"digitalSourceType\x78.(http://cv\.iptc\.org/newscodes/digitalsourcetype/"
-    rb"(?:t|compositeWithT)rainedAlgorithmicMedia)"
+    rb"igitalSourceType.{2,8}?https?:[\w./\\]{1,60}digitalsourcetype\\?/"
+    rb"(trainedAlgorithmic(?:Media|Data)|compositeWithTrainedAlgorithmicMedia|compositeSynthetic|algorithmicMedia)",
+    re.DOTALL,
 )
+_C2PA_PART_HEADER = 16  # bytes that each JPEG segment of a manifest repeats
 _LIST_ITEM = re.compile(r"<\w+:li\b([^<>]*)>([^<]*)")
 _LANGUAGE = re.compile(r"xml:lang\s*=\s*[\"']([A-Za-z0-9-]{1,35})[\"']")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -98,7 +104,7 @@ def read_tags(image: Image.Image, data: bytes, exif: Image.Exif, orientation: in
         copyright=(_exif_copyright(exif) or notice)[:MAX_NOTICE_BYTES],
         iptc=b"".join(mark + len(value).to_bytes(2) + value for mark, value in records) if notice else b"",
         rights=tuple(rights),
-        source_type=_source_type(xmp, data),
+        source_type=_source_type(xmp, image, data),
         synthetic_performer=any(SYNTHETIC_PERFORMER in word.lower() for word in keywords),
     )
 
@@ -117,12 +123,17 @@ def _exif_copyright(exif: Image.Exif) -> bytes:
     return stored.rstrip(b"\0 ") if isinstance(stored, bytes) else b""
 
 
-def _source_type(xmp: str, data: bytes) -> str:
-    if found := _SOURCE_TYPE_ATTRIBUTE.search(xmp) or _SOURCE_TYPE.search(xmp):
-        return found[1]
-    # Content Credentials sign the whole file and cannot be kept, so what they disclose moves to XMP.
-    signed = _C2PA_SOURCE_TYPE.search(data)
-    return signed[1].decode() if signed else ""
+def _source_type(xmp: str, image: Image.Image, data: bytes) -> str:
+    """Content Credentials sign the whole file and cannot be kept, so what they disclose moves to XMP.
+
+    A word of AI outweighs any other, since a camera's ``digitalCapture`` outlives a later edit.
+    """
+    stated = [*_SOURCE_TYPE_ATTRIBUTE.findall(xmp), *_SOURCE_TYPE.findall(xmp)]
+    parts = [body for marker, body in getattr(image, "applist", []) if marker == "APP11"]
+    for block in (data, b"".join(part[_C2PA_PART_HEADER:] for part in parts)):
+        terms = _C2PA_SOURCE_TYPE.findall(block)
+        stated += [_IPTC_SOURCE_TYPES + term.decode().replace("Data", "Media") for term in terms]
+    return min(stated, key=lambda term: (not _SYNTHETIC.search(term), not _COMPUTED.search(term)), default="")
 
 
 def _xmp(image: Image.Image, data: bytes) -> bytes:

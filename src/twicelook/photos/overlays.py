@@ -8,6 +8,7 @@ import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, shrink
 from twicelook.models.protocols import TextDetector, TextMap
+from twicelook.photos.screenshots import has_system_bars
 from twicelook.vision.colour import brightest_channel, darkest_channel
 from twicelook.vision.masks import (
     area,
@@ -41,7 +42,8 @@ def find_overlays(pixels: Pixels, product: Mask, keyed: bool, text: TextDetector
     marks = [("text", line) for line in _lettering(small, solid, text.find(small, on_plain=keyed))]
     marks += [("a badge", badge) for badge in _badges(small, body, keyed)]
     found = [Overlay(kind, area(mark & grow(solid, -4)) > 100) for kind, mark in marks]
-    return found + [Overlay("a border", True)] * _has_border(small)
+    found += [Overlay("a border", True)] * _has_border(small)
+    return found + [Overlay("the bars of a phone's screen", True)] * has_system_bars(pixels)
 
 
 def _has_border(small: Pixels) -> bool:

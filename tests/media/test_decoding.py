@@ -3,12 +3,13 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
 from twicelook.core.arrays import resize
 from twicelook.core.errors import ImageError
-from twicelook.media import decode, decode_image, encode_jpeg, read_header, read_image
+from twicelook.media import decode, decode_image, encode_jpeg, list_pictures, read_header, read_image
 
 
 def saved(image, kind, **options):
@@ -17,9 +18,9 @@ def saved(image, kind, **options):
     return buffer.getvalue()
 
 
-def refusal(data):
+def refusal(data, **options):
     with pytest.raises(ImageError) as caught:
-        decode_image(data)
+        decode_image(data, **options)
     return caught.value
 
 
@@ -90,6 +91,77 @@ def test_too_many_pixels_are_refused_from_the_header(side):
     assert (
         refusal(small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]).code == "too_large"
     )
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "HEIF"])
+def test_a_phones_largest_photos_are_read_upright_at_half_size_where_that_is_allowed(kind, monkeypatch):
+    """The limits are scaled down, Pillow's too, since a real one takes seconds to make."""
+    pillow_heif.register_heif_opener()
+    image, exif = Image.new("RGB", (320, 240)), Image.Exif()
+    image.paste("white", (0, 0, 160, 240))
+    exif[274] = 6
+    image.info["exif"] = exif.tobytes()
+    data, png = saved(image, kind, exif=exif.tobytes()), saved(image, "PNG")
+    monkeypatch.setattr(decode, "MAX_PIXELS", 46_000)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 34_000)
+    picture = decode_image(data, may_halve=True)
+    assert picture.halved and picture.pixels.shape == (160, 120, 3)
+    assert picture.pixels[20, 60, 0] > 240 > 15 > picture.pixels[140, 60, 0]
+    assert refusal(data).code == refusal(png, may_halve=True).code == "too_large"
+    monkeypatch.setattr(decode, "MAX_HALVED_PIXELS", 70_000)
+    assert refusal(data, may_halve=True).code == "too_large"
+
+
+def test_a_cameras_hif_is_listed_and_read(tmp_path):
+    colours = np.full((64, 64, 3), (200, 60, 30), np.uint16) * 257
+    heif = pillow_heif.from_bytes("RGB;16", (64, 64), colours.tobytes())
+    heif.save(tmp_path / "DSC00001.HIF", chroma=422)
+    (tmp_path / "empty.hif").touch()
+    assert [path.name for path in list_pictures([tmp_path], [])] == ["DSC00001.HIF", "empty.hif"]
+    assert np.abs(read_image(tmp_path / "DSC00001.HIF").pixels[9, 9] - np.array([200, 60, 30])).max() < 6
+
+
+def with_preview(first, below, order="<", after_header=b""):
+    """A TIFF whose first page is a sound 8 x 8 picture, and points to a larger one."""
+    page = {256: 8, 257: 8, 258: 8, 259: 1, 262: 1, 273: 600, 277: 1, 278: 8, 279: 64}
+
+    def directory(fields):
+        entries = (struct.pack(f"{order}HHII", tag, 4, 1, fields[tag]) for tag in sorted(fields))
+        return (struct.pack(f"{order}H", len(fields)) + b"".join(entries)).ljust(284, b"\0")
+
+    header = (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(f"{order}I", 32) + after_header
+    return (
+        header.ljust(32, b"\0") + directory(page | {330: 316} | first) + directory(page | below) + bytes(64)
+    )
+
+
+RAW_FILES = {
+    "dng": with_preview({254: 1, 50706: 0x0401}, {256: 64, 262: 34892}),
+    "nef": with_preview({254: 1}, {256: 64, 259: 34713, 262: 32803}, ">"),
+    "arw": with_preview({}, {256: 64, 259: 32767}),
+    "pef": with_preview({262: 32803}, {}),
+    "cr2": with_preview({}, {}, after_header=b"CR\2\0"),
+    "other": with_preview({254: 1}, {256: 64}),
+    "cr3": b"\0\0\0\x18ftypcrx " + bytes(64),
+    "orf": b"IIRO\x08" + bytes(64),
+    "rw2": b"IIU\0\x18" + bytes(64),
+    "raf": b"FUJIFILMCCD-RAW 0201" + bytes(64),
+}
+
+
+@pytest.mark.parametrize("suffix", RAW_FILES)
+def test_a_raw_file_is_named_and_its_preview_is_not_taken_for_the_photo(suffix, tmp_path):
+    error = refusal(RAW_FILES[suffix])
+    assert error.code == "unsupported_format" and "RAW" in error.message
+    for name in (f"alone.{suffix}", f"pair.{suffix}", "pair.JPG"):
+        (tmp_path / name).write_bytes(RAW_FILES[suffix])
+    listed = list_pictures([tmp_path], warnings := [])
+    assert [path.name for path in listed] == [f"alone.{suffix}", "pair.JPG"]
+    assert f"pair.{suffix}" in warnings[0]
+
+
+def test_a_tiff_with_a_preview_below_it_is_read():
+    assert decode_image(with_preview({}, {254: 1, 256: 4})).pixels.shape == (8, 8, 3)
 
 
 def test_too_many_bytes_are_refused_unread(tmp_path):

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from twicelook.core.arrays import Mask, Pixels
 from twicelook.core.errors import ImageError
+from twicelook.media.camera_raw import hidden_picture
 from twicelook.media.colour_spaces import (
     HDR_TRANSFERS,
     UNSPECIFIED,
@@ -29,9 +30,11 @@ from twicelook.media.tags import Tags, read_tags
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 100_000_000
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
+MAX_HALVED_PIXELS = 250_000_000
+"""For a JPEG or HEIC that may be read at half its size. Phones take 200 megapixels."""
 IMAGE_SUFFIXES = frozenset(
     f".{name}"
-    for name in "avif bmp gif heic heif jfif jpe jpeg jpg mpo png tif tiff webp".split()  # noqa: SIM905
+    for name in "avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png tif tiff webp".split()  # noqa: SIM905
 )
 _FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "GIF", "BMP"]
 _HEIF_BRANDS = {b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"}
@@ -71,6 +74,8 @@ class Picture:
     xmp: bytes
     tags: Tags
     """The metadata that a delivered file keeps."""
+    halved: bool = False
+    """Whether the pixels have half the file's width and height."""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -78,8 +83,8 @@ def read_bytes(path: Path) -> bytes:
         return file.read()
 
 
-def read_image(path: Path) -> Picture:
-    return decode_image(read_bytes(path))
+def read_image(path: Path, may_halve: bool = False) -> Picture:
+    return decode_image(read_bytes(path), may_halve)
 
 
 def read_header(path: Path) -> Header:
@@ -90,16 +95,19 @@ def read_header(path: Path) -> Header:
         return Header(width, height, _orientation(image))
 
 
-def decode_image(data: bytes) -> Picture:
+def decode_image(data: bytes, may_halve: bool = False) -> Picture:
+    """``may_halve`` is for a caller who has no use for places in the file's own pixels, such as boxes."""
     _check_length(len(data))
-    with _identified(io.BytesIO(data)) as image:
+    with _identified(io.BytesIO(data), may_halve) as image:
+        if halved := image.width * image.height > MAX_PIXELS:
+            image.draft(None, (image.width // 2, image.height // 2))  # a JPEG is then never held whole
         orientation = _orientation(image)
         name = _format(image)
         frames = 1 if name in ("JPEG", "HEIF") else getattr(image, "n_frames", 1)
         deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", []))
         image.load()
         picture = _upright(image, data, orientation, _keyed_alpha(image, data))
-        return replace(picture, frames=frames, mode=picture.mode + (";16" if deep else ""))
+        return replace(picture, frames=frames, mode=picture.mode + (";16" if deep else ""), halved=halved)
 
 
 def picture_from_pillow(image: Image.Image) -> Picture:
@@ -123,7 +131,8 @@ def _upright(image: Image.Image, data: bytes, orientation: int, keyed: Image.Ima
     xmp = image.info.get("xmp") or b""
     tags = _tags(image, data, orientation)
     profile = _colour_profile(image, data, tags)
-    colours, transparency = _to_srgb(image, profile, keyed)
+    whole = image.width * image.height <= MAX_PIXELS
+    colours, transparency = _to_srgb(image if whole else image.reduce(2), profile, keyed)
     # Asked again because Pillow turns a TIFF itself as it loads it.
     if (turn := _TURNS.get(_orientation(image))) is not None:
         colours = colours.transpose(turn)
@@ -180,7 +189,7 @@ def _check_length(length: int) -> None:
 
 
 @contextmanager
-def _identified(file: IO[bytes]) -> Iterator[Image.Image]:
+def _identified(file: IO[bytes], may_halve: bool = False) -> Iterator[Image.Image]:
     """The picture with only its header read. Whatever goes wrong in decoding it becomes an ImageError."""
     start = file.read(16)
     file.seek(0)
@@ -189,8 +198,9 @@ def _identified(file: IO[bytes]) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow's own pixel cap is lower than ours, and warns
-            with Image.open(file, formats=_FORMATS + (["HEIF"] if heic and _heif_ready() else [])) as image:
-                refuse_oversize(*image.size)
+            if kind := hidden_picture(file):
+                raise _not_read(kind)
+            with _open(file, heic and _heif_ready(), may_halve) as image:
                 yield image
     except Image.DecompressionBombError as error:
         raise ImageError("too_large", _TOO_LARGE) from error
@@ -200,14 +210,36 @@ def _identified(file: IO[bytes]) -> Iterator[Image.Image]:
             raise ImageError("heic_extra_missing", advice) from error
         file.seek(0)
         if kind := _unread_kind(file.read()):
-            message = f"The file is {kind}, a kind that is not read. Export it as an 8-bit RGB JPEG or PNG."
-            raise ImageError("unsupported_format", message) from error
+            raise _not_read(kind) from error
         if heic or start.startswith(_SIGNATURES) or start[8:12] in (b"WEBP", b"avif"):
             raise damaged from error
         message = "The file is not a JPEG, PNG, WebP, TIFF, AVIF, HEIC, GIF or BMP picture."
         raise ImageError("not_an_image", message) from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, IndexError, TypeError) as error:
         raise damaged from error
+
+
+def _open(file: IO[bytes], heic: bool, may_halve: bool) -> Image.Image:
+    try:
+        image = Image.open(file, formats=_FORMATS + ["HEIF"] * heic)
+    except Image.DecompressionBombError:
+        # Pillow's cap is one for the whole process, so it is passed by here and not raised.
+        file.seek(0)
+        is_jpeg = file.read(3) == b"\xff\xd8\xff"
+        if not (may_halve and (is_jpeg or heic)):
+            raise
+        file.seek(0)
+        image = Image.OPEN["JPEG" if is_jpeg else "HEIF"][0](file, "")
+    if not (may_halve and _format(image) in ("JPEG", "HEIF")):
+        refuse_oversize(*image.size)
+    elif image.width * image.height > MAX_HALVED_PIXELS:
+        raise ImageError("too_large", f"The picture has more than {MAX_HALVED_PIXELS // 10**6} megapixels.")
+    return image
+
+
+def _not_read(kind: str) -> ImageError:
+    message = f"The file is {kind}, a kind that is not read. Export it as an 8-bit RGB JPEG or PNG."
+    return ImageError("unsupported_format", message)
 
 
 @cache

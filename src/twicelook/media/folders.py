@@ -1,7 +1,7 @@
 """The pictures among the files and folders that a user names."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from twicelook.core.errors import ImageError, InputError
@@ -77,17 +77,27 @@ def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Ite
             for name in subfolders
             if not name.startswith((".", "__MACOSX")) and Path(folder, name).resolve() not in leave_out
         )
-        for path in (Path(folder, name) for name in sorted(names) if not name.startswith(("._", ".DS_"))):
-            if is_picture(path.name, path):
-                yield path
-            else:
-                others.append(path.name)
+        files = {name: Path(folder, name) for name in sorted(names) if not name.startswith(("._", ".DS_"))}
+        pictures = pictures_among(files)
+        yield from pictures.values()
+        others += [name for name in files if name not in pictures]
     pass_over(root, others, warnings)
 
 
-def is_picture(name: str, path: Path) -> bool:
-    """By the name that its owner gave it, or else by its content."""
-    try:
-        return Path(name).suffix.lower() in IMAGE_SUFFIXES or (path.is_file() and bool(read_header(path)))
-    except ImageError:
-        return False
+def pictures_among(files: Mapping[str, Path]) -> dict[str, Path]:
+    """By the names that their owner gave them, or else by their content.
+
+    A picture of a kind that is not read, such as RAW, counts too, so that it gets its error. It does not
+    where the camera has saved the same shot beside it as a JPEG or the like.
+    """
+    stems = {name: os.path.splitext(name) for name in files}  # noqa: PTH122 (a name is no path here)
+    shots = {stem for stem, suffix in stems.values() if suffix.lower() in IMAGE_SUFFIXES}
+
+    def is_picture(name: str, path: Path) -> bool:
+        stem, suffix = stems[name]
+        try:
+            return suffix.lower() in IMAGE_SUFFIXES or (path.is_file() and bool(read_header(path)))
+        except ImageError as error:
+            return error.code == "unsupported_format" and stem not in shots
+
+    return {name: path for name, path in files.items() if is_picture(name, path)}

@@ -20,12 +20,12 @@ def name_of(image: ImageLike) -> str:
 
 
 @stage("decode")
-def load_picture(image: ImageLike) -> tuple[Picture, bytes | None]:
+def load_picture(image: ImageLike, may_halve: bool = False) -> tuple[Picture, bytes | None]:
     """With the bytes of its file, if it came as one."""
     if isinstance(image, str | os.PathLike):
         image = read_bytes(to_path(image))
     if isinstance(image, bytes | bytearray | memoryview):
-        return decode_image(data := bytes(image)), data
+        return decode_image(data := bytes(image), may_halve), data
     if isinstance(image, Image.Image):
         return picture_from_pillow(image), None
     return Picture(as_pixels(image), None, "", "RGB", 1, 1, b"", Tags()), None

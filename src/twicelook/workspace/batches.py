@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 
 from twicelook.api.photos.inputs import Entry, stem_of, with_distinct_stems
 from twicelook.api.photos.manifest import NOT_FOUND, apply_manifest
-from twicelook.core.errors import ConflictError, InputError
-from twicelook.media.folders import is_picture, pass_over
+from twicelook.core.errors import ConflictError
+from twicelook.core.privacy import named
+from twicelook.media.folders import pass_over, pictures_among
 from twicelook.photos.markets import Market
 from twicelook.photos.records import unreadable
 from twicelook.workspace.blobs import Blobs
@@ -133,7 +134,8 @@ def _pictures_in(upload: Upload, blobs: Blobs, warnings: list[str], in_use: set[
     files = take_in(upload, blobs)
     top = top_folder(files)
     files = {each.removeprefix(f"{top}/"): sha for each, sha in sorted(files.items())}
-    pictures = {name: sha for name, sha in files.items() if is_picture(name, blobs.path(sha))} or files
+    found = pictures_among({name: blobs.path(sha) for name, sha in files.items()})
+    pictures = {name: files[name] for name in found} or files
     pass_over(top or "the upload", [name for name in files if name not in pictures], warnings)
     for sha in set(files.values()) - set(pictures.values()) - in_use:
         blobs.path(sha).unlink()
@@ -146,12 +148,10 @@ def _entries(files: Files) -> list[Entry]:
 
 def _with_manifest(path: Path, entries: list[Entry], markets: Sequence[Market]) -> list[Entry]:
     """It must suit every market."""
-    try:
-        for market in markets[1:]:
-            apply_manifest(path, entries, market)
-        return apply_manifest(path, entries, markets[0])
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), "The manifest")) from error
+    path = named(path, "The manifest")
+    for market in markets[1:]:
+        apply_manifest(path, entries, market)
+    return apply_manifest(path, entries, markets[0])
 
 
 def _new_photo(entry: Entry, files: Files) -> NewItem:

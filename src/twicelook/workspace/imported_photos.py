@@ -87,7 +87,7 @@ def _photo(
     )
     before = None
     with suppress(ImageError):
-        before = read_image(original).pixels if original else None
+        before = read_image(original, may_halve=True).pixels if original else None
     for photo, record in zip(rows, records, strict=True):
         name = _within(photo.output, "ready")
         if name and (".." in PurePosixPath(name).parts or name.startswith("/")):

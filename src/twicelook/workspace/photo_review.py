@@ -114,7 +114,7 @@ def replace_photo(
         raise InputError("Send one photo.")
     (name, stream), (run, content) = files[0], _editable(workspace, item)
     try:
-        decode_image(data := stream.read(LARGEST_FILE))
+        decode_image(data := stream.read(LARGEST_FILE), may_halve=True)
     except ImageError as error:
         raise InputError(f"{name} cannot be read, so nothing was replaced. {error.message}") from error
     content.pictures = {"original": workspace.blobs(run.id).put(data)}

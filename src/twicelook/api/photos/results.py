@@ -6,7 +6,6 @@ from pathlib import Path
 from twicelook.api.photos.batch import Done, Shelf
 from twicelook.api.photos.ledger import Record
 from twicelook.core.files import as_text
-from twicelook.core.privacy import without_folders
 from twicelook.core.s3 import S3Path
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.records import CheckResult, PhotoResult
@@ -51,7 +50,7 @@ def folder_report(
         verified=all(record.verified for record in records),
         photos=photos,
         skus_without_main=_without_main(photos),
-        warnings=list(dict.fromkeys(map(without_folders, warnings))),
+        warnings=list(dict.fromkeys(warnings)),
         ready=sum(bool(photo.output) for photo in photos),
     )
 

@@ -117,3 +117,25 @@ def test_retention_prunes_old_uploads_and_nothing_else(workspace):
             change_run(db, run, state="done", created=1e9)
     prune(workspace, keep_days=30)
     assert held(workspace) == ({imported, new}, {imported, new})
+
+
+def listed(workspace, id):
+    with workspace.reading() as db:
+        return [item.name for item in all_items(db, id)], " ".join(get_summary(db, id).warnings)
+
+
+@pytest.mark.parametrize("slash", "/\\")
+@pytest.mark.parametrize("archive", [zipped({"old.jpg": b"o"}), b"damaged"], ids=["whole", "damaged"])
+def test_a_zip_in_a_folder_is_passed_over(tmp_path, slash, archive):
+    workspace = Workspace.open(tmp_path)
+    names, said = listed(workspace, add(workspace, {f"new{slash}a.jpg": b"a", f"new{slash}Old.ZIP": archive}))
+    assert names == ["a.jpg"] and "Old.ZIP" in said
+
+
+def test_a_zip_that_was_chosen_is_unpacked_and_damage_costs_no_other_photo(tmp_path):
+    workspace, partly = Workspace.open(tmp_path), bytearray(zipped({"c.jpg": b"c" * 99, "d.jpg": b"d"}))
+    partly[partly.index(b"c.jpg") + 6] ^= 0xFF
+    files = {"a.jpg": b"a", "b.zip": zipped({"b.jpg": b"b"}), "cut.zip": b"PK", "partly.zip": partly}
+    names, said = listed(workspace, add(workspace, files))
+    assert names == ["a.jpg", "b.jpg", "d.jpg"]
+    assert "cut.zip cannot be unpacked" in said and "c.jpg is damaged" in said

@@ -131,7 +131,7 @@ def _start(workspace: Workspace, id: str, outdated: set[str]) -> None:
 
 def _pictures_in(upload: Upload, blobs: Blobs, warnings: list[str], in_use: set[str]) -> tuple[str, Files]:
     """Its folder, and its pictures. Where there is no picture at all, each file gets its error."""
-    files = take_in(upload, blobs)
+    files = take_in(upload, blobs, warnings)
     top = top_folder(files)
     files = {each.removeprefix(f"{top}/"): sha for each, sha in sorted(files.items())}
     found = pictures_among({name: blobs.path(sha) for name, sha in files.items()})

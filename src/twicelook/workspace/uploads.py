@@ -23,19 +23,22 @@ Files = dict[str, str]
 """Hashes by relative name."""
 
 
-def take_in(upload: Upload, blobs: Blobs) -> Files:
+def take_in(upload: Upload, blobs: Blobs, warnings: list[str] | None = None) -> Files:
+    """With ``warnings``, what is damaged is told there and left out, unless nothing else was sent."""
     files: Files = {}
     taken: set[str] = set()
+    damage: list[str] = []
     room = MOST_BYTES
-    for name, stream in _unpacked(upload):
+    for name, stream in _unpacked(upload, damage):
         if (path := _inside(name)) is None:
             continue
         if len(files) == MOST_FILES:
             raise TooLargeError(f"An upload may hold {MOST_FILES:,} files. Send the rest in another.")
         try:
             sha, length = blobs.put_stream(stream, name, min(room, LARGEST_FILE))
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise InputError(f"{name} is damaged inside its archive.") from error
+        except (zipfile.BadZipFile, zlib.error, EOFError):
+            damage.append(f"{name} is damaged inside its archive.")
+            continue
         room -= length
         # Phones call every picture that they have just taken by the same name.
         unique, number = path, 1
@@ -44,6 +47,10 @@ def take_in(upload: Upload, blobs: Blobs) -> Files:
             unique = path.with_stem(f"{path.stem} ({number})")
         taken.add(str(unique).casefold())
         files[str(unique)] = sha
+    if damage:
+        if warnings is None or not files:
+            raise InputError(damage[0])
+        warnings += [f"Left out: {each}" for each in damage]
     if not files:
         raise InputError("The upload holds no files.")
     return files
@@ -65,10 +72,10 @@ def _inside(name: str) -> PurePosixPath | None:
     return None if litter else path
 
 
-def _unpacked(upload: Upload) -> Iterator[tuple[str, IO[bytes]]]:
-    """An archive inside an archive stays a file."""
+def _unpacked(upload: Upload, damage: list[str]) -> Iterator[tuple[str, IO[bytes]]]:
+    """Only an archive that was itself chosen. One in a folder or in another archive stays a file."""
     for name, stream in upload:
-        if not name.lower().endswith(".zip"):
+        if (path := _inside(name)) is None or len(path.parts) > 1 or path.suffix.lower() != ".zip":
             yield name, stream
             continue
         try:
@@ -83,12 +90,13 @@ def _unpacked(upload: Upload) -> Iterator[tuple[str, IO[bytes]]]:
                     member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
                     for member in members
                 ):
-                    raise InputError(f"{name} uses an unusual compression. Zip it again with the usual one.")
+                    damage.append(f"{name} uses an unusual compression. Zip it again with the usual one.")
+                    continue
                 for member in members:
                     with archive.open(member) as inner:
                         yield member.filename, inner
-        except (zipfile.BadZipFile, RuntimeError, ValueError, OSError) as error:
-            raise InputError(f"{name} cannot be unpacked: it is damaged, or has a password.") from error
+        except (zipfile.BadZipFile, RuntimeError, ValueError, OSError):
+            damage.append(f"{name} cannot be unpacked: it is damaged, or has a password.")
 
 
 def from_disk(files: Iterable[tuple[str, Path]]) -> Upload:

@@ -14,7 +14,7 @@ from twicelook.photos.tips import how_to_shoot
 from twicelook.web.guard import COOKIE
 from twicelook.web.requests import Db, Form, Id, Page, Sent, Store, Wanted, Who, form_of
 from twicelook.workspace import history, labels, review, runs
-from twicelook.workspace.items import delete_photo, open_reasons, page_of_items
+from twicelook.workspace.items import delete_photo, get_item, open_reasons, page_of_items
 from twicelook.workspace.jobs.benchmarks import add_benchmark
 from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.jobs.comparisons import compare
@@ -228,8 +228,13 @@ def delete_run(workspace: Store, id: str) -> None:
 
 
 @router.delete("/items/{id}", status_code=204)
-def delete_item(workspace: Store, id: Id) -> None:
+def delete_item(workspace: Store, id: Id, with_empty_batch: bool = False) -> None:
+    """A photo. With `with_empty_batch`, also its batch if that has no other photo."""
+    with workspace.reading() as db:
+        batch = get_item(db, id).run
     delete_photo(workspace, id)
+    if with_empty_batch:
+        runs.delete_if_empty(workspace, batch)
 
 
 @router.get("/review")

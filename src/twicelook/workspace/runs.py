@@ -157,6 +157,16 @@ def delete_run(workspace: Workspace, id: str) -> None:
     workspace.scrub()
 
 
+def delete_if_empty(workspace: Workspace, id: str) -> None:
+    """One transaction, so that an item that is added meanwhile keeps its run."""
+    with workspace.writing() as db:
+        if db.scalar(select(func.count()).where(items.c.run == id)):
+            return
+        db.execute(delete(runs).where(runs.c.id == id))
+    workspace.blobs(id).erase()
+    workspace.scrub()
+
+
 def _refuse_if_awaited(db: Connection, run: Run) -> None:
     """A job copies its catalog, or the predictions that it compares, only as it starts."""
     for job in _runs(db, select(*_BRIEF).where(runs.c.state.in_(ACTIVE), ~runs.c.prepared)):

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from twicelook.core.errors import InputError
+from twicelook.checkout.catalog import FILE
+from twicelook.core.errors import ImageError, InputError
 from twicelook.datasets.name_matching import sku_key
-from twicelook.workspace.records import Run
-from twicelook.workspace.runs import find_run, get_run, get_summary, list_runs
+from twicelook.workspace.records import Run, Summary
+from twicelook.workspace.runs import find_run, finished_run, get_run, get_summary, list_runs
+from twicelook.workspace.store import Workspace
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,20 @@ def catalogs_used(db: Connection, run: Run) -> list[tuple[list[Run], CatalogFit]
     return [
         (runs, _fit(find_run(db, id), get_summary(db, runs[0].id).skus, wanted)) for id, runs in users.items()
     ]
+
+
+def stored_catalog(workspace: Workspace, id: str) -> tuple[Summary, bytes]:
+    """A catalog's summary and file, both of one moment. A change deletes the file that it replaces."""
+    missed = None
+    while True:
+        with workspace.reading() as db:
+            summary = get_summary(db, finished_run(db, id, "catalog").id)
+        try:
+            return summary, workspace.blobs(id).get(summary.files[FILE])
+        except ImageError:
+            if missed == summary.files[FILE]:
+                raise
+            missed = summary.files[FILE]
 
 
 def check_catalog(db: Connection, methods: Collection[str | None], id: str | None) -> None:

@@ -1,6 +1,9 @@
 """A workspace's catalog as a lane uses it: opened on disk, and given new products and prices."""
 
+import os
 import shutil
+import threading
+import time
 from collections.abc import Collection
 from datetime import date
 from pathlib import Path
@@ -12,6 +15,7 @@ from twicelook.checkout.prices import read_prices, store_prices
 from twicelook.core.errors import InputError
 from twicelook.core.files import write_atomically
 from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.catalog_use import stored_catalog
 from twicelook.workspace.items import NewItem, insert_items
 from twicelook.workspace.jobs.catalogs import reference_item
 from twicelook.workspace.learning import copy_of, saving
@@ -19,16 +23,24 @@ from twicelook.workspace.records import Summary
 from twicelook.workspace.runs import change_run, finished_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
 
+_OPENING = threading.Lock()
+_LONGEST_COUNT = 600  # seconds for which a copy is kept after its last use, since a count may still read it
+
 
 def catalog_folder(workspace: Workspace, id: str, in_use: Collection[Path]) -> Path:
     """A copy of the catalog as it is now. It lies among the catalog's own files, and is deleted with them."""
-    with workspace.reading() as db:
-        sha = get_summary(db, finished_run(db, id, "catalog").id).files[FILE]
-    blobs = workspace.blobs(id)
-    if not ((folder := blobs.local / "opened" / sha) / FILE).exists():
-        for old in {*folder.parent.glob("*")} - {*in_use}:
-            shutil.rmtree(old, ignore_errors=True)
-        write_atomically(folder / FILE, blobs.get(sha))
+    copies = workspace.blobs(id).local / "opened"
+    with _OPENING:
+        with workspace.reading() as db:
+            folder = copies / get_summary(db, finished_run(db, id, "catalog").id).files[FILE]
+        if not (folder / FILE).exists():
+            summary, data = stored_catalog(workspace, id)
+            write_atomically((folder := copies / summary.files[FILE]) / FILE, data)
+        for copy in copies.iterdir():
+            if copy == folder or copy in in_use:
+                os.utime(copy)
+            elif copy.stat().st_mtime < time.time() - _LONGEST_COUNT:
+                shutil.rmtree(copy, ignore_errors=True)
     return folder
 
 

@@ -11,6 +11,7 @@ from twicelook.api.checkout.enrol import enrol
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.checkout.methods import AGENT
 from twicelook.core.errors import ConflictError, InputError
+from twicelook.workspace.catalog_use import stored_catalog
 from twicelook.workspace.history import as_seen
 from twicelook.workspace.items import files_in_use, get_item, insert_items, recount
 from twicelook.workspace.jobs.catalogs import reference_item
@@ -72,11 +73,10 @@ def remove_reference(workspace: Workspace, catalog: str, reference: int) -> None
 @contextmanager
 def copy_of(workspace: Workspace, id: str) -> Iterator[tuple[Path, str]]:
     """The catalog in a folder of its own, and the hash of its file."""
-    with workspace.reading() as db:
-        sha = get_summary(db, finished_run(db, id, "catalog").id).files[FILE]
+    summary, data = stored_catalog(workspace, id)
     with TemporaryDirectory(prefix="twicelook-") as folder:
-        Path(folder, FILE).write_bytes(workspace.blobs(id).get(sha))
-        yield Path(folder), sha
+        Path(folder, FILE).write_bytes(data)
+        yield Path(folder), summary.files[FILE]
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from twicelook.datasets.formats import read_dataset
 from twicelook.datasets.join import join
 from twicelook.datasets.name_matching import ImageFinder
 from twicelook.media import decode_image
-from twicelook.workspace.catalog_use import check_catalog
+from twicelook.workspace.catalog_use import check_catalog, stored_catalog
 from twicelook.workspace.coco_export import CocoExport
 from twicelook.workspace.items import NewItem, all_items, get_item
 from twicelook.workspace.jobs.catalogs import NO_GAIN, keep_cutout
@@ -95,8 +95,7 @@ def copy_of_catalog(workspace: Workspace, run: Run) -> Summary:
         return Summary()
     with workspace.reading() as db:
         check_catalog(db, [run.settings.method], run.settings.catalog)
-        enrolled = get_summary(db, finished_run(db, run.settings.catalog, "catalog").id)
-    data = workspace.blobs(run.settings.catalog).get(enrolled.files[FILE])
+    enrolled, data = stored_catalog(workspace, run.settings.catalog)
     return Summary(
         warnings=[NO_GAIN] * (NO_GAIN in enrolled.warnings),
         files={FILE: workspace.blobs(run.id).put(data)},

@@ -1,0 +1,60 @@
+"""A catalog can change while it is being counted with."""
+
+import io
+import os
+
+import pytest
+
+from twicelook import ProductCounter
+from twicelook.checkout.catalog import FILE
+from twicelook.workspace import steps
+from twicelook.workspace.blobs import Blobs
+from twicelook.workspace.jobs.catalogs import add_catalog
+from twicelook.workspace.lane_catalogs import catalog_folder, set_prices
+from twicelook.workspace.lanes import Lanes
+from twicelook.workspace.runs import change_run, get_run
+from twicelook.workspace.store import Workspace
+
+
+@pytest.fixture
+def enrolled(shop, tmp_path):
+    workspace = Workspace.open(tmp_path)
+    id = add_catalog(workspace, "kim", [(FILE, io.BytesIO((shop / "catalog" / FILE).read_bytes()))], "shop")
+    with workspace.reading() as db:
+        run = get_run(db, id)
+    steps.prepare(workspace, run)
+    with workspace.writing() as db:
+        change_run(db, id, state="done")
+    set_prices(workspace, id, "prices.csv", b"sku,price\nMint,1\n")
+    return workspace, id
+
+
+@pytest.mark.parametrize(("kind", "moment", "price"), [(ProductCounter, "count", 1), (Blobs, "get", 3)])
+def test_a_count_in_flight_outlives_price_uploads(enrolled, shop, monkeypatch, kind, moment, price):
+    """It is billed by the prices of the catalog that it has opened."""
+    workspace, id = enrolled
+    lanes, usual = Lanes(workspace), getattr(kind, moment)
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        for new in (2, 3):
+            set_prices(workspace, id, "prices.csv", b"sku,price\nMint,%d\n" % new)
+            if kind is ProductCounter:
+                catalog_folder(workspace, id, [])
+        return usual(*arguments)
+
+    monkeypatch.setattr(kind, moment, interrupted)
+    count = lanes.count((shop / "references/Mint/1.jpg").read_bytes(), "a.jpg", id, "foreground")
+    assert (count.basket, count.bill.total, count.reasons) == ({"Mint": 1}, price, [])
+
+
+def test_a_copy_goes_once_it_has_long_been_unused(enrolled):
+    workspace, id = enrolled
+    copies = []
+    for price in (2, 3, 4):
+        copies.append(catalog_folder(workspace, id, []))
+        set_prices(workspace, id, "prices.csv", b"sku,price\nMint,%d\n" % price)
+    for copy in copies[:2]:
+        os.utime(copy, (0, 0))
+    catalog_folder(workspace, id, [copies[1]])
+    assert [copy.exists() for copy in copies] == [False, True, True]

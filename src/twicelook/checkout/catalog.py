@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -17,10 +17,12 @@ from PIL import Image
 from twicelook.checkout.descriptors import GRID, HUES, TURNS, Descriptor, describe_product
 from twicelook.checkout.evidence import SkuProfile
 from twicelook.checkout.records import CatalogListing, EnrolledSku, Training
+from twicelook.checkout.seen_pictures import Origin, reference_id
 from twicelook.core.arrays import Floats, Pixels
 from twicelook.core.errors import InputError, OutputError
 from twicelook.core.s3 import S3Path
 from twicelook.datasets.dataset import some
+from twicelook.datasets.labelled import Corners
 from twicelook.datasets.name_matching import sku_key
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import PrintEncoder
@@ -41,6 +43,12 @@ create table if not exists pictures (
     look blob not null, cutout blob not null, shot blob not null);
 create table if not exists trained (record text not null, model blob not null, pictures blob not null);
 create table if not exists encoder (name text not null);
+"""
+# A catalog gets this table with its next reference. Those from before have no row in it.
+_ORIGINS = """
+create table if not exists origins (
+    id text primary key references refs on delete cascade,
+    file text not null, pixels text not null, by_training integer not null)
 """
 _UNRECORDED_ENCODER = "dinov2-small-early-1"  # made the features of a catalog that has no such table
 _FEATURE_LEVELS, _COLOUR_LEVELS = 250, 40  # to fit a descriptor into 8 bits
@@ -63,7 +71,8 @@ class Reference:
     cutout: bytes
     """An upright PNG with transparency. All else can be worked out again from this."""
     shot: bytes
-    """The picture as it was taken, very small, to know it again among test images."""
+    """The product as it was taken, very small, to know a picture that another program cropped it from."""
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -147,8 +156,9 @@ class Catalog:
         with self._opened() as db:
             db.execute("insert into revisions (change) values (?)", [change])
             yield db
-        for kept in ("revision", "index", "training", "trained_weights", "shop_head", "training_pictures"):
-            vars(self).pop(kept, None)
+        for name, member in vars(Catalog).items():
+            if isinstance(member, cached_property):
+                vars(self).pop(name, None)
         self.profiles.clear()
 
     def refuse_if_empty(self) -> None:
@@ -186,7 +196,7 @@ class Catalog:
         """Their descriptors are by this catalog's ``encoder``."""
         self.update_descriptors()
         with self._changing(f"add {some(list(dict.fromkeys(each.sku for each in references)))}") as db:
-            _insert(db, references)
+            _insert(db, references, by_training=False)
 
     def remove(self, names: Sequence[str]) -> None:
         """Each name is a SKU, or the source of one reference as the listing shows it."""
@@ -201,9 +211,54 @@ class Catalog:
         self, training: Training, model: bytes, pictures: bytes, references: Sequence[Reference]
     ) -> None:
         with self._changing("train") as db:
-            _insert(db, references)
+            _insert(db, references, by_training=True)
             db.execute("delete from trained")
             db.execute("insert into trained values (?, ?, ?)", (training.model_dump_json(), model, pictures))
+
+    def forget_training(self) -> None:
+        """Of the views that training added before origins were recorded, only the last ones are known."""
+        views = self.training.references if self.training else []
+        with self._changing("forget the training") as db:
+            db.execute(_ORIGINS)
+            db.executemany("delete from refs where source = ?", ([source] for source in views))
+            db.execute("delete from refs where id in (select id from origins where by_training)")
+            db.execute("delete from trained")
+
+    def taken_from(self, origin: Origin) -> list[str]:
+        """The sources of the references that are recorded as coming from this picture."""
+        found = (
+            source for digest in (origin.file, origin.pixels) for source in self._by_origin.get(digest, ())
+        )
+        return list(dict.fromkeys(found))
+
+    def enrolled_from(self, data: bytes, labels: Iterable[tuple[str, Corners]]) -> list[str]:
+        """The sources of a picture file's labels that were enrolled before origins were recorded.
+
+        A reference's id is a hash of its SKU, its box and its file, so it proves where it came from.
+        """
+        ids = (reference_id(sku, box, data) for sku, box in labels) if self.unrecorded else ()
+        return [self.unrecorded[id] for id in ids if id in self.unrecorded]
+
+    @cached_property
+    def _by_origin(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for _, source, *digests in self._origins:
+            for digest in filter(None, digests):
+                found.setdefault(digest, []).append(source)
+        return found
+
+    @cached_property
+    def unrecorded(self) -> dict[str, str]:
+        """By id, the source of each labelled box that has no recorded origin."""
+        recorded = {id for id, *_ in self._origins}
+        listed = zip(self.index.ids, self.index.sources, strict=True)
+        return {id: source for id, source in listed if "#" in source and id not in recorded}
+
+    @cached_property
+    def _origins(self) -> list[tuple[str, str, str, str]]:
+        with self._opened() as db:
+            query = "select id, source, file, pixels from refs join origins using (id) order by source"
+            return db.execute(query).fetchall() if _has_table(db, "origins") else []
 
     @cached_property
     def revision(self) -> int:
@@ -292,7 +347,8 @@ def opened_catalog(folder: Path, revision: int, encoder: PrintEncoder | None = N
     return catalog
 
 
-def _insert(db: sqlite3.Connection, references: Sequence[Reference]) -> None:
+def _insert(db: sqlite3.Connection, references: Sequence[Reference], by_training: bool) -> None:
+    db.execute(_ORIGINS)
     for each in references:
         gist, look = _packed(each.descriptor)
         row = each.id, each.sku, each.source, each.size, gist
@@ -300,11 +356,17 @@ def _insert(db: sqlite3.Connection, references: Sequence[Reference]) -> None:
         db.execute(
             "insert or ignore into pictures values (?, ?, ?, ?)", (each.id, look, each.cutout, each.shot)
         )
+        if each.origin:
+            origin = each.id, each.origin.file, each.origin.pixels, by_training
+            db.execute("insert or ignore into origins values (?, ?, ?, ?)", origin)
+
+
+def _has_table(db: sqlite3.Connection, name: str) -> bool:
+    return bool(db.execute("select 1 from sqlite_master where name = ?", [name]).fetchone())
 
 
 def _encoder_of(db: sqlite3.Connection) -> str:
-    has_table = db.execute("select 1 from sqlite_master where name = 'encoder'").fetchone()
-    row = has_table and db.execute("select name from encoder").fetchone()
+    row = _has_table(db, "encoder") and db.execute("select name from encoder").fetchone()
     return str(row[0]) if row else _UNRECORDED_ENCODER
 
 

@@ -16,7 +16,7 @@ from twicelook.checkout.methods.own_model import LOWEST_SCORE, Detector, run_det
 from twicelook.checkout.policy import Answer, failures, run_agent
 from twicelook.checkout.records import COUNTED, Count, Product
 from twicelook.checkout.region import Box, parse_region, region_window
-from twicelook.checkout.seen_pictures import contains_reference, matching_signatures
+from twicelook.checkout.seen_pictures import Origin, contains_reference, matching_signatures
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.errors import ImageError, InputError, TwicelookError, require_positive
 from twicelook.core.files import PathLike, as_path, to_path
@@ -96,7 +96,8 @@ class ProductCounter:
         else:
             tool = None if self.method.name == AGENT else load(self.method)
         started = time.process_time()
-        pixels = load_picture(image)[0].pixels
+        picture, data = load_picture(image)
+        pixels = picture.pixels
         window = region_window((pixels.shape[1], len(pixels)), self.region)
         frame = Frame(pixels[window.slices], self.catalog, self.networks, self._empty_part(pixels, window))
         answer = _run_alone(self.name, tool, frame) if tool else run_agent(frame, TOOLS, self.planner)
@@ -115,7 +116,7 @@ class ProductCounter:
             chance=answer.chance,
             measured=answer.measured,
             steps=answer.steps,
-            overlaps=_overlaps(replace(frame, pixels=pixels) if self.region else frame, detections),
+            overlaps=_overlaps(replace(frame, pixels=pixels) if self.region else frame, detections, data),
             cpu_seconds=round(time.process_time() - started, 3),
         )
 
@@ -172,12 +173,17 @@ def _product(frame: Frame, detection: Detection, window: Window) -> Product:
     return product
 
 
-def _overlaps(frame: Frame, detections: list[Detection]) -> list[str]:
+def as_overlap(source: str) -> str:
+    return f"reference {public_name(source)}"
+
+
+def _overlaps(frame: Frame, detections: list[Detection], data: bytes | None) -> list[str]:
+    """A reference that was cropped or resized by another program has no record, and is searched for."""
     if (catalog := frame.catalog) is None:
         return []
     index, width = catalog.index, frame.pixels.shape[1]
-    found = [
-        f"reference {public_name(index.sources[row])}"
+    sources = catalog.taken_from(Origin.of(data, frame.pixels)) + [
+        index.sources[row]
         for row in dict.fromkeys(
             each.candidates[0].reference
             for each in detections
@@ -185,6 +191,7 @@ def _overlaps(frame: Frame, detections: list[Detection]) -> list[str]:
         )
         if contains_reference(frame.small, width, catalog.shot(index.ids[row]))
     ]
+    found = [as_overlap(source) for source in dict.fromkeys(sources)]
     if catalog.training:
         names = catalog.training.labelled_pictures
         found += [

@@ -1,13 +1,38 @@
 """Knowing a picture again, so that nobody takes a score on seen data for a fair one."""
 
+import hashlib
 import io
+from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize, shrink
+from twicelook.datasets.labelled import Corners
+from twicelook.datasets.name_matching import sku_key
 
 _SHOT, _GLIMPSE = 48, 20
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The picture that a reference was taken from, as two hashes. Either one alone tells it again."""
+
+    file: str
+    pixels: str
+    """Of the upright picture, which stays the same when the file gets other metadata or a lossless format."""
+
+    @classmethod
+    def of(cls, data: bytes | None, pixels: Pixels) -> Self:
+        digest = hashlib.sha256(repr(pixels.shape).encode())
+        digest.update(np.ascontiguousarray(pixels).data)
+        return cls("" if data is None else hashlib.sha256(data).hexdigest(), digest.hexdigest())
+
+
+def reference_id(sku: str, box: Corners | None, data: bytes) -> str:
+    """The same for the same picture of the same SKU, wherever the file lies."""
+    return hashlib.sha256(f"{sku_key(sku)}\0{box}\0".encode() + data).hexdigest()[:24]
 
 
 def reference_thumbnail(pixels: Pixels) -> bytes:

@@ -1,5 +1,6 @@
 """The pictures of a labelled dataset, each with its products."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,11 +27,11 @@ def read_labelled(path: Path, images: Path | None, warnings: list[str]) -> list[
     joined = join(read_dataset(path := named(path), is_truth=True), {}, images=images)
     truth = joined.truth[~joined.truth.crowd & (joined.truth.box_area > 0)]
     products: list[list[tuple[str, Corners]]] = [[] for _ in joined.images]
-    for at, sku, (x, y, width, height) in zip(truth.image, truth.sku, truth.xywh, strict=True):
+    for at, sku, box in zip(truth.image, truth.sku, truth.xywh, strict=True):
         if (image := joined.images[at]).width and image.height:
-            corners = np.divide([x, y, x + width, y + height], [image.width, image.height] * 2).clip(0, 1)
-            if (corners[2:] > corners[:2]).all():
-                products[at].append((joined.skus[sku], tuple(corners.tolist())))
+            left, top, right, bottom = corners = corners_of(box, image.width, image.height)
+            if right > left and bottom > top:
+                products[at].append((joined.skus[sku], corners))
     pictured = [
         LabelledPicture(image.path, image.label, tuple(own))
         for image, own in zip(joined.images, products, strict=True)
@@ -42,6 +43,12 @@ def read_labelled(path: Path, images: Path | None, warnings: list[str]) -> list[
         warnings.append(f"The pictures of {absent:,} images of {path} were not found, and are left out.")
     warnings += joined.notes
     return pictured
+
+
+def corners_of(box: Iterable[float], across: float, down: float) -> Corners:
+    """Of a box in the pixels of a picture of this size."""
+    x, y, width, height = box
+    return tuple(np.divide([x, y, x + width, y + height], [across, down] * 2).clip(0, 1).tolist())
 
 
 def spread_out(count: int, most: int) -> list[int]:

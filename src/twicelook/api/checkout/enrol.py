@@ -7,18 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from twicelook.api.checkout.sources import ReferenceSource, find_sources, reference_id
+from twicelook.api.checkout.sources import ReferenceSource, find_sources
 from twicelook.batch import Failure, Progress, no_progress, run_batch
 from twicelook.checkout.catalog import FILE, JOURNAL, Catalog, NoCatalogError, Reference
 from twicelook.checkout.matching import nearest
 from twicelook.checkout.records import Enrolled, Enrolment, ReviewReason
 from twicelook.checkout.references import make_reference
+from twicelook.checkout.seen_pictures import Origin, reference_id
 from twicelook.core.errors import ImageError, InputError, require_positive
 from twicelook.core.files import PathLike, as_path, as_paths, check_writable, to_path
 from twicelook.core.s3 import S3Path
 from twicelook.datasets.join import UNKNOWN
 from twicelook.datasets.name_matching import sku_key
-from twicelook.media import read_image
+from twicelook.media import decode_image, read_bytes
 from twicelook.models.networks import Networks
 from twicelook.models.weights import fetch_models
 
@@ -122,7 +123,7 @@ def _entry(source: ReferenceSource, known: set[str]) -> Enrolled:
         ]
         return entry
     try:
-        id = reference_id(source)
+        id = reference_id(source.sku, source.box, read_bytes(source.path))
     except ImageError as error:
         entry.reasons = [ReviewReason.of(error)]
     else:
@@ -133,10 +134,12 @@ def _entry(source: ReferenceSource, known: set[str]) -> Enrolled:
 
 def _read_reference(source: ReferenceSource) -> tuple[Reference | None, list[ReviewReason]]:
     try:
-        picture, id = read_image(source.path), reference_id(source)
+        picture = decode_image(data := read_bytes(source.path))
     except ImageError as error:
         return None, [ReviewReason.of(error)]
-    return make_reference(picture, id, source.sku, source.name, source.box, Networks.default())
+    id = reference_id(source.sku, source.box, data)
+    made, reasons = make_reference(picture, id, source.sku, source.name, source.box, Networks.default())
+    return made and replace(made, origin=Origin.of(data, picture.pixels)), reasons
 
 
 def _resembled(catalog: Catalog, id: str) -> list[tuple[str, float]]:

@@ -1,6 +1,5 @@
 """Which SKU each picture shows, from the way that the user has laid the references out."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,8 +11,7 @@ import msgspec
 
 from twicelook.core.files import as_text
 from twicelook.datasets.labelled import Corners, read_labelled, spread_out
-from twicelook.datasets.name_matching import sku_key
-from twicelook.media import IMAGE_SUFFIXES, list_pictures, read_bytes
+from twicelook.media import IMAGE_SUFFIXES, list_pictures
 
 _LABEL_SUFFIXES = (".json", ".yaml", ".yml", ".xml", ".csv", ".tsv")
 _DATASET_SIGNS = "data.y*ml", "labels", "[Aa]nnotations*", "*.coco.json", "*/*.coco.json", "truth.json"
@@ -33,12 +31,6 @@ class ReferenceSource:
     sku: str
     name: str
     box: Corners | None = None
-
-
-def reference_id(source: ReferenceSource) -> str:
-    """The same for the same picture of the same SKU, wherever the file lies."""
-    what = f"{sku_key(source.sku)}\0{source.box}\0".encode()
-    return hashlib.sha256(what + read_bytes(source.path)).hexdigest()[:24]
 
 
 class _Photo(msgspec.Struct):

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,13 +14,14 @@ from twicelook.batch import Failure, Progress, run_batch
 from twicelook.checkout.catalog import FILE, Catalog, Reference
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.records import HeldOutScore, Training
-from twicelook.checkout.seen_pictures import picture_signature
+from twicelook.checkout.seen_pictures import Origin, picture_signature
 from twicelook.checkout.training.head import Lesson, fit_head, lesson_of
 from twicelook.checkout.training.samples import Pasted, Source, sample_of
 from twicelook.checkout.training.views import least_familiar, new_views
 from twicelook.core.errors import ImageError, InputError, TwicelookError
 from twicelook.datasets.labelled import LabelledPicture, spread_out
 from twicelook.datasets.name_matching import sku_key
+from twicelook.media import decode_image, read_bytes
 from twicelook.models.weights import fetch_models
 
 STEPS = 500
@@ -120,7 +122,10 @@ def train_catalog(
 def _parted(
     catalog: Catalog, pictures: Sequence[LabelledPicture], seed: int, steps: int, warnings: list[str]
 ) -> tuple[list[Source], list[Source]]:
-    """What is learnt from, and what is held out: the last quarter, since neighbours tend to be alike."""
+    """What is learnt from, and what is held out.
+
+    That is the last quarter, since neighbours tend to be alike, but no picture that has given a reference.
+    """
     known = set(map(sku_key, catalog.index.skus))
     if pictures and not any(sku_key(sku) in known for each in pictures for sku, _ in each.products):
         raise InputError(
@@ -130,12 +135,28 @@ def _parted(
         warnings.append(
             f"{_MOST_LABELLED} of the {len(pictures):,} labelled pictures are used, evenly apart."
         )
-    labelled: list[Source] = [pictures[at] for at in spread_out(len(pictures), _MOST_LABELLED)]
+    labelled = [pictures[at] for at in spread_out(len(pictures), _MOST_LABELLED)]
     count = max(8, min(steps, _BASKETS + _BASKETS_HELD_OUT))
     pasted: list[Source] = [Pasted(catalog.folder.resolve(), catalog.revision, seed, n) for n in range(count)]
-    if (apart := len(labelled) // 4) >= _FEWEST_HELD_OUT:
-        return labelled[:-apart] + pasted[:_BASKETS_BESIDE_LABELS], labelled[-apart:]
-    return labelled + pasted[count // 4 :], pasted[: count // 4]
+    apart = len(labelled) // 4
+    held = list(islice((each for each in reversed(labelled) if not _gave_a_reference(catalog, each)), apart))
+    if len(held) >= _FEWEST_HELD_OUT:
+        learnt = [each for each in labelled if each not in held]
+        return [*learnt, *pasted[:_BASKETS_BESIDE_LABELS]], [*reversed(held)]
+    if apart >= _FEWEST_HELD_OUT:
+        warnings.append(
+            f"{len(labelled) - len(held)} of the {len(labelled)} labelled pictures have given the catalog a "
+            "reference, and cannot test it fairly. Simulated baskets were held out instead."
+        )
+    return [*labelled, *pasted[count // 4 :]], pasted[: count // 4]
+
+
+def _gave_a_reference(catalog: Catalog, picture: LabelledPicture) -> bool:
+    try:
+        pixels = decode_image(data := read_bytes(picture.path)).pixels
+    except ImageError:
+        return False  # studying it gives the warning
+    return bool(catalog.taken_from(Origin.of(data, pixels)) or catalog.enrolled_from(data, picture.products))
 
 
 def _studied(catalog: Catalog, source: Source) -> _Studied | str:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from twicelook.checkout.catalog import Catalog, Reference
 from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of
 from twicelook.checkout.references import reference_from
+from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.arrays import Pixels
 from twicelook.core.boxes import Boxes, best_overlaps
 from twicelook.datasets.labelled import LabelledPicture
 from twicelook.datasets.name_matching import sku_key
+from twicelook.media import read_bytes
 
 _WELL_OUTLINED = 0.75  # the overlap of a spot's box with the label's
 _MOST_A_SKU = 8
@@ -24,7 +27,7 @@ _STRANGE, _FAMILIAR = -6.0, 5.0
 def new_views(catalog: Catalog, picture: LabelledPicture, pixels: Pixels) -> list[tuple[float, Reference]]:
     """Each with the log-odds at which the catalog knows it so far."""
     frame, skus = Frame(pixels, catalog), catalog.index.skus
-    found = []
+    found, origin = [], Origin.of(read_bytes(picture.path), pixels)
     for each in detections_of(frame, [(spot.mask, 1.0) for spot in frame.spotting.spots]):
         assert each.mask is not None
         sku = skus[each.candidates[0].sku]
@@ -36,9 +39,8 @@ def new_views(catalog: Catalog, picture: LabelledPicture, pixels: Pixels) -> lis
         if best_overlaps(Boxes.of([each.box]), labels)[0] > _WELL_OUTLINED:
             id = hashlib.sha256(frame.small.tobytes() + each.mask.tobytes()).hexdigest()[:24]
             source = f"{picture.name} at {round(each.box[0])},{round(each.box[1])}"
-            found.append(
-                (each.odds, reference_from(pixels, each.mask, id, sku, source, True, catalog.encoder))
-            )
+            view = reference_from(pixels, each.mask, id, sku, source, True, catalog.encoder)
+            found.append((each.odds, replace(view, origin=origin)))
     return found
 
 

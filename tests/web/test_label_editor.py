@@ -179,13 +179,13 @@ def test_a_corrected_box_joins_the_catalog_and_the_labels_go_to_training(api, br
     assert "Bottle" in skus() and not api.get(f"/api/runs/{catalog['id']}").json()["settings"]["consent"]
 
     page.get_by_role("button", name="Train and compare").click()
-    expect(page.locator("h1")).to_have_text("agent against agent after training")
+    expect(page.locator("h1")).to_have_text("untrained agent against agent after training")
     queued = api.get("/api/runs").json()[:4]
     for run in queued:
         api.post(f"/api/runs/{run['id']}/cancel")
-    assert (queued[-1]["name"], queued[1]["settings"]["catalog"]) == (
+    assert (queued[2]["name"], queued[1]["settings"]["catalog"]) == (
         "shop, trained on Dataset v2",
-        queued[-1]["id"],
+        queued[2]["id"],
     )
 
     page.goto(f"{api.address}/runs/{catalog['id']}")

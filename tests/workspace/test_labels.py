@@ -4,7 +4,6 @@ import copy
 import io
 import json
 import random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,22 +12,12 @@ from PIL import Image
 from twicelook import evaluate, verify_report
 from twicelook.checkout.records import Count, Product
 from twicelook.core.errors import InputError
-from twicelook.datasets.labelled import read_labelled
-from twicelook.workspace import steps
 from twicelook.workspace.box_outcomes import marks
 from twicelook.workspace.coco_export import CocoExport
 from twicelook.workspace.downloads import predictions_coco
-from twicelook.workspace.items import all_items, set_state
-from twicelook.workspace.jobs import catalogs
-from twicelook.workspace.jobs.comparisons import compare
-from twicelook.workspace.jobs.datasets import add_dataset
-from twicelook.workspace.jobs.predictions import add_predictions
-from twicelook.workspace.labels import correct_labels, skus_of
-from twicelook.workspace.learning import train_and_compare
-from twicelook.workspace.records import Label, Provenance
-from twicelook.workspace.redaction import without_user_paths
-from twicelook.workspace.runs import change_run, get_run, get_summary, list_runs
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.labels import skus_of
+from twicelook.workspace.records import Label
+from twicelook.workspace.runs import get_summary, list_runs
 
 WIDTH, HEIGHT = 200, 120
 
@@ -38,57 +27,6 @@ def jpeg(orientation=1):
     exif[274] = orientation
     Image.new("RGB", (WIDTH, HEIGHT), "tan").save(file := io.BytesIO(), "JPEG", exif=exif)
     return file.getvalue()
-
-
-class Site:
-    """A workspace whose jobs are done in the test's own process."""
-
-    def __init__(self, workspace):
-        self.workspace = workspace
-
-    def read(self, function, *arguments):
-        with self.workspace.reading() as db:
-            return function(db, *arguments)
-
-    def items(self, id):
-        return self.read(lambda db: list(all_items(db, id)))
-
-    def done(self, id):
-        steps.prepare(self.workspace, run := self.read(get_run, id))
-        states = {
-            item.id: steps.work(self.workspace, run, item.id) for item in self.items(id) if item.pending
-        }
-        with self.workspace.writing() as db:
-            for item, state in states.items():
-                set_state(db, item, state, pending=False)
-            change_run(db, id, state="done")
-        return id
-
-    def dataset(self, files):
-        return self.done(add_dataset(self.workspace, "kim", upload(files), "", Provenance()))
-
-    def compared(self, dataset, results):
-        sent = add_predictions(self.workspace, "kim", dataset, upload({"model.json": results}), "")
-        return self.read(get_summary, self.done(compare(self.workspace, "kim", dataset, [self.done(sent)])))
-
-    def correct(self, image, labels):
-        return correct_labels(self.workspace, "kim", image.id, labels, None)
-
-    def export(self, id, version=None, part=CocoExport.whole):
-        document = self.read(lambda db: part(CocoExport(self.workspace, db, id, version)))
-        return json.loads(json.dumps(without_user_paths(document)))
-
-
-def upload(files):
-    return [
-        (name, io.BytesIO(data if isinstance(data, bytes) else json.dumps(data).encode()))
-        for name, data in files.items()
-    ]
-
-
-@pytest.fixture
-def site(tmp_path):
-    return Site(Workspace.open(tmp_path / "home"))
 
 
 def some_box(chance):
@@ -203,8 +141,8 @@ def test_coco_with_random_ids_and_edits_comes_back_changed_only_by_the_edits(sit
     assert site.export(id, part=CocoExport.corrections) == whole | {"images": changed, "annotations": kept}
 
 
-def test_what_cannot_be_shown_comes_back_too(workspace):
-    site, coco = Site(workspace), some_coco(random.Random(0))
+def test_what_cannot_be_shown_comes_back_too(site, workspace):
+    site.workspace, coco = workspace, some_coco(random.Random(0))
     coco["annotations"][0]["bbox"][2] = 0
     coco["annotations"][1] |= {"iscrowd": 1, "segmentation": {"size": [120, 200], "counts": "0;C:\\a\\b0"}}
     files = files_of(coco)
@@ -290,41 +228,6 @@ def test_a_saved_box_lies_in_its_picture_and_a_new_sku_has_one_spelling(site):
     assert site.items(id)[0].content.labels[0].bbox == (0, 100, 45, 20)
     with pytest.raises(InputError, match="outside the picture"):
         site.correct(second, [Label(sku="Mint", bbox=(WIDTH, 0, 9, 9))])
-
-
-def test_training_gets_the_corrections_and_is_compared_on_the_other_images(site, shop, monkeypatch):
-    """The trainer is a mock that finds no better model."""
-    taught = []
-
-    def train(folder, dataset, progress):
-        taught.extend(read_labelled(dataset, None, []))
-        return SimpleNamespace(warnings=[], kept=False)
-
-    monkeypatch.setattr(catalogs, "train", train)
-    dataset = site.dataset(
-        {f"{at}.jpg": jpeg() for at in range(3)}
-        | {
-            "labels.csv": b"""image,sku,x,y,w,h
-0.jpg,Mint,0,0,50,60
-1.jpg,Mint,0,0,50,60
-2.jpg,Mint,0,0,50,60"""
-        }
-    )
-    site.correct(site.items(dataset)[2], [Label(sku="Lime", bbox=(0, 0, 100, 60))])
-    file = {"catalog.sqlite": (shop / "catalog/catalog.sqlite").read_bytes()}
-    catalog = site.done(catalogs.add_catalog(site.workspace, "kim", upload(file), "shop"))
-    before = site.done(add_predictions(site.workspace, "kim", dataset, upload({"old.json": []}), ""))
-    comparison = train_and_compare(site.workspace, "kim", dataset, catalog, [before], dataset)
-    for run in reversed(site.read(list_runs)[:3]):
-        site.done(run.id)
-    assert [(each.name, each.products) for each in taught] == [
-        ("0.jpg", (("Mint", (0, 0, 0.25, 0.5)),)),
-        ("2.jpg", (("Lime", (0, 0, 0.5, 0.5)),)),
-    ]
-    summary = site.read(get_summary, comparison)
-    assert [each["name"] for each in summary.record["methods"]] == ["old", "agent after training"]
-    assert [each.name for each in site.items(comparison)] == ["1.jpg"]
-    assert f"agent after training: {catalogs.NO_GAIN}" in summary.warnings
 
 
 @pytest.mark.parametrize(

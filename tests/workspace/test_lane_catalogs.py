@@ -1,30 +1,19 @@
 """A catalog can change while it is being counted with."""
 
-import io
 import os
 
 import pytest
 
 from twicelook import ProductCounter
 from twicelook.checkout.catalog import FILE
-from twicelook.workspace import steps
 from twicelook.workspace.blobs import Blobs
-from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.lane_catalogs import catalog_folder, set_prices
 from twicelook.workspace.lanes import Lanes
-from twicelook.workspace.runs import change_run, get_run
-from twicelook.workspace.store import Workspace
 
 
 @pytest.fixture
-def enrolled(shop, tmp_path):
-    workspace = Workspace.open(tmp_path)
-    id = add_catalog(workspace, "kim", [(FILE, io.BytesIO((shop / "catalog" / FILE).read_bytes()))], "shop")
-    with workspace.reading() as db:
-        run = get_run(db, id)
-    steps.prepare(workspace, run)
-    with workspace.writing() as db:
-        change_run(db, id, state="done")
+def enrolled(shop, site):
+    workspace, id = site.workspace, site.catalog(shop / "catalog" / FILE)
     set_prices(workspace, id, "prices.csv", b"sku,price\nMint,1\n")
     return workspace, id
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.datasets.coco import read_coco
 from twicelook.datasets.csv_files import read_box_table
 from twicelook.datasets.dataset import Dataset, some
@@ -52,25 +52,24 @@ def read_dataset(path: Path, formats: Sequence[str] = (), *, is_truth: bool = Fa
     chosen = [FORMATS[name.lower()] for name in formats if not (is_truth and FORMATS[name.lower()].scored)]
     try:
         if not path.exists():
-            raise InputError(f"{path} does not exist.")
+            raise InputError(f"{path!s} does not exist.")
         held = _kinds_held(path, chosen)
         given = next((format for format in chosen if format.kind in held), None)
         if given is None and len(held) != 1:
             holds = f"it holds {' and '.join(held)} files" if held else "its extension is not a known one"
             raise InputError(
-                f"Cannot tell the format of {path}: {holds}. Name the labels' own file or folder, "
-                f"or add --format with one of {', '.join(FORMATS)}."
+                f"Cannot tell the format of {path}: {holds}. Name the labels' own file or folder.",
+                Advice("Or set {format} to one of {known}.", known=", ".join(FORMATS)),
             )
         kind = given.kind if given else next(iter(held))
         if kind in ("JSON", "CSV"):
             if len(held[kind]) > 1:
-                raise InputError(
-                    f"{path} holds {some([file.name for file in held[kind]])}. Name one of them."
-                )
+                names = [file.relative_to(path).as_posix() for file in held[kind]]
+                raise InputError(f"{path} holds {some(names)}. Name one of them.")
             path = held[kind][0]
         return given.read(path) if given else _UNPROMPTED[kind](path)
     except OSError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _kinds_held(path: Path, chosen: Sequence[Format]) -> dict[str, list[Path]]:

@@ -29,7 +29,7 @@ class Added(BaseModel):
 class Lesson(BaseModel):
     catalog: Name
     predictions: Annotated[list[Name], Field(max_length=50)] = []
-    """What to compare with. If there are none, the agent runs with the catalog as it is."""
+    """Earlier predictions to score too. The baseline is always the untrained agent."""
     train_on: Name | None = None
     """Another dataset, to train on all of its labels."""
 

@@ -21,6 +21,7 @@ from twicelook.workspace.jobs.comparisons import compare
 from twicelook.workspace.jobs.datasets import add_dataset
 from twicelook.workspace.jobs.footage import LOG_OPTIONS, add_footage
 from twicelook.workspace.jobs.predictions import add_predictions, method_names, run_methods
+from twicelook.workspace.label_reading import read_split
 from twicelook.workspace.records import (
     Event,
     ItemPage,
@@ -52,6 +53,8 @@ class Methods(BaseModel):
     methods: Annotated[list[Name], Field(min_length=1, max_length=8)]
     catalog: Annotated[str, Field(max_length=200)] | None = None
     compare: bool = False
+    name: Annotated[str, Field(max_length=150)] = ""
+    """For the predictions, if not the method's. With several methods, it follows each method's name."""
 
 
 class Comparing(BaseModel):
@@ -90,6 +93,10 @@ class Naming(BaseModel):
     name: Name
 
 
+class Split(BaseModel):
+    split: Annotated[str, Field(min_length=1, max_length=1000)]
+
+
 class Login(BaseModel):
     token: Name
 
@@ -107,7 +114,8 @@ def _reading_in(form: Sent) -> Reading:
     given = {key: form.text(key).strip().lower() or None for key in ("format", "image_ids")}
     if given["image_ids"] not in (None, "id", "stem"):
         raise InputError("image_ids must be id or stem.")
-    return Reading.model_validate(given | {"skip_unlabelled": form.flag("skip_unlabelled")})
+    more = {"skip_unlabelled": form.flag("skip_unlabelled"), "split": form.text("split").strip() or None}
+    return Reading.model_validate(given | more)
 
 
 @router.get("/choices")
@@ -126,10 +134,13 @@ def sample_picture(name: str) -> Response:
 @router.post(
     "/datasets",
     status_code=202,
-    openapi_extra=form_of(name="string", format="string", names="file", **PROVENANCE),
+    openapi_extra=form_of(name="string", format="string", names="file", split="string", **PROVENANCE),
 )
 def upload_dataset(workspace: Store, who: Who, form: Form) -> Run:
-    """Pictures, with labels in any format that `eval` reads, or with none."""
+    """Pictures, with labels in any format that `eval` reads, or with none.
+
+    If the folder has several sets of labels, `split` names one, such as `valid`.
+    """
     given = form.text("name"), provenance_in(form), _reading_in(form), form.files("names")
     return current(workspace, add_dataset(workspace, who, form.files(), *given))
 
@@ -154,7 +165,12 @@ def upload_catalog(workspace: Store, who: Who, form: Form) -> Run:
     "/datasets/{id}/predictions",
     status_code=202,
     openapi_extra=form_of(
-        name="string", format="string", names="file", image_ids="string", skip_unlabelled="boolean"
+        name="string",
+        format="string",
+        names="file",
+        split="string",
+        image_ids="string",
+        skip_unlabelled="boolean",
     ),
 )
 def upload_predictions(workspace: Store, who: Who, id: str, form: Form) -> Run:
@@ -168,13 +184,16 @@ def upload_predictions(workspace: Store, who: Who, id: str, form: Form) -> Run:
 @router.post("/datasets/{id}/methods", status_code=202)
 def start_methods(workspace: Store, who: Who, id: str, body: Methods) -> Run:
     """Queue a run for each method, and with `compare` their comparison. Gives the last of these."""
-    made = run_methods(workspace, who, id, body.methods, body.catalog or None)
+    made = run_methods(workspace, who, id, body.methods, body.catalog or None, body.name.strip())
     return current(workspace, compare(workspace, who, id, made) if body.compare else made[-1])
 
 
 @router.post("/datasets/{id}/comparisons", status_code=202)
 def compare_predictions(workspace: Store, who: Who, id: str, body: Comparing) -> Run:
-    """Score predictions against the labels as they are now."""
+    """Score predictions against the labels as they are now. The first is the baseline.
+
+    Runs that share a name are ordered and numbered from the oldest.
+    """
     return current(workspace, compare(workspace, who, id, body.predictions))
 
 
@@ -208,6 +227,13 @@ def upload_benchmark(workspace: Store, who: Who, form: Form) -> Run:
 @router.put("/runs/{id}/name")
 def rename(workspace: Store, id: str, body: Naming) -> Run:
     return runs.rename_run(workspace, id, body.name)
+
+
+@router.put("/runs/{id}/split", status_code=202)
+def choose_split(workspace: Store, id: str, body: Split) -> Run:
+    """Read a dataset or predictions that failed again, with one of the `splits` of their summary."""
+    read_split(workspace, id, body.split)
+    return current(workspace, id)
 
 
 @router.post("/runs/{id}/cancel")

@@ -20,7 +20,7 @@ from twicelook.workspace.outputs import is_rejected, outputs_of
 from twicelook.workspace.records import Content, Item, Run, Settings, State
 from twicelook.workspace.runs import change_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
-from twicelook.workspace.uploads import Files, Upload, take_in, top_folder
+from twicelook.workspace.uploads import Files, Upload, take_in, top_folder, within_folder
 
 
 def add_photos(
@@ -132,8 +132,7 @@ def _start(workspace: Workspace, id: str, outdated: set[str]) -> None:
 def _pictures_in(upload: Upload, blobs: Blobs, warnings: list[str], in_use: set[str]) -> tuple[str, Files]:
     """Its folder, and its pictures. Where there is no picture at all, each file gets its error."""
     files = take_in(upload, blobs, warnings)
-    top = top_folder(files)
-    files = {each.removeprefix(f"{top}/"): sha for each, sha in sorted(files.items())}
+    top, files = top_folder(files), dict(sorted(within_folder(files).items()))
     found = pictures_among({name: blobs.path(sha) for name, sha in files.items()})
     pictures = {name: files[name] for name in found} or files
     pass_over(top or "the upload", [name for name in files if name not in pictures], warnings)

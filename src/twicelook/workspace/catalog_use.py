@@ -1,8 +1,7 @@
 """Which catalog suits a dataset, and which one a run has used."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -21,6 +20,9 @@ class CatalogFit:
     shared: int
     wanted: int
     """The dataset has ``wanted`` SKUs, and the catalog has ``shared`` of them."""
+    untrained: bool = False
+    changed: bool = False
+    """Whether a run used it without its training, and whether it has been changed since that run."""
 
 
 def _fit(catalog: Run | None, held: Sequence[str], wanted: Sequence[str]) -> CatalogFit:
@@ -36,15 +38,26 @@ def catalogs_for(db: Connection, skus: Sequence[str] = ()) -> list[CatalogFit]:
 
 
 def catalogs_used(db: Connection, run: Run) -> list[tuple[list[Run], CatalogFit]]:
-    """Each catalog that the run or a comparison's methods have counted with, and the runs that did."""
-    users = defaultdict[str, list[Run]](list)
-    for id in run.settings.predictions or [run.id]:
-        if (each := find_run(db, id)) and each.settings.method and each.done:
-            users[each.settings.catalog or ""].append(each)
+    """Each state of a catalog that the run or a comparison's methods counted with, and the runs that did.
+
+    The runs are named as the scores name them, and footage by its method.
+    """
+    scored = [method["name"] for method in get_summary(db, run.id).record.get("methods", [])]
+    names = dict(zip(run.settings.predictions, scored, strict=False))
     wanted = get_summary(db, run.dataset).skus if run.dataset else []
-    return [
-        (runs, _fit(find_run(db, id), get_summary(db, runs[0].id).skus, wanted)) for id, runs in users.items()
-    ]
+    uses: dict[object, tuple[list[Run], CatalogFit]] = {}
+    for id in run.settings.predictions or [run.id]:
+        if not ((each := find_run(db, id)) and each.settings.method and each.done):
+            continue
+        own, catalog = get_summary(db, id), each.settings.catalog or ""
+        fit = replace(
+            _fit(find_run(db, catalog), own.skus, wanted),
+            untrained=each.settings.untrained,
+            changed=get_summary(db, catalog).catalog_revision not in (None, own.catalog_revision),
+        )
+        each.name = names.get(id, each.name) if each.kind == "predictions" else each.settings.method
+        uses.setdefault((catalog, own.catalog_revision, fit.untrained), ([], fit))[0].append(each)
+    return list(uses.values())
 
 
 def stored_catalog(workspace: Workspace, id: str) -> tuple[Summary, bytes]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from twicelook.core.errors import InputError
-from twicelook.datasets.coco import id_key, with_box
+from twicelook.datasets.coco import coco_in_memory, id_key, with_box
+from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.frames import before_rotation
 from twicelook.datasets.name_matching import sku_key
 from twicelook.media import read_header
@@ -80,6 +82,28 @@ class CocoExport:
                 for label in image.content.labels
             ],
         }
+
+    def as_sent(self) -> Dataset:
+        """Every image as ``eval`` finds it in the user's files: in the labels' frame, and with its picture.
+
+        Predictions that are joined to this are read exactly as ``eval`` reads them.
+        """
+        document = self.boxes_of(self.images)
+        labels = ((image, label) for image in self.images for label in image.content.labels)
+        for record, (image, label) in zip(document["annotations"], labels, strict=True):
+            record["bbox"] = self._box(image, label)
+        truth = coco_in_memory(self.name, document)
+        images = [
+            replace(
+                replace(listed, width=listed.height, height=listed.width)
+                if self._is_sideways(image)
+                else listed,
+                path=self._blobs.path(image.content.pictures["original"]),
+            )
+            for listed, image in zip(truth.images, self.images, strict=True)
+        ]
+        sent = self.summary.source
+        return replace(truth, images=images, format=(sent and sent.format) or truth.format)
 
     def with_own_ids(self, document: Record, images: Sequence[int | None]) -> Record:
         """Another COCO document, whose images are these items, numbered as the dataset is."""
@@ -187,14 +211,20 @@ class CocoExport:
     def _box(self, image: Item, label: Label) -> Sequence[float]:
         """In the file's own frame, which may be that of the picture before its EXIF rotation."""
         content = image.content
-        if abs(self._stated_widths.get(content.image_id or "", content.width) - content.width) <= 1:
+        if not self._is_sideways(image):
             return label.bbox
         orientation = read_header(self._blobs.on_disk(content.pictures["original"])).orientation
         return before_rotation(label.bbox, content.width, content.height, orientation)
 
+    def _is_sideways(self, image: Item) -> bool:
+        """An image that was stored by 0.2.0 does not say, but its COCO file does."""
+        content = image.content
+        stated = self._stated_widths.get(content.image_id or "", content.width)
+        return content.sideways or abs(stated - content.width) > 1
+
     @cached_property
     def _stated_widths(self) -> dict[str, float]:
-        sized = (each for each in self._source["images"] if each.get("width") and each.get("height"))
+        sized = (each for each in self._source.get("images", []) if each.get("width") and each.get("height"))
         return {id_key(each["id"]): float(each["width"]) for each in sized}
 
 

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from twicelook.api.lane import ItemPicture
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.checkout.prices import read_prices, store_prices
-from twicelook.core.errors import InputError
 from twicelook.core.files import write_atomically
+from twicelook.core.privacy import named
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.catalog_use import stored_catalog
 from twicelook.workspace.items import NewItem, insert_items
@@ -55,7 +55,11 @@ def enrol_picture(
         ):
             sku, catalog = picture.enrol(made, sku, price), Catalog(Path(made))
             draft.name, draft.items = f"Lane, {date.today()}", _new_items(draft.blobs, catalog, sku, ())
-            draft.summary = Summary(skus=[sku], files={FILE: draft.blobs.put(catalog.file.read_bytes())})
+            draft.summary = Summary(
+                skus=[sku],
+                files={FILE: draft.blobs.put(catalog.file.read_bytes())},
+                catalog_revision=catalog.revision,
+            )
         with workspace.writing() as db:
             change_run(db, draft.id, state="done")
         return draft.id, sku
@@ -78,12 +82,9 @@ def _new_items(blobs: Blobs, catalog: Catalog, sku: str, before: Collection[str]
 def set_prices(workspace: Workspace, id: str, name: str, table: bytes) -> int:
     """Gives the number of SKUs that the table has priced."""
     with copy_of(workspace, id) as (folder, was):
-        (path := folder / "prices").write_bytes(table)
+        (path := named(folder / "prices", name)).write_bytes(table)
         before, catalog = (folder / FILE).read_bytes(), Catalog(folder)
-        try:
-            store_prices(catalog, prices := read_prices(path, catalog.index.skus))
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from error
+        store_prices(catalog, prices := read_prices(path, catalog.index.skus))
         if catalog.file.read_bytes() != before:
             with saving(workspace, id, catalog, was):
                 pass

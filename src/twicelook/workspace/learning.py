@@ -13,15 +13,15 @@ from twicelook.checkout.methods import AGENT
 from twicelook.core.errors import ConflictError, InputError
 from twicelook.workspace.catalog_use import stored_catalog
 from twicelook.workspace.history import as_seen
-from twicelook.workspace.items import files_in_use, get_item, insert_items, recount
+from twicelook.workspace.items import all_items, files_in_use, get_item, insert_items, recount
 from twicelook.workspace.jobs.catalogs import reference_item
 from twicelook.workspace.jobs.comparisons import MOST_METHODS, compare
-from twicelook.workspace.jobs.predictions import run_methods
-from twicelook.workspace.records import Settings, Summary
-from twicelook.workspace.runs import change_run, finished_run, get_run, get_summary, new_run, rename_run
+from twicelook.workspace.jobs.predictions import run_methods, to_count, with_catalog
+from twicelook.workspace.records import Item, Run, Settings, Summary
+from twicelook.workspace.runs import change_run, finished_run, get_run, get_summary, new_run
 from twicelook.workspace.schema import items
 from twicelook.workspace.store import Workspace
-from twicelook.workspace.training_images import training_images, write_labelled
+from twicelook.workspace.training_images import references_from, training_images, write_labelled
 from twicelook.workspace.uploads import keep_list
 
 
@@ -71,60 +71,107 @@ def remove_reference(workspace: Workspace, catalog: str, reference: int) -> None
 
 
 @contextmanager
-def copy_of(workspace: Workspace, id: str) -> Iterator[tuple[Path, str]]:
-    """The catalog in a folder of its own, and the hash of its file."""
+def copy_of(workspace: Workspace, id: str) -> Iterator[tuple[Path, Summary]]:
+    """The catalog in a folder of its own, and its summary of that moment."""
     summary, data = stored_catalog(workspace, id)
     with TemporaryDirectory(prefix="twicelook-") as folder:
         Path(folder, FILE).write_bytes(data)
-        yield Path(folder), summary.files[FILE]
+        yield Path(folder), summary
 
 
 @contextmanager
-def saving(workspace: Workspace, id: str, changed: Catalog, was: str) -> Iterator[Connection]:
+def saving(workspace: Workspace, id: str, changed: Catalog, was: Summary) -> Iterator[Connection]:
     """The catalog's new file and the changes to its items are one transaction."""
     blobs = workspace.blobs(id)
     sha = blobs.put(changed.file.read_bytes())
     with workspace.writing() as db:
         run, summary = get_run(db, id), get_summary(db, id)
-        if summary.files[FILE] != was:
+        if summary.files[FILE] != was.files[FILE]:
             raise ConflictError(f"Someone else has just changed {run.name}. Try again.")
-        summary.files[FILE], summary.skus = sha, changed.index.skus
+        summary.files[FILE], summary.skus, summary.catalog_revision = (
+            sha,
+            changed.index.skus,
+            changed.revision,
+        )
         change_run(db, id, summary=summary.model_dump(mode="json"))
         yield db
         recount(db, id)
-    blobs.path(was).unlink(missing_ok=True)
+    blobs.path(was.files[FILE]).unlink(missing_ok=True)
 
 
 def train_and_compare(
     workspace: Workspace, who: str, dataset: str, catalog: str, predictions: Sequence[str], train_on: str
 ) -> str:
-    """Queues a trained copy of the catalog, the agent with it, and a comparison, whose id it gives.
+    """Queues a trained copy of the catalog, the agent without and with training, and their comparison.
 
-    With no earlier ``predictions`` to compare with, the agent also runs with the catalog as it is.
+    The untrained agent is the baseline. Earlier ``predictions`` are scored beside them. Gives the comparison.
     """
     with workspace.reading() as db:
         base, labelled = finished_run(db, catalog, "catalog"), finished_run(db, train_on, "dataset")
-        finished_run(db, dataset, "dataset")
-        if any(get_run(db, id, "predictions").dataset != dataset for id in predictions):
-            raise InputError("Those predictions were made on another dataset.")
-        enrolled = get_summary(db, catalog)
-        images = training_images(db, labelled, enrolled.trained_on, hold_out=train_on == dataset)
+        images = list(all_items(db, finished_run(db, dataset, "dataset").id))
+        earlier = [get_run(db, id, "predictions") for id in dict.fromkeys(predictions)]
+    if any(each.dataset != dataset for each in earlier):
+        raise InputError("Those predictions were made on another dataset.")
+    with copy_of(workspace, catalog) as (folder, enrolled):
+        opened, data = Catalog(folder), (folder / FILE).read_bytes()
+        seen = {
+            *enrolled.trained_on,
+            *(each.id for each in images if references_from(workspace, opened, each)),
+        }
+        with workspace.reading() as db:
+            taught = training_images(db, labelled, seen, hold_out=train_on == dataset)
+            earlier = [each for each in earlier if not _is_repeated(db, each, enrolled)]
+        baselines = _queue_baselines(workspace, who, dataset, images, catalog, enrolled, opened)
+    # One picture may be in both datasets, or twice in one.
+    pictures = {each.content.pictures["original"] for each in taught}
+    seen |= {each.id for each in (*taught, *images) if each.content.pictures["original"] in pictures}
     with new_run(workspace, "catalog", who, base.uploaded or labelled.uploaded) as draft:
-        file = draft.blobs.put(workspace.blobs(catalog).get(enrolled.files[FILE]))
         draft.name = (
             f"{base.name.partition(', trained on ')[0]}, trained on {labelled.name} v{labelled.version}"
         )
-        draft.version = labelled.version
-        draft.summary = Summary(trained_on=sorted({*enrolled.trained_on, *(image.id for image in images)}))
+        draft.version, draft.summary = labelled.version, Summary(trained_on=sorted(seen))
         draft.settings = Settings(
             credit=base.settings.credit,
             licence=base.settings.licence,
             consent=base.settings.consent,
             train=True,
             train_on=train_on,
-            upload=keep_list({FILE: file}, draft.blobs),
+            upload=keep_list({FILE: draft.blobs.put(data)}, draft.blobs),
         )
-    before = list(predictions)[1 - MOST_METHODS :] or run_methods(workspace, who, dataset, [AGENT], catalog)
-    (after,) = run_methods(workspace, who, dataset, [AGENT], draft.id)
-    rename_run(workspace, after, f"{AGENT} after training")
-    return compare(workspace, who, dataset, [*before, after])
+    after = run_methods(workspace, who, dataset, [AGENT], draft.id, f"{AGENT} after training")
+    others = [each.id for each in earlier][len(baselines) + 1 - MOST_METHODS :]
+    return compare(workspace, who, dataset, [*baselines, *others, *after])
+
+
+def _is_repeated(db: Connection, run: Run, enrolled: Summary) -> bool:
+    """Whether it is the agent with this very catalog, and so would equal a baseline."""
+    return run.settings.method == AGENT and get_summary(db, run.id).files.get(FILE) == enrolled.files[FILE]
+
+
+def _queue_baselines(
+    workspace: Workspace,
+    who: str,
+    dataset: str,
+    images: Sequence[Item],
+    id: str,
+    enrolled: Summary,
+    copy: Catalog,
+) -> list[str]:
+    """The untrained agent and, if the catalog has been trained before, the agent with that training.
+
+    Each gets its catalog now, as the training does, so that a box which is added meanwhile reaches neither.
+    """
+
+    def queue(name: str, untrained: bool) -> str:
+        with new_run(workspace, "predictions", who, uploaded=False) as draft:
+            draft.name, draft.dataset, draft.items = name, dataset, to_count(images)
+            draft.settings = Settings(method=AGENT, catalog=id, untrained=untrained)
+            draft.summary = with_catalog(enrolled, draft.blobs.put(copy.file.read_bytes()))
+            draft.summary.warnings = []
+        return draft.id
+
+    if not (copy.training and copy.training.kept):
+        return [queue(f"untrained {AGENT}", untrained=False)]
+    before = queue(f"{AGENT} before this training", untrained=False)
+    copy.forget_training()
+    return [queue(f"untrained {AGENT}", untrained=True), before]

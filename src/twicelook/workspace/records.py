@@ -35,6 +35,8 @@ class Reading(BaseModel):
     """The stored list that holds the file of class names."""
     image_ids: Literal["id", "stem"] | None = None
     skip_unlabelled: bool = False
+    split: str | None = None
+    """Which of a folder's sets of labels to read: a file, a folder, or a word in the name of one."""
 
     @property
     def formats(self) -> list[str]:
@@ -52,6 +54,8 @@ class Settings(Provenance):
     method: str | None = None
     catalog: str | None = None
     train: bool = False
+    untrained: bool = False
+    """Whether predictions set aside what their catalog had learnt by training."""
     train_on: str | None = None
     """The dataset whose labels a catalog is trained on, at the run's version."""
     predictions: list[str] = []
@@ -107,6 +111,7 @@ class SentFile(BaseModel):
     name: str
     sha256: str = ""
     """Empty for a folder."""
+    format: str = ""
 
 
 class Summary(BaseModel):
@@ -118,12 +123,18 @@ class Summary(BaseModel):
     """The dataset's own ids for ``skus``, which a COCO result list refers to."""
     source: SentFile | None = None
     """What a dataset's labels, or another model's predictions, were read from."""
+    splits: list[str] = []
+    """Until an upload has been read: its sets of labels."""
     boxes: int = 0
     """How many labels a dataset came with."""
     labelled: bool = False
     trained: bool = False
     trained_on: list[int] = []
-    """The images of datasets that a catalog, or the catalog of these predictions, was trained on."""
+    """The images of datasets that a catalog, or the catalog of these predictions, has learnt from."""
+    catalog_revision: int | None = None
+    """Of a catalog, or of the copy of it that these predictions were made with."""
+    added: list[datetime] = []
+    """When each of a comparison's predictions was made or added."""
     record: dict[str, Any] = {}
     """A comparison's scores as ``eval --json`` gives them, a benchmark's JSON, or published alert scores."""
 
@@ -190,6 +201,8 @@ class Content(BaseModel):
     labels: list[Label] = []
     labelled: bool = False
     """In a dataset that came with no labels: whether a person has saved this image's, even if it has none."""
+    sideways: bool = False
+    """Whether its labels came in the frame of the picture before its EXIF rotation. They are kept upright."""
     image_id: str | None = None
     attributes: dict[str, Any] = {}
     counts: list[Count] = []

@@ -7,13 +7,28 @@ from pathlib import Path, PureWindowsPath
 
 from sqlalchemy import Connection
 
+from twicelook.checkout.catalog import Catalog
+from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded, write_atomically
 from twicelook.datasets.folders import PICTURE_SUFFIXES
+from twicelook.datasets.labelled import corners_of
 from twicelook.workspace.labels import corrected_images, images_at, is_labelled
 from twicelook.workspace.records import Item, Run
 from twicelook.workspace.runs import get_summary
 from twicelook.workspace.store import Workspace
+
+
+def references_from(workspace: Workspace, catalog: Catalog, image: Item) -> list[str]:
+    """The sources of the catalog's references that were taken from a dataset's image."""
+    content = image.content
+    found = catalog.taken_from(Origin(file=content.pictures["original"], pixels=""))
+    # The names only spare us the reading of every picture. The hashes decide.
+    stem = PureWindowsPath(image.name).stem
+    if content.labels and any(stem in source for source in catalog.unrecorded.values()):
+        labels = ((each.sku, corners_of(each.bbox, content.width, content.height)) for each in content.labels)
+        found += catalog.enrolled_from(workspace.blobs(image.run).get(content.pictures["original"]), labels)
+    return found
 
 
 def training_images(db: Connection, dataset: Run, learnt: Collection[int], hold_out: bool) -> list[Item]:
@@ -30,6 +45,11 @@ def training_images(db: Connection, dataset: Run, learnt: Collection[int], hold_
             (each.id for each in images if each.id not in seen), key=lambda id: id not in corrected
         )
         held = set(unseen[-max(1, len(images) // 3) :])
+        if images and not any(each.content.labels for each in images if each.id in held):
+            raise InputError(
+                f"The catalog has learnt from every labelled image of {dataset.name}, so none is left for a "
+                "fair comparison. Label more images, or compare on another dataset."
+            )
         images = [each for each in images if each.id not in held]
     if not any(each.content.labels for each in images):
         raise InputError(

@@ -123,10 +123,13 @@ def kept_list(listed: str | None, blobs: Blobs) -> Files:
     return files
 
 
+def within_folder(files: Files) -> Files:
+    """By their names within the folder that the user chose."""
+    top = top_folder(files)
+    return {name.removeprefix(f"{top}/"): sha for name, sha in files.items()}
+
+
 def lay_out_upload(listed: str | None, blobs: Blobs) -> tuple[Path, Files]:
     """The folder that the user chose, as it was on their machine, and its files by their names within it."""
     files = kept_list(listed, blobs)
-    top = top_folder(files)
-    return blobs.lay_out(files, "upload") / top, {
-        name.removeprefix(f"{top}/"): sha for name, sha in files.items()
-    }
+    return blobs.lay_out(files, "upload") / top_folder(files), within_folder(files)

@@ -6,6 +6,7 @@ from twicelook.core.files import as_text
 FIELDS = {
     "format": "Format",
     "names": "Class names",
+    "split": "Split",
     "image_ids": "Image ids",
     "skip_unlabelled": "Pass over other pictures",
     "columns": "Columns",

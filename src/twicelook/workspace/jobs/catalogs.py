@@ -12,7 +12,7 @@ from twicelook.media import encode_png
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem
 from twicelook.workspace.jobs.job import Job, Prepared
-from twicelook.workspace.labels import images_at
+from twicelook.workspace.labels import images_at, is_labelled
 from twicelook.workspace.records import Content, Run, State, Summary
 from twicelook.workspace.runs import change_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
@@ -67,6 +67,7 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         skus=index.skus,
         trained=catalog.training is not None,
         trained_on=trained_on,
+        catalog_revision=catalog.revision,
         files={FILE: blobs.put(catalog.file.read_bytes())},
     )
 
@@ -77,7 +78,8 @@ def _train(workspace: Workspace, run: Run, folder: Path, images: set[int], progr
     if run.settings.train_on:
         with workspace.reading() as db:
             everything = images_at(db, get_run(db, run.settings.train_on, "dataset").id, run.version)
-        chosen = [image for image in everything if image.id in images]
+            summary = get_summary(db, run.settings.train_on)
+        chosen = [image for image in everything if image.id in images and is_labelled(image, summary)]
         labels = write_labelled(workspace, chosen, workspace.blobs(run.id).scratch / "upload" / "labelled")
     training = train(folder, dataset=labels, progress=progress)
     return training.warnings + [NO_GAIN] * (not training.kept)

@@ -1,8 +1,8 @@
 """Methods scored against one version of a dataset. It keeps what it was scored on, and never changes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,6 @@ from twicelook.workspace.jobs.catalogs import NO_GAIN
 from twicelook.workspace.jobs.job import Job, Prepared
 from twicelook.workspace.label_doubts import LABEL_SUSPECT, is_new_doubt
 from twicelook.workspace.records import Content, Item, Run, SentFile, State, Summary
-from twicelook.workspace.redaction import without_user_paths
 from twicelook.workspace.runs import finished_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
 
@@ -35,8 +34,13 @@ def compare(workspace: Workspace, who: str, dataset: str, predictions: Sequence[
         methods = [get_run(db, id, "predictions") for id in dict.fromkeys(predictions)]
     if not 1 <= len(methods) <= MOST_METHODS or any(each.dataset != dataset for each in methods):
         raise InputError(f"Choose 1 to {MOST_METHODS} sets of predictions that were made on this dataset.")
+    oldest_first = {
+        name: iter(sorted((each for each in methods if each.name == name), key=lambda each: each.created))
+        for name in {each.name for each in methods}
+    }
+    methods = [next(oldest_first[each.name]) for each in methods]
     with new_run(workspace, "comparison", who, uploaded=False) as draft:
-        names = [each.name for each in methods]
+        names = _distinct_names(methods)
         draft.name = " against ".join(names) if len(names) < 3 else f"{len(names)} methods"
         draft.dataset, draft.version, draft.settings.predictions = (
             dataset,
@@ -44,6 +48,15 @@ def compare(workspace: Workspace, who: str, dataset: str, predictions: Sequence[
             [each.id for each in methods],
         )
     return draft.id
+
+
+def _distinct_names(methods: Sequence[Run]) -> list[str]:
+    """Of runs that share a name, each after the first gets a number."""
+    given, names = {each.name for each in methods}, list[str]()
+    for name in (each.name for each in methods):
+        numbered = (f"{name} ({number})" for number in count(2))
+        names.append(next(n for n in numbered if n not in {*given, *names}) if name in names else name)
+    return names
 
 
 def prepare(workspace: Workspace, run: Run) -> Prepared:
@@ -55,11 +68,8 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         summaries = [get_summary(db, method.id) for method in methods]
         by_image = [{item.source: item for item in all_items(db, method.id)} for method in methods]
     images, notes = _scored_images(labels, {id for summary in summaries for id in summary.trained_on})
-    notes += [
-        f"{run.name}: {NO_GAIN}"
-        for run, own in zip(methods, summaries, strict=True)
-        if NO_GAIN in own.warnings
-    ]
+    for name, summary in zip(_distinct_names(methods), summaries, strict=True):
+        notes += [f"{name}: {each}" if each == NO_GAIN else each for each in summary.warnings]
     answers = [[own[image.id] for image in images] for own in by_image]
     scores = _evaluated(labels, images, methods, summaries, answers, notes)
     write_report(scores, blobs.scratch / "report.json", _pictures(workspace, images))
@@ -76,7 +86,8 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         NewItem(image.name, state, pending=False, source=image.id, tags=sorted(tags))
         for image, state, tags in zip(images, states, _tags(scores, contents), strict=True)
     ]
-    return found_items, Summary(files=kept, record=scores.model_dump(mode="json"), warnings=scores.warnings)
+    record, added = scores.model_dump(mode="json"), [method.created for method in methods]
+    return found_items, Summary(files=kept, record=record, warnings=scores.warnings, added=added)
 
 
 def _scored_images(labels: CocoExport, trained_on: set[int]) -> tuple[list[Item], list[str]]:
@@ -90,10 +101,10 @@ def _scored_images(labels: CocoExport, trained_on: set[int]) -> tuple[list[Item]
         )
     unseen = [image for image in images if image.id not in trained_on]
     if not any(image.content.labels for image in unseen):
-        return images, [*notes, "A method was trained on these very images, so its scores flatter it."]
+        return images, [*notes, "A method has learnt from these very images, so its scores flatter it."]
     if seen := len(images) - len(unseen):
         notes.append(
-            f"A method was trained on {seen:,} of the images, so only the other {len(unseen):,} were scored."
+            f"A method has learnt from {seen:,} of the images, so only the other {len(unseen):,} were scored."
         )
     return unseen, notes
 
@@ -110,11 +121,8 @@ def _evaluated(
     sent = labels.summary.source if labels.version == 1 else None
     sent = sent or SentFile(name=f"{labels.name}, version {labels.version}")
     sources = [Source("truth", Path(sent.name), [], uploaded=sent.sha256)]
-    seen: Counter[str] = Counter()
     documents = {}
-    for method, summary, own in zip(methods, summaries, answers, strict=True):
-        seen[method.name] += 1
-        name = method.name + f" ({seen[method.name]})" * (seen[method.name] > 1)
+    for name, method, summary, own in zip(_distinct_names(methods), methods, summaries, answers, strict=True):
         counts = [item.content.counts[0] for item in own]
         found = Detections(method=name, catalog_revision=None, skus=[], images=counts)
         documents[name] = summary.source.name if summary.source else name, _as_scored(found, method)
@@ -122,7 +130,7 @@ def _evaluated(
             sources.append(
                 Source("predictions", Path(summary.source.name), [], uploaded=summary.source.sha256)
             )
-    truth, documents = without_user_paths([labels.boxes_of(images), documents])
+    truth = labels.boxes_of(images)
     # Scoring goes in the order of the ids, and its tables must be in the order of ``images``.
     places = {image["id"]: at for at, image in enumerate(truth["images"])}
     for records, field in ((truth["images"], "id"), (truth["annotations"], "image_id")):
@@ -132,6 +140,7 @@ def _evaluated(
         replace(coco_in_memory(sent.name, truth), notes=notes),
         {name: coco_in_memory(*each) for name, each in documents.items()},
     )
+    scores.warnings = list(dict.fromkeys(scores.warnings))  # some were given when the predictions were read
     scores.evidence = replace(scores.evidence, sources=sources)
     return scores
 
@@ -139,7 +148,7 @@ def _evaluated(
 def _as_scored(found: Detections, method: Run) -> dict[str, object]:
     """An outside model with no steps has no conduct to report, and with no flags has asked for no review."""
     document = found.coco()
-    for image in document["images"] if not any(count.steps for count in found.images) else []:
+    for image in document["images"] if not any(each.steps for each in found.images) else []:
         for key in ("steps", "cpu_seconds", *["review"] * (not method.verdicts.get("review"))):
             del image[key]
     return document
@@ -205,11 +214,11 @@ def _tags(scores: Evaluation, contents: Sequence[Content]) -> list[set[str]]:
         for row in np.flatnonzero((table.truth_kind != Kind.RIGHT) & (table.truth_kind != Kind.UNCOUNTED)):
             tags[truth.image[row]].add(f"{number}:error:{joined.skus[truth.sku[row]]}")
         for own, content in zip(tags, contents, strict=True):
-            count = content.counts[number]
-            own.add(f"{number}:route:{' > '.join(step.tool for step in count.steps) or 'none'}")
+            answer = content.counts[number]
+            own.add(f"{number}:route:{' > '.join(step.tool for step in answer.steps) or 'none'}")
             own.update(
                 tag
-                for reason in count.reasons
+                for reason in answer.reasons
                 for tag in (f"{number}:review", f"{number}:reason:{reason.code}")
             )
     return tags

@@ -8,7 +8,7 @@ import numpy as np
 
 from twicelook.api.checkout.sources import holds_labels
 from twicelook.batch import Failure
-from twicelook.core.errors import ImageError, InputError
+from twicelook.core.errors import Advice, ImageError, InputError
 from twicelook.core.files import as_text
 from twicelook.core.tables import read_bytes
 from twicelook.datasets.dataset import MAX_COORDINATE, Dataset, Image, some
@@ -21,7 +21,7 @@ from twicelook.reports.evaluation.inputs import sha256
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem
 from twicelook.workspace.jobs.job import THUMB, VIEW, Job, Prepared, keep_jpeg
-from twicelook.workspace.label_reading import names_file, with_names
+from twicelook.workspace.label_reading import chosen_part, label_sets, names_file, with_names
 from twicelook.workspace.records import (
     Content,
     Item,
@@ -36,7 +36,15 @@ from twicelook.workspace.records import (
 )
 from twicelook.workspace.runs import new_run
 from twicelook.workspace.store import Workspace
-from twicelook.workspace.uploads import Upload, keep_list, kept_list, lay_out_upload, take_in, top_folder
+from twicelook.workspace.uploads import (
+    Upload,
+    keep_list,
+    kept_list,
+    lay_out_upload,
+    take_in,
+    top_folder,
+    within_folder,
+)
 
 _LABEL_FILES = ".json", ".xml", ".yaml", ".yml", ".csv", ".tsv"
 
@@ -55,6 +63,7 @@ def add_dataset(
         draft.name = name or top_folder(files)
         draft.settings = Settings(**provenance.model_dump(), upload=keep_list(files, draft.blobs))
         draft.settings.reading = with_names(reading, names, draft.blobs)
+        draft.summary.splits = label_sets(within_folder(files))
     return draft.id
 
 
@@ -63,15 +72,21 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
     folder, files = lay_out_upload(run.settings.upload, blobs)
     # Labels can name any path. Only what was uploaded is ever taken.
     sent = {(folder / name).resolve(): sha for name, sha in files.items()}
+    part = chosen_part(folder, files, run.settings.reading.split)
     found, summary = read_images(
-        folder,
+        part,
         None,
         blobs,
         lambda path: sent.get(path.resolve()),
         lambda path: path.resolve() in sent,
         run.settings.reading.formats,
         names_file(run.settings.reading, blobs),
+        folder,
     )
+    if part != folder:
+        summary.warnings.append(f"Of the folder's labels, {part.relative_to(folder).as_posix()} was read.")
+    if archives := [name for name in files if name.lower().endswith(".zip")]:
+        summary.warnings.append(f"A zip inside a folder is not unpacked: {some(archives)}.")
     if summary.source and not summary.source.sha256:
         summary.source.name = top_folder(kept_list(run.settings.upload, blobs)) or run.name
     return found, summary
@@ -85,13 +100,14 @@ def read_images(
     allowed: Callable[[Path], bool] = lambda _: True,
     formats: Sequence[str] = (),
     names: Path | None = None,
+    around: Path | None = None,
 ) -> Prepared:
-    """``keep`` stores a picture and gives its hash."""
-    if path.is_dir() and not (holds_labels(path) or files_under(path, _LABEL_FILES)):
+    """``keep`` stores a picture and gives its hash. ``around`` is the last place to look for pictures."""
+    if around in (None, path) and _has_only_pictures(path):
         images = [
             Image(file.relative_to(path).as_posix(), path=file) for file in files_under(path, IMAGE_SUFFIXES)
         ]
-        labels, summary = [list[Label]() for _ in images], Summary()
+        labels, summary, sideways = [list[Label]() for _ in images], Summary(), [False] * len(images)
     else:
         dataset = read_dataset(path, formats, is_truth=True)
         if not all(map(allowed, dataset.files)):
@@ -99,20 +115,22 @@ def read_images(
         if names and has_bare_numbers(dataset):
             dataset = named(dataset, names)
         joined = join(dataset, {}, images=pictures)
-        if not any(image.path for image in joined.images) and path.is_dir():
-            joined = join(dataset, {}, images=path)
+        if not any(image.path for image in joined.images) and (around or path).is_dir():
+            joined = join(dataset, {}, images=around or path)
         if dataset.scored and not any(image.path for image in joined.images):
             raise InputError(
-                f"{path.name} holds predictions. Add them on their dataset's page, or with --dataset."
+                f"{path.name} holds predictions. Add them on their dataset's page.",
+                Advice("Or name the dataset with {dataset}."),
             )
         images, summary = list(joined.images), _summary(dataset, joined, blobs)
-        labels = _labels(dataset, joined, summary.warnings)
+        labels, sideways = _labels(dataset, joined, summary.warnings), _sideways(dataset, joined)
     found = []
-    for image, own in zip(images, labels, strict=True):
+    for image, own, turned in zip(images, labels, sideways, strict=True):
         if image.path and (sha := keep(image.path)):
             content = Content(
                 pictures={"original": sha},
                 labels=own,
+                sideways=turned,
                 image_id=image.id,
                 attributes=dict(image.attributes),
                 width=round(image.width),
@@ -128,9 +146,18 @@ def read_images(
     return found, summary
 
 
+def _has_only_pictures(path: Path) -> bool:
+    """A text file is a label if it is named after a picture beside it, as labelImg saves them."""
+    if not path.is_dir() or holds_labels(path) or files_under(path, _LABEL_FILES):
+        return False
+    texts = {file.with_suffix("") for file in files_under(path, [".txt"])}
+    return not any(file.with_suffix("") in texts for file in files_under(path, IMAGE_SUFFIXES))
+
+
 def sent_file(dataset: Dataset) -> SentFile:
     alone = list(dataset.files) == [dataset.path]
-    return SentFile(name=as_text(dataset.path.name), sha256=sha256(read_bytes(dataset.path)) if alone else "")
+    digest = sha256(read_bytes(dataset.path)) if alone else ""
+    return SentFile(name=as_text(dataset.path.name), sha256=digest, format=dataset.format)
 
 
 def _summary(dataset: Dataset, joined: Joined, blobs: Blobs) -> Summary:
@@ -145,6 +172,12 @@ def _summary(dataset: Dataset, joined: Joined, blobs: Blobs) -> Summary:
         boxes=len(joined.truth),
         labelled=len(joined.truth) > 0,
     )
+
+
+def _sideways(dataset: Dataset, joined: Joined) -> list[bool]:
+    """For each image, whether joining has swapped the width and the height that its labels state."""
+    stated = {(image.id, image.name): image.width for image in dataset.images if image.height}
+    return [stated.get((image.id, image.name), 0) not in (0, image.width) for image in joined.images]
 
 
 def _labels(dataset: Dataset, joined: Joined, warnings: list[str]) -> list[list[Label]]:

@@ -8,17 +8,16 @@ from pathlib import Path
 
 from twicelook.batch import Failure
 from twicelook.checkout.catalog import FILE
-from twicelook.checkout.counter import ProductCounter
+from twicelook.checkout.counter import ProductCounter, as_overlap
 from twicelook.checkout.methods import AGENT, TOOLS
 from twicelook.checkout.methods.python_function import installed
 from twicelook.checkout.records import Count, Detections, Product, ReviewReason
 from twicelook.core.arrays import resize
 from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import write_atomically
-from twicelook.datasets.coco import coco_in_memory
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.formats import read_dataset
-from twicelook.datasets.join import join
+from twicelook.datasets.join import Joined, join
 from twicelook.datasets.name_matching import ImageFinder
 from twicelook.media import decode_image
 from twicelook.workspace.catalog_use import check_catalog, stored_catalog
@@ -27,11 +26,12 @@ from twicelook.workspace.items import NewItem, all_items, get_item
 from twicelook.workspace.jobs.catalogs import NO_GAIN, keep_cutout
 from twicelook.workspace.jobs.datasets import sent_file
 from twicelook.workspace.jobs.job import Job, Prepared
-from twicelook.workspace.label_reading import names_file, with_names
+from twicelook.workspace.label_reading import chosen_part, label_sets, names_file, with_names
 from twicelook.workspace.records import Content, Item, Reading, Run, State, Summary
 from twicelook.workspace.runs import finished_run, get_run, get_summary, list_runs, new_run
 from twicelook.workspace.store import Workspace
-from twicelook.workspace.uploads import Upload, keep_list, lay_out_upload, take_in, top_folder
+from twicelook.workspace.training_images import references_from
+from twicelook.workspace.uploads import Upload, keep_list, lay_out_upload, take_in, top_folder, within_folder
 
 
 def method_names() -> list[str]:
@@ -40,7 +40,7 @@ def method_names() -> list[str]:
 
 
 def run_methods(
-    workspace: Workspace, who: str, dataset: str, methods: Sequence[str], catalog: str | None
+    workspace: Workspace, who: str, dataset: str, methods: Sequence[str], catalog: str | None, name: str = ""
 ) -> list[str]:
     """A run for each, or none if any of them cannot be run."""
     if not set(methods) <= set(method_names()):
@@ -51,7 +51,8 @@ def run_methods(
     made = []
     for method in dict.fromkeys(methods):
         with new_run(workspace, "predictions", who, uploaded=False) as draft:
-            draft.name, draft.dataset = method, dataset
+            draft.name = f"{method}, {name}" if name and len(set(methods)) > 1 else name or method
+            draft.dataset = dataset
             draft.settings.method, draft.settings.catalog = method, catalog
         made.append(draft.id)
     return made
@@ -74,6 +75,7 @@ def add_predictions(
         draft.name, draft.dataset = name or top_folder(files) or Path(next(iter(files))).stem, dataset
         draft.settings.upload = keep_list(files, draft.blobs)
         draft.settings.reading = with_names(reading, names, draft.blobs)
+        draft.summary.splits = label_sets(within_folder(files))
     return draft.id
 
 
@@ -83,10 +85,11 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         labels = CocoExport(workspace, db, dataset.id)
     if run.settings.upload:
         return _read(workspace, run, labels)
-    images = labels.images
-    return [NewItem(image.name, State(), source=image.id) for image in images], copy_of_catalog(
-        workspace, run
-    )
+    return to_count(labels.images), copy_of_catalog(workspace, run)
+
+
+def to_count(images: Sequence[Item]) -> list[NewItem]:
+    return [NewItem(image.name, State(), source=image.id) for image in images]
 
 
 def copy_of_catalog(workspace: Workspace, run: Run) -> Summary:
@@ -96,11 +99,17 @@ def copy_of_catalog(workspace: Workspace, run: Run) -> Summary:
     with workspace.reading() as db:
         check_catalog(db, [run.settings.method], run.settings.catalog)
     enrolled, data = stored_catalog(workspace, run.settings.catalog)
+    return with_catalog(enrolled, workspace.blobs(run.id).put(data))
+
+
+def with_catalog(enrolled: Summary, copy: str) -> Summary:
+    """The summary of a run that counts with the stored ``copy`` of a catalog."""
     return Summary(
         warnings=[NO_GAIN] * (NO_GAIN in enrolled.warnings),
-        files={FILE: workspace.blobs(run.id).put(data)},
+        files={FILE: copy},
         skus=enrolled.skus,
         trained_on=enrolled.trained_on,
+        catalog_revision=enrolled.catalog_revision,
     )
 
 
@@ -128,6 +137,8 @@ def count_item(workspace: Workspace, run: Run, item: Item) -> State:
     # Labels may have been drawn on a picture of another size, and are the frame that everything is in.
     state = _counted(counter.count(resize(pixels, image.content.width, image.content.height), item.name))
     if catalog := counter.catalog:
+        (count,), own = state.content.counts, map(as_overlap, references_from(workspace, catalog, image))
+        count.overlaps = list(dict.fromkeys([*own, *count.overlaps]))
         for name in {product.reference for product in state.content.counts[0].products if product.reference}:
             sha = keep_cutout(workspace.blobs(run.id), catalog, catalog.index.sources.index(name))
             state.content.pictures[f"reference {name}"] = sha
@@ -149,23 +160,34 @@ def failed(item: Item, failure: Failure) -> State:
 
 
 def _read(workspace: Workspace, run: Run, labels: CocoExport) -> Prepared:
-    images = labels.images
-    folder, files = lay_out_upload(run.settings.upload, workspace.blobs(run.id))
-    path = folder / next(iter(files)) if len(files) == 1 else folder
-    truth, theirs = (
-        coco_in_memory(labels.name, labels.boxes_of(images)),
-        read_dataset(path, run.settings.reading.formats),
-    )
+    blobs, reading = workspace.blobs(run.id), run.settings.reading
+    folder, files = lay_out_upload(run.settings.upload, blobs)
+    path = folder / next(iter(files)) if len(files) == 1 else chosen_part(folder, files, reading.split)
+    theirs = read_dataset(path, reading.formats)
     if not all(file.resolve().is_relative_to(folder.resolve()) for file in theirs.files):
         raise InputError("The predictions point at files that were not uploaded with them.")
-    reading = run.settings.reading
     joined = join(
-        truth,
+        labels.as_sent(),
         {run.name: theirs},
-        names=names_file(reading, workspace.blobs(run.id)),
+        names=names_file(reading, blobs),
         image_ids=reading.image_ids,
         extra_images="skip" if reading.skip_unlabelled else "check",
     )
+    counts = _counts(joined)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        finder = ImageFinder(joined.images)
+        for own in Detections.from_coco(json.loads(theirs.path.read_bytes())).images:
+            if (place := finder.find(Image(own.file_name), run.name)) is not None:
+                counts[place] = _with_details(counts[place], own)
+    states = {count.file_name: _counted(count) for count in counts}
+    _show_references(workspace, run, list(states.values()))
+    found = [NewItem(each.name, states[each.name], pending=False, source=each.id) for each in labels.images]
+    source = sent_file(theirs)
+    source.name = source.name if source.sha256 else run.name
+    return found, Summary(warnings=list(joined.notes), source=source)
+
+
+def _counts(joined: Joined) -> list[Count]:
     (method,) = joined.methods
     counts = [
         Count(file_name=image.label, width=round(image.width), height=round(image.height))
@@ -177,18 +199,17 @@ def _read(workspace: Workspace, run: Run, labels: CocoExport) -> Prepared:
         counts[at].products.append(Product(sku=joined.skus[sku], score=score, bbox=box.tolist()))
     for at in [] if method.review is None else method.review.nonzero()[0]:
         counts[at].reasons = [ReviewReason(code="flagged", message="The method asks for a review.")]
-    # A result of `twicelook detect` has more to tell: outlines, references and steps.
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        finder = ImageFinder(joined.images)
-        for own in Detections.from_coco(json.loads(path.read_bytes())).images:
-            if (place := finder.find(Image(own.file_name), run.name)) is not None:
-                counts[place] = own.model_copy(update={"file_name": counts[place].file_name})
-    states = {count.file_name: _counted(count) for count in counts}
-    _show_references(workspace, run, list(states.values()))
-    found = [NewItem(image.name, states[image.name], pending=False, source=image.id) for image in images]
-    source = sent_file(theirs)
-    source.name = source.name if source.sha256 else run.name
-    return found, Summary(warnings=list(joined.notes), source=source)
+    return counts
+
+
+def _with_details(joined: Count, own: Count) -> Count:
+    """A result of ``detect`` also has outlines, references and steps. What is scored stays as joined."""
+    products = [
+        theirs.model_copy(update={"sku": ours.sku}) if theirs.bbox == ours.bbox else ours
+        for ours, theirs in zip(joined.products, own.products, strict=True)
+    ]
+    frame = joined.model_dump(include={"file_name", "width", "height"})
+    return own.model_copy(update=frame | {"products": products})
 
 
 def _show_references(workspace: Workspace, run: Run, states: list[State]) -> None:

@@ -1,0 +1,121 @@
+"""What a catalog has learnt from is never taken for a fair test of it."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from twicelook.checkout.catalog import FILE, Catalog
+from twicelook.checkout.records import Training
+from twicelook.core.errors import InputError
+from twicelook.datasets.labelled import read_labelled
+from twicelook.workspace.catalog_use import catalogs_used, stored_catalog
+from twicelook.workspace.jobs import catalogs
+from twicelook.workspace.jobs.predictions import run_methods
+from twicelook.workspace.learning import add_reference, train_and_compare
+from twicelook.workspace.records import Label
+from twicelook.workspace.runs import get_run, get_summary, list_runs
+
+
+@pytest.fixture
+def taught(monkeypatch):
+    """The pictures that training was given. The trainer is a mock that finds no better model."""
+    taught = []
+
+    def train(folder, dataset, progress):
+        taught.extend(read_labelled(dataset, None, []))
+        return SimpleNamespace(warnings=[], kept=False)
+
+    monkeypatch.setattr(catalogs, "train", train)
+    return taught
+
+
+@pytest.fixture
+def dataset(site, shop, files_of):
+    return site.dataset(files_of(shop / "baskets"))
+
+
+def uses(site, id):
+    found = site.read(catalogs_used, site.read(get_run, id))
+    return [([run.name for run in runs], fit.catalog.name, fit.untrained, fit.changed) for runs, fit in found]
+
+
+@pytest.mark.parametrize("recorded", [True, False], ids=["now", "by 0.2.0"])
+def test_a_picture_that_gave_a_box_is_warned_of_and_never_held_out(
+    site, shop, dataset, taught, tmp_path, recorded
+):
+    catalog, (*_, fair, last) = site.catalog(shop / "catalog" / FILE), site.items(dataset)
+    add_reference(site.workspace, catalog, last.id, 0, None)
+    if not recorded:
+        (tmp_path / FILE).write_bytes(stored_catalog(site.workspace, catalog)[1])
+        with closing(sqlite3.connect(tmp_path / FILE)) as db:
+            db.execute("drop table origins")
+        catalog = site.catalog(tmp_path / FILE)
+    (counted,) = run_methods(site.workspace, "kim", dataset, ["foreground"], catalog, "plain")
+    warnings = site.comparison(dataset, site.done(counted)).warnings
+    assert any(
+        each.startswith("plain: 1 of 4 test images overlap") and last.name in each for each in warnings
+    )
+
+    train_and_compare(site.workspace, "kim", dataset, catalog, [], dataset)
+    trained = site.done(site.read(list_runs, "catalog")[0].id)
+    kept_back = [
+        each for each in site.items(dataset) if each.id not in site.read(get_summary, trained).trained_on
+    ]
+    assert kept_back == [fair]
+    assert last.name in [each.name for each in taught] and fair.name not in [each.name for each in taught]
+
+
+def test_training_gets_the_corrections_and_its_baseline_is_the_untrained_agent(site, shop, dataset, taught):
+    *_, held, corrected = site.items(dataset)
+    site.correct(corrected, [Label(sku="Lime", bbox=(0, 0, 400, 300))])
+    catalog, outside = site.catalog(shop / "catalog" / FILE), site.predictions(dataset, {"old.json": []})
+    comparison = train_and_compare(site.workspace, "kim", dataset, catalog, [outside], dataset)
+    add_reference(site.workspace, catalog, held.id, 0, None)  # while the jobs wait
+    for run in reversed(site.read(list_runs)[:4]):
+        site.done(run.id)
+    assert (taught[-1].name, taught[-1].products) == (corrected.name, (("Lime", (0, 0, 0.5, 0.5)),))
+    assert [each.name for each in site.items(comparison)] == [held.name]
+    summary = site.read(get_summary, comparison)
+    before, old, after = summary.record["methods"]
+    assert [each["name"] for each in (before, old, after)] == [
+        "untrained agent",
+        "old",
+        "agent after training",
+    ]
+    assert before["conduct"]["seen_images"] == 0 and before["ap"] == after["ap"]
+    assert f"agent after training: {catalogs.NO_GAIN}" in summary.warnings
+    assert uses(site, comparison) == [
+        (["untrained agent"], "shop", False, True),
+        (["agent after training"], "shop, trained on baskets v2", False, False),
+    ]
+
+
+def test_a_trained_catalog_is_also_compared_without_its_training(site, shop, dataset, tmp_path):
+    folder = shutil.copytree(shop / "catalog", tmp_path / "trained")
+    fields = {"seed": 0, "steps": 1, "simulated_baskets": 1, "loss": 0, "seconds": 0, "device": "cpu"}
+    record = Training(model="head", skus=[], labelled_pictures=[], references=["Mint/2.jpg"], **fields)
+    Catalog(folder).keep_trained(record, bytes(8), b"", [])
+    comparison = train_and_compare(site.workspace, "kim", dataset, site.catalog(folder / FILE), [], dataset)
+    found = {}
+    for id in site.read(get_run, comparison).settings.predictions[:2]:
+        (tmp_path / FILE).write_bytes(site.workspace.blobs(id).get(site.read(get_summary, id).files[FILE]))
+        copy = Catalog(tmp_path)
+        found[site.read(get_run, id).name] = copy.shop_head is not None, "Mint/2.jpg" in copy.index.sources
+    assert list(found.items()) == [
+        ("untrained agent", (False, False)),
+        ("agent before this training", (True, True)),
+    ]
+
+
+def test_training_is_refused_if_no_picture_is_left_to_compare_on(site, shop, files_of):
+    truth = json.loads((shop / "baskets/truth.json").read_text())
+    dataset = site.dataset({"truth.json": truth} | dict([*files_of(shop / "baskets").items()][:1]))
+    catalog = site.catalog(shop / "catalog" / FILE)
+    add_reference(site.workspace, catalog, site.items(dataset)[0].id, 0, None)
+    with pytest.raises(InputError, match="none is left for a fair comparison"):
+        train_and_compare(site.workspace, "kim", dataset, catalog, [], dataset)
+    assert not any(run.active for run in site.read(list_runs))

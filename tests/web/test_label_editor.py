@@ -20,7 +20,7 @@ def api(serving, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pictures(packshot):
-    return dict.fromkeys(("a.jpg", "b.jpg", "c.jpg"), encode_jpeg(shrink(packshot(), SIDE)))
+    return {f"{name}.jpg": encode_jpeg(shrink(packshot(flavour=name), SIDE)) for name in "abc"}
 
 
 @pytest.fixture(scope="module")
@@ -193,3 +193,35 @@ def test_a_corrected_box_joins_the_catalog_and_the_labels_go_to_training(api, br
     expect(page.locator("#toast")).to_contain_text("was removed")
     assert "Bottle" not in skus() and len(api.items(catalog)) == catalog["total"]
     page.close()
+
+
+def test_a_split_is_chosen_and_predictions_are_named_and_compared_from_the_oldest(api, page, packshot):
+    box, files = {"image_id": 1, "category_id": 1, "bbox": [20, 20, 100, 100]}, {}
+    for split in ("train", "valid", "test"):
+        listed = {
+            "images": [{"id": 1, "file_name": f"{split}.jpg"}],
+            "categories": [{"id": 1, "name": "Mint"}],
+        }
+        files[f"Shop/{split}/_annotations.coco.json"] = json.dumps(listed | {"annotations": [box]})
+        files[f"Shop/{split}/{split}.jpg"] = encode_jpeg(packshot()[::4, ::4])
+    run = api.finished(api.upload("datasets", files), "failed")
+    page.goto(address := f"{api.address}/runs/{run['id']}")
+    page.get_by_label("several sets of labels").select_option("valid/_annotations.coco.json")
+    page.get_by_role("button", name="Read this one").click()
+    expect(page.locator(".shot b")).to_have_text(["valid.jpg"])
+
+    for found in ([], [box | {"score": 0.9}]):
+        page.goto(address)
+        page.get_by_text("Add another model's predictions", exact=True).click()
+        page.get_by_placeholder("The file's own").fill("nightly")
+        file = {"name": "out.json", "mimeType": "application/json", "buffer": json.dumps(found).encode()}
+        page.get_by_label("Choose files").set_input_files(file)
+        expect(page.locator("h1")).to_have_text("nightly")
+    page.goto(address)
+    expect(page.locator("[data-active]")).to_have_count(0)
+    for tick in page.get_by_label("Compare nightly").all():
+        tick.check()
+    page.get_by_role("button", name="Compare the ticked ones").click()
+    expect(page.locator("#scores tbody tr > td:nth-of-type(3) a")).to_have_text(["0.000", "1.000"])
+    expect(page.locator("h1")).to_have_text("nightly against nightly (2)")
+    expect(page.locator("#scores time")).to_have_count(2)

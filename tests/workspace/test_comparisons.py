@@ -33,11 +33,12 @@ class Shot:
         ]
         self.guesses = [
             (
-                sku if chance.random() < 0.8 else 0,
+                sku if chance.random() < 0.9 else 0,
                 [side + chance.randint(0, 6) for side in box],
                 chance.random(),
             )
             for sku, box, _ in self.labels
+            if sku < 2
         ]
 
     def size(self, upright):
@@ -113,8 +114,8 @@ def voc(shots, which, upright):
 
 
 def ultralytics(shots, which, upright):
-    """It counts classes from 1. With the last class never predicted, every number also fits from 0."""
-    return {"model.json": [each for each in results(shots, which, upright) if each["category_id"] < 3]}
+    """It counts classes from 1. The last class is never guessed, so every number also fits from 0."""
+    return {"model.json": results(shots, which, upright)}
 
 
 def saved(folder, files):
@@ -158,7 +159,7 @@ def test_outside_predictions_score_as_in_eval(
     (scored,) = site.comparison(dataset, site.predictions(dataset, theirs)).record["methods"]
     assert figures(scored) == figures(expected.methods[0].model_dump(mode="json"))
     unturned = evaluate(*coco(shots, "labels", False).values(), coco(shots, "guesses", False))
-    assert scored["ap"] > 0.1 and (guesses is ultralytics or scored["tp"] == unturned.methods[0].tp)
+    assert scored["ap50"] == pytest.approx(unturned.methods[0].ap50) and scored["ap50"] > 0.1
 
 
 def test_runs_of_one_name_go_from_the_oldest_so_that_a_gain_reads_as_a_gain(site):

@@ -15,7 +15,7 @@ from twicelook.datasets.labelled import read_labelled
 from twicelook.workspace.catalog_use import catalogs_used, stored_catalog
 from twicelook.workspace.jobs import catalogs
 from twicelook.workspace.jobs.predictions import run_methods
-from twicelook.workspace.learning import add_reference, train_and_compare
+from twicelook.workspace.learning import add_reference, remove_reference, train_and_compare
 from twicelook.workspace.records import Label
 from twicelook.workspace.runs import get_run, get_summary, list_runs
 
@@ -119,3 +119,17 @@ def test_training_is_refused_if_no_picture_is_left_to_compare_on(site, shop, fil
     with pytest.raises(InputError, match="none is left for a fair comparison"):
         train_and_compare(site.workspace, "kim", dataset, catalog, [], dataset)
     assert not any(run.active for run in site.read(list_runs))
+
+
+def test_a_reference_that_was_stored_with_its_folders_is_shown_used_and_removed(site, shop, tmp_path):
+    shutil.copy(shop / "catalog" / FILE, tmp_path)
+    with closing(sqlite3.connect(tmp_path / FILE)) as db, db:
+        db.execute("update refs set source = '/home/kim/' || replace(source, '/', '-')")
+    catalog = site.catalog(tmp_path / FILE)
+    dataset = site.dataset({"a.jpg": (shop / "references/Mint/1.jpg").read_bytes()})
+    (item,) = site.items(site.done(*run_methods(site.workspace, "kim", dataset, ["foreground"], catalog)))
+    assert list(item.content.pictures) == ["reference Mint-1.jpg"] and "kim" not in item.model_dump_json()
+    (reference,) = (each for each in site.items(catalog) if each.name == "Mint-1.jpg")
+    remove_reference(site.workspace, catalog, reference.id)
+    (tmp_path / FILE).write_bytes(stored_catalog(site.workspace, catalog)[1])
+    assert [each for each in Catalog(tmp_path).public_sources if "Mint" in each] == ["Mint-2.jpg"]

@@ -20,6 +20,7 @@ from twicelook.checkout.records import CatalogListing, EnrolledSku, Training
 from twicelook.checkout.seen_pictures import Origin, reference_id
 from twicelook.core.arrays import Floats, Pixels
 from twicelook.core.errors import InputError, OutputError
+from twicelook.core.privacy import public_name
 from twicelook.core.s3 import S3Path
 from twicelook.datasets.dataset import some
 from twicelook.datasets.labelled import Corners
@@ -281,6 +282,11 @@ class Catalog:
             [skus[at] for at in starts],
             np.array([*starts, len(ids)]),
         )
+
+    @cached_property
+    def public_sources(self) -> list[str]:
+        """Earlier releases stored the full paths that a dataset gave its images."""
+        return list(map(public_name, self.index.sources))
 
     def _descriptor(self, id: str) -> Descriptor:
         stored = self._picture("look", id)

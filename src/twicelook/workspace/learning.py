@@ -60,7 +60,8 @@ def remove_reference(workspace: Workspace, catalog: str, reference: int) -> None
         if (item := get_item(db, reference)).run != catalog:
             raise InputError(f"{item.name} is no reference of this catalog.")
     with copy_of(workspace, catalog) as (folder, was):
-        (changed := Catalog(folder)).remove([item.name])
+        changed = Catalog(folder)
+        changed.remove([_source_of(changed, item)])
         if not changed.index.ids:
             raise ConflictError("That is the catalog's last reference. Delete the catalog instead.")
         with saving(workspace, catalog, changed, was) as db:
@@ -68,6 +69,18 @@ def remove_reference(workspace: Workspace, catalog: str, reference: int) -> None
             unused = set(item.content.pictures.values()) - files_in_use(db, catalog)
     for sha in unused:
         workspace.blobs(catalog).path(sha).unlink(missing_ok=True)
+
+
+def _source_of(catalog: Catalog, reference: Item) -> str:
+    """Where an earlier release stored a full path, the item is named by the end of it."""
+    if reference.name in (sources := catalog.index.sources):
+        return reference.name
+    fitting = {each for each in sources if each.replace("\\", "/").endswith(f"/{reference.name}")}
+    if len(fitting) != 1:
+        raise ConflictError(
+            f"{reference.name} is not the name of one reference. Download the catalog, and remove it there."
+        )
+    return fitting.pop()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from twicelook.checkout.records import Count
 from twicelook.lane.records import ClipResult, Finding
 from twicelook.photos.records import PhotoResult, Reason, Verdict
 from twicelook.photos.style import Style
+from twicelook.scoring.record import Text
 
 Kind = Literal["photos", "dataset", "catalog", "predictions", "comparison", "footage", "benchmark"]
 WITH_PICTURES: tuple[Kind, ...] = ("photos", "dataset", "catalog", "footage")
@@ -115,7 +116,7 @@ class SentFile(BaseModel):
 
 
 class Summary(BaseModel):
-    warnings: list[str] = []
+    warnings: list[Text] = []
     files: dict[str, str] = {}
     """What there is to download, by name."""
     skus: list[str] = []

@@ -14,7 +14,7 @@ from twicelook.checkout.methods.neural import neural, spotter, trained
 from twicelook.checkout.methods.own_model import run_detector
 from twicelook.checkout.methods.python_function import installed, load_callable
 from twicelook.checkout.methods.yolo import Yolo
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.core.privacy import public_name
 
 AGENT = "agent"
@@ -39,7 +39,7 @@ def choose(name: str, catalog: Catalog | None, names: Path | None = None) -> Met
     """Refuses what cannot run, and downloads a hub model, before any picture is read."""
     choice = _understood(name, names)
     if choice.name in ("sift", "trained") and catalog is None:
-        raise InputError(f"{choice.name} needs a catalog: add --catalog.")
+        raise InputError(f"{choice.name} needs a catalog.", Advice("Add {catalog}."))
     if catalog and choice.name == "trained" and not catalog.training:
         raise InputError(f"{catalog.folder} has no trained detector. Run `twicelook train --catalog` first.")
     if catalog and choice.name == "sift" and len(catalog.index.ids) > MOST_REFERENCES:

@@ -11,7 +11,7 @@ from twicelook.checkout.methods.own_model import LOWEST_SCORE
 from twicelook.checkout.methods.suppression import suppress_rotated, suppress_upright
 from twicelook.checkout.methods.yolo_metadata import BOX_TASKS, Export
 from twicelook.core.arrays import Floats, Pixels
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.datasets.names import read_names
 from twicelook.models.runtime import OnnxModel
 
@@ -37,7 +37,7 @@ class Yolo:
             )
         listed = read_names(names) if names else self._export.names
         if listed is None:
-            raise InputError(f"The class names in {path} cannot be read. Add --names FILE.")
+            raise InputError(f"The class names in {path} cannot be read.", Advice("Add {names} FILE."))
         self._names = listed
         inputs = self._network.session.get_inputs()
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or _fixed(inputs[0].shape[1], 3) not in (1, 3):

@@ -87,7 +87,7 @@ def _train(workspace: Workspace, run: Run, folder: Path, images: set[int], progr
 
 def reference_item(blobs: Blobs, catalog: Catalog, row: int, sku: str, notes: list[str]) -> NewItem:
     content = Content(pictures={"thumb": keep_cutout(blobs, catalog, row)}, stem=sku, notes=notes)
-    return NewItem(catalog.index.sources[row], State(content=content), pending=False)
+    return NewItem(catalog.public_sources[row], State(content=content), pending=False)
 
 
 def keep_cutout(blobs: Blobs, catalog: Catalog, row: int) -> str:

@@ -16,6 +16,7 @@ from twicelook.datasets.folders import files_under
 from twicelook.datasets.formats import read_dataset
 from twicelook.datasets.join import Joined, join
 from twicelook.datasets.names import has_bare_numbers, named
+from twicelook.datasets.public_names import coco_with_public_names
 from twicelook.media import IMAGE_SUFFIXES, decode_image
 from twicelook.reports.evaluation.inputs import sha256
 from twicelook.workspace.blobs import Blobs
@@ -163,9 +164,10 @@ def sent_file(dataset: Dataset) -> SentFile:
 def _summary(dataset: Dataset, joined: Joined, blobs: Blobs) -> Summary:
     """A COCO file is kept whole, so that its export has all that scoring does not read."""
     ids, source = {category.label: category.id for category in dataset.categories}, sent_file(dataset)
+    kept = coco_with_public_names(read_bytes(dataset.path)) if dataset.format == "coco" else None
     return Summary(
         warnings=list(joined.notes),
-        files={source.name: blobs.put(read_bytes(dataset.path))} if dataset.format == "coco" else {},
+        files={source.name: blobs.put(kept)} if kept else {},
         skus=list(joined.skus),
         category_ids=[ids.get(sku) or "" for sku in joined.skus],
         source=source,

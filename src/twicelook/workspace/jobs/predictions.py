@@ -140,7 +140,7 @@ def count_item(workspace: Workspace, run: Run, item: Item) -> State:
         (count,), own = state.content.counts, map(as_overlap, references_from(workspace, catalog, image))
         count.overlaps = list(dict.fromkeys([*own, *count.overlaps]))
         for name in {product.reference for product in state.content.counts[0].products if product.reference}:
-            sha = keep_cutout(workspace.blobs(run.id), catalog, catalog.index.sources.index(name))
+            sha = keep_cutout(workspace.blobs(run.id), catalog, catalog.public_sources.index(name))
             state.content.pictures[f"reference {name}"] = sha
     return state
 

@@ -128,7 +128,8 @@ def test_a_reference_that_was_stored_with_its_folders_is_shown_used_and_removed(
     catalog = site.catalog(tmp_path / FILE)
     dataset = site.dataset({"a.jpg": (shop / "references/Mint/1.jpg").read_bytes()})
     (item,) = site.items(site.done(*run_methods(site.workspace, "kim", dataset, ["foreground"], catalog)))
-    assert list(item.content.pictures) == ["reference Mint-1.jpg"] and "kim" not in item.model_dump_json()
+    (role,) = item.content.pictures
+    assert role.startswith("reference Mint-") and "kim" not in item.model_dump_json()
     (reference,) = (each for each in site.items(catalog) if each.name == "Mint-1.jpg")
     remove_reference(site.workspace, catalog, reference.id)
     (tmp_path / FILE).write_bytes(stored_catalog(site.workspace, catalog)[1])

@@ -45,7 +45,8 @@ from pathlib import Path
 import twicelook
 
 for module in pkgutil.walk_packages(twicelook.__path__, "twicelook."):
-    importlib.import_module(module.name)
+    if module.name != "twicelook.workspace.migrations.env":  # a script that only Alembic can run
+        importlib.import_module(module.name)
 tracked = subprocess.check_output(["git", "ls-files"], cwd=Path(sys.argv[1], "src/twicelook"), text=True)
 assert all(Path(twicelook.__path__[0], name).is_file() for name in tracked.splitlines())
 PYTHON

@@ -9,6 +9,7 @@ from twicelook.core.arrays import Mask, Pixels, reduced
 from twicelook.core.errors import ModelsUnavailableError
 from twicelook.core.timers import stage
 from twicelook.cutout.methods import Cutout
+from twicelook.cutout.own_alpha import key_with
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import Subject
 from twicelook.vision.alpha import sigmoid
@@ -49,11 +50,20 @@ class ProductLocation:
     hands: Mask | None = None
     """The hands that hold the product, if there are any. They are no part of ``product``."""
     missing_models: str | None = None
+    alpha: Mask | None = None
+    """The file's own transparency, where that is the outline."""
+
+
+def locate_by_alpha(pixels: Pixels, alpha: Mask) -> ProductLocation:
+    key = key_with(pixels, alpha)
+    return ProductLocation(key.product, "key", key, white=True, alpha=alpha)
 
 
 @stage("locate")
 def locate(pixels: Pixels, networks: Networks, known: ProductLocation | None = None) -> ProductLocation:
     """``known`` is where the product was before a tool ran, and spares the networks a second look."""
+    if known and known.alpha is not None:
+        return locate_by_alpha(pixels, known.alpha)
     small = reduced(without_edge_lines(pixels))
     rim = fit_backdrop(small)
     white = on_white(small, rim)

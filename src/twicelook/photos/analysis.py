@@ -9,7 +9,8 @@ import numpy as np
 
 from twicelook.core.arrays import Mask, Pixels, reduced
 from twicelook.cutout.cache import CutoutCache
-from twicelook.cutout.location import ProductLocation, locate
+from twicelook.cutout.location import ProductLocation, locate, locate_by_alpha
+from twicelook.cutout.own_alpha import is_outline
 from twicelook.models.networks import Networks
 from twicelook.photos.light import Light, read_light
 from twicelook.photos.limits import LIMITS
@@ -40,7 +41,10 @@ class PhotoAnalysis:
     """Shared by all versions of one photo, so that another market need not cut it out again."""
 
     @classmethod
-    def of(cls, pixels: Pixels, networks: Networks) -> Self:
+    def of(cls, pixels: Pixels, networks: Networks, alpha: Mask | None = None) -> Self:
+        """``alpha`` is the transparency of a picture that has been laid on white."""
+        if alpha is not None and is_outline(alpha):
+            return cls(pixels, locate_by_alpha(pixels, alpha), networks)
         return cls(pixels, locate(pixels, networks), networks)
 
     def after_edit(self, pixels: Pixels, known: ProductLocation) -> Self:

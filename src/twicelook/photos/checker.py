@@ -80,9 +80,10 @@ class PhotoChecker:
 
     def analyse(self, image: ImageLike, name: str | None = None) -> AnalysedPhoto:
         """Do what does not depend on the market. The arguments are those of ``check``."""
-        picture, data = load_picture(image)
+        picture, data = load_picture(image, may_halve=True)
         name = name_of(image) if name is None else name
-        return AnalysedPhoto(name, picture, data, PhotoAnalysis.of(picture.pixels, self.networks), Memo())
+        analysis = PhotoAnalysis.of(picture.pixels, self.networks, picture.alpha)
+        return AnalysedPhoto(name, picture, data, analysis, Memo())
 
     def check(
         self,

@@ -57,6 +57,9 @@ class Pipeline:
         photo, market, location = self.photo, self.target.working, analysis.location
         found = assess(analysis, market, _file_info(photo.picture, photo.data))
         found = self._with_enlarging_limit(found)
+        if photo.picture.halved:  # its file is not what was judged, so it cannot pass as it is
+            halved = Reason.of(Code.IMAGE_TOO_LARGE, "It is so large that it was read at half its size.")
+            found = replace(found, defects={Code.IMAGE_TOO_LARGE.value: halved} | found.defects)
         record = PhotoResult(file=photo.name, verdict="pass", measured=found.measured(), notes=found.notes)
         checked = CheckedPhoto(record, original=analysis.pixels, raw_mask=analysis.product)
         if location.missing_models:
@@ -118,24 +121,11 @@ class Pipeline:
 
     def _needs_cut(self, photo: PhotoAnalysis) -> bool:
         """Whether a product that is on white already must still be parted from it, for the style's sake."""
-        if not self.target.style.lays_out or self._own_alpha(photo) is not None:
+        if not self.target.style.lays_out or photo.location.alpha is not None:
             return False
         key = photo.location.key
         marks = bounding_box(key.marks, photo.pixels.shape) if key else photo.box
         return not (self.target.style.on_white and fits(marks, photo.box, place(photo.box, self.target)))
-
-    def _own_alpha(self, photo: PhotoAnalysis) -> Mask | None:
-        """The file's transparency, where that is its cut-out."""
-        alpha, (height, width) = self.photo.picture.alpha, photo.pixels.shape[:2]
-        if (
-            alpha is None
-            or not photo.location.white
-            or abs(alpha.shape[1] / len(alpha) - width / height) > 0.005
-        ):
-            return None
-        own = bounding_box(alpha, photo.pixels.shape)
-        same = np.abs(np.subtract(own, photo.box)).max() < 0.05 * photo.box.extent
-        return resize_like(alpha, photo.pixels) if same else None
 
     def _gains(self, photo: PhotoAnalysis) -> Pixels | None:
         if not self.reference or photo.product is None:
@@ -149,9 +139,10 @@ class Pipeline:
             layer = Layer(_relit(layer.pixels, photo.subject, gains), layer.alpha)
             _add_step(record, "match_views", Code.VIEWS_DIFFER, "Its light differed from the main image's.")
         if not style.lays_out:
-            return self._save(checked, photo, layer.pixels, state.assessment.notes)
+            known = None if photo.location.alpha is None else photo.location
+            return self._save(checked, photo, layer.pixels, state.assessment.notes, known)
         if layer.alpha is None and not style.on_white:
-            layer = Layer(layer.pixels, self._own_alpha(photo))
+            layer = Layer(layer.pixels, photo.location.alpha)
         placement = place(photo.box if layer.alpha is None else bounding_box(layer.alpha), self.target)
         key = "layout", photo, layer.alpha is None, placement, style, self.reference
         laid = self.photo.memo.get(key, lambda: lay_out(layer, photo.subject, placement, style))
@@ -161,6 +152,8 @@ class Pipeline:
             record.notes.append(Reason.of(Code.ENLARGED, message))
         # A white product shows no edge on white, and any product on a colour would be looked for anew.
         known = None if style.colour == (255, 255, 255) else ProductLocation(laid.product, "cut")
+        if photo.location.alpha is not None and style.on_white:
+            known = replace(photo.location, alpha=laid.product)
         return self._save(replace(checked, placed=placement.box), photo, laid.pixels, [], known)
 
     def _save(
@@ -208,10 +201,9 @@ def _analysed(
 ) -> tuple[FileInfo, PhotoAnalysis]:
     with stage("decode"):
         saved = decode_image(data)
-    analysis = (
-        like.after_edit(saved.pixels, known) if known else PhotoAnalysis.of(saved.pixels, like.networks)
-    )
-    return _file_info(saved, data), analysis
+    if known:
+        return _file_info(saved, data), like.after_edit(saved.pixels, known)
+    return _file_info(saved, data), PhotoAnalysis.of(saved.pixels, like.networks, saved.alpha)
 
 
 def _file_info(picture: Picture, data: bytes | None) -> FileInfo:

@@ -38,9 +38,10 @@ def working_copy(
     product = None if where.product is None else shrink(crop_mask(where.product, window, shape, size), 1200)
     hands = None if where.hands is None else shrink(crop_mask(where.hands, window, shape, size), 1200)
     cut = where.cut and where.cut.cropped(window, shape, size)
+    alpha = None if where.alpha is None else resize_like(where.alpha[window.slices], pixels)
     return memo.get(
         ("working", photo, window, size),
-        lambda: photo.after_edit(pixels, replace(where, product=product, hands=hands, cut=cut)),
+        lambda: photo.after_edit(pixels, replace(where, product=product, hands=hands, cut=cut, alpha=alpha)),
     ), window
 
 

@@ -22,9 +22,10 @@ def _crop_and_pad(request: FixRequest) -> Edit:
     window = _canvas(request, _aspect(market, 1)) if location.white else _inside_frame(request)
     canvas = Canvas(window, _longest_allowed(market, window))
     product = None if location.product is None else canvas.place(resize_like(photo.subject, photo.pixels), 0)
+    alpha = None if location.alpha is None else canvas.place(location.alpha, 0)
     layer = Layer(photo.pixels) if request.draft.canvas else request.draft.layer
     draft = Draft(layer, canvas, np.rint(photo.backdrop.colour))
-    return Edit(draft, replace(location, product=product, cut=None, unclipped=None))
+    return Edit(draft, replace(location, product=product, cut=None, unclipped=None, alpha=alpha))
 
 
 def _aspect(market: Market, wanted: float) -> float:

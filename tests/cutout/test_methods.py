@@ -10,7 +10,7 @@ from twicelook.models import weights
 from twicelook.models.networks import Networks
 from twicelook.models.sam2 import Sam2
 from twicelook.vision.alpha import composite
-from twicelook.vision.masks import bounding_box, iou
+from twicelook.vision.masks import bounding_box, grow, iou
 
 NETWORKS = Networks.default()
 
@@ -75,6 +75,21 @@ def test_no_colour_of_the_old_ground_spills_onto_white():
         np.uint8(share * (90, 90, 90) + (1 - share) * g) for g in (np.array([0, 200, 0]), 255)
     )
     assert np.abs(composite(on_green, alpha, (255, 255, 255)).astype(int) - on_white).max() <= 6
+
+
+@pytest.mark.parametrize("ground", [(40, 170, 70), (30, 60, 200), (150, 90, 40)])
+def test_a_soft_edge_with_halved_colour_keeps_no_rim_of_the_ground(ground):
+    disc, pink = cv2.circle(np.zeros((300, 300), np.uint8), (150, 150), 100, 255, -1), (235, 200, 190)
+    share = cv2.GaussianBlur(disc, (0, 0), 1.1)[..., None] / 255
+    photo = cv2.imencode(".jpg", np.uint8(share * pink + (1 - share) * ground)[..., ::-1])[1]
+    laid = composite(cv2.imdecode(photo, cv2.IMREAD_COLOR_RGB), cv2.GaussianBlur(disc, (0, 0), 0.5), pink)
+    assert np.percentile(np.abs(laid.astype(int) - pink).max(axis=2)[grow(disc, -3) < disc], 90) < 16
+
+
+def test_a_products_own_dark_rim_is_no_spill():
+    pixels, alpha = np.full((200, 200, 3), (40, 110, 60), np.uint8), np.zeros((200, 200), np.uint8)
+    alpha[50:150, 50:150], pixels[50:150, 50:150], pixels[52:148, 52:148] = 255, 60, 220
+    assert np.abs(composite(pixels, alpha, (255, 255, 255)).astype(int) - pixels)[alpha > 0].max() <= 1
 
 
 def test_weights_come_from_a_named_folder_and_wrong_ones_are_refused(tmp_path, monkeypatch):

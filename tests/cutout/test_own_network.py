@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from twicelook import PhotoChecker, check
 from twicelook.cli import app
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, ModelsUnavailableError
 from twicelook.demo.photos import stand, table
 from twicelook.media import encode_png
 from twicelook.models.rembg import RembgModel
@@ -15,15 +15,15 @@ from twicelook.models.rembg import RembgModel
 onnx = pytest.importorskip("onnx")
 
 
-def network(path, weights, bias, side=320, last="Sigmoid", masks=1):
+def network(path, weights, bias, side=320, last="Sigmoid", masks=1, output="mask"):
     """A linear function of each pixel's colour, saved as rembg's files are."""
     helper, kind = onnx.helper, onnx.TensorProto.FLOAT
     kernel = np.tile(np.float32(weights).reshape(1, 3, 1, 1), (masks, 1, 1, 1))
     graph = helper.make_graph(
-        [helper.make_node("Conv", ["input.1", "w", "b"], ["sum"]), helper.make_node(last, ["sum"], ["mask"])],
+        [helper.make_node("Conv", ["input.1", "w", "b"], ["sum"]), helper.make_node(last, ["sum"], [output])],
         "drawn",
         [helper.make_tensor_value_info("input.1", kind, [1, 3, side, side])],
-        [helper.make_tensor_value_info("mask", kind, [1, masks, side, side])],
+        [helper.make_tensor_value_info(output, kind, [1, masks, side, side])],
         [
             onnx.numpy_helper.from_array(kernel, "w"),
             onnx.numpy_helper.from_array(np.float32([bias] * masks), "b"),
@@ -47,17 +47,18 @@ def finds_blue(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("side", "last", "seen"),
+    ("side", "last", "output", "seen"),
     [
-        (320, "Sigmoid", (255 - 123.675) / 58.395),
-        (1024, "Sigmoid", 0.5),
-        (1024, "Identity", (255 - 123.675) / 58.395),
+        (320, "Sigmoid", "mask", (255 - 123.675) / 58.395),
+        (1024, "Sigmoid", "mask", 0.5),
+        (1024, "Identity", "mask", (255 - 123.675) / 58.395),
+        (1024, "Sigmoid", "alphas", (255 - 123.675) / 58.395),
     ],
-    ids=["U2-Net", "ISNet", "BiRefNet"],
+    ids=["U2-Net", "ISNet", "BiRefNet", "RMBG-2.0"],
 )
-def test_each_family_gets_the_scaling_that_it_was_trained_with(tmp_path, side, last, seen):
+def test_each_family_gets_the_scaling_that_it_was_trained_with(tmp_path, side, last, output, seen):
     model = pickle.loads(
-        pickle.dumps(RembgModel.open(network(tmp_path / "m.onnx", (1, 0, 0), -1, side, last)))
+        pickle.dumps(RembgModel.open(network(tmp_path / "m.onnx", (1, 0, 0), -1, side, last, output=output)))
     )
     mask = model.mask(np.full((40, 60, 3), 255, np.uint8))
     assert mask.shape == (side, side) and mask[0, 0] == round(255 / (1 + np.exp(1 - seen)))
@@ -97,3 +98,20 @@ def test_a_file_that_is_no_cut_out_network_is_refused_by_name(tmp_path):
         with pytest.raises(InputError, match=cause) as raised:
             PhotoChecker(cut_out_model=path)
         assert path.name in str(raised.value)
+
+
+def test_birefnet_lite_is_fetched_by_its_name_at_a_pinned_revision(finds_blue, monkeypatch):
+    asked = []
+
+    def download(repository, file, revision):
+        asked.append((repository, file, len(revision)))
+        return str(finds_blue)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert PhotoChecker(cut_out_model="BiRefNet-lite").networks.cut_out == RembgModel.open(finds_blue)
+    assert asked == [("onnx-community/BiRefNet_lite-ONNX", "onnx/model.onnx", 40)]
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+    with pytest.raises(
+        ModelsUnavailableError, match=r"BiRefNet_lite-ONNX could not be downloaded.*its ONNX file"
+    ):
+        PhotoChecker(cut_out_model="birefnet-lite")

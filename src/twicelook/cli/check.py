@@ -32,7 +32,8 @@ def check(
     masks: Annotated[bool, typer.Option("--masks", help="Also save each product's mask.")] = False,
     cut_out: Annotated[bool, typer.Option("--cut-out", help="Put products on white in any market.")] = False,
     cut_out_model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Try your own ONNX cut-out network first.")
+        Path | None,
+        typer.Option(metavar="FILE|NAME", help="Another cut-out network: an ONNX file, or birefnet-lite."),
     ] = None,
     style: Annotated[
         Path | None,

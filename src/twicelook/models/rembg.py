@@ -12,10 +12,23 @@ from twicelook.core.arrays import Floats, Mask, Pixels, resize
 from twicelook.core.errors import InputError
 from twicelook.core.timers import LOADING, stage
 from twicelook.models.runtime import OnnxModel, normalise
+from twicelook.models.weights import Checkpoint, fetch_from_hub
 from twicelook.vision.alpha import sigmoid
 
 _ISNET_SIDE = 1024
+_RMBG_OUTPUT = "alphas"
+_BY_NAME = {
+    "birefnet-lite": Checkpoint(
+        "onnx-community/BiRefNet_lite-ONNX", "de15b22ba131738a16dff04aab8bdf8dc32e3ac1", "onnx/model.onnx"
+    )
+}
 _ROUNDING = 0.01  # by which a network's probabilities may lie outside 0 to 1
+
+
+def model_file(model: Path) -> Path:
+    """A model that is given by its name is downloaded, once."""
+    named = _BY_NAME.get(str(model).lower())
+    return fetch_from_hub(named, "Get a connection, or give the path of its ONNX file.") if named else model
 
 
 @dataclass(frozen=True)
@@ -23,8 +36,8 @@ class RembgModel:
     """U2-Net, ISNet, BiRefNet or the like: one RGB picture in, and a map of the product as first output.
 
     Such a file does not say how its input is scaled, so its family is told from its size and its output. One
-    that takes 1,024 px or any size and gives probabilities is an ISNet, and gets levels from -0.5 to 0.5. All
-    others get ImageNet's scaling.
+    that takes 1,024 px or any size and gives probabilities is an ISNet, and gets levels from -0.5 to 0.5,
+    unless its output has RMBG-2.0's name. All others get ImageNet's scaling.
     """
 
     path: Path
@@ -77,6 +90,7 @@ class _Session:
     def chances(self, pixels: Pixels) -> Floats:
         seen = resize(pixels, *self.size)
         as_isnet = self.size == (_ISNET_SIDE, _ISNET_SIDE) and not self.gives_logits
+        as_isnet &= self.graph.session.get_outputs()[0].name != _RMBG_OUTPUT
         planes = np.float32(seen.transpose(2, 0, 1)[None] / 255 - 0.5) if as_isnet else normalise(seen)
         name = self.graph.session.get_inputs()[0].name
         output = self.graph(**{name: np.ascontiguousarray(planes)})[0]

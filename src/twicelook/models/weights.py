@@ -32,11 +32,12 @@ _S3 = "s3://"
 class Checkpoint:
     repository: str
     revision: str
+    file: str = WEIGHTS_NAME
 
     @property
     def place(self) -> str:
         """Of its weights, within a folder or under a prefix."""
-        return f"{self.repository.split('/')[1]}/{WEIGHTS_NAME}"
+        return f"{self.repository.split('/')[1]}/{self.file}"
 
 
 DINO = Checkpoint("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
@@ -58,7 +59,7 @@ def weights_file(checkpoint: Checkpoint) -> Path:
         return path
     from huggingface_hub import try_to_load_from_cache
 
-    cached = try_to_load_from_cache(checkpoint.repository, WEIGHTS_NAME, revision=checkpoint.revision)
+    cached = try_to_load_from_cache(checkpoint.repository, checkpoint.file, revision=checkpoint.revision)
     if not isinstance(cached, str):
         raise ModelsUnavailableError(f"The weights of {checkpoint.repository} have not been downloaded.")
     return Path(cached)
@@ -69,21 +70,22 @@ def fetch_models() -> list[Path]:
     folder = os.environ.get(FOLDER_SETTING)
     for checkpoint in CHECKPOINTS:
         if not folder:
-            _fetch_from_hub(checkpoint)
+            fetch_from_hub(
+                checkpoint, f"Get a connection, or set {FOLDER_SETTING} to a folder of the weights."
+            )
         elif folder.startswith(_S3) and not _copy_of(folder, checkpoint).is_file():
             _fetch_from_s3(folder, checkpoint)
     return [weights_file(checkpoint) for checkpoint in CHECKPOINTS]
 
 
-def _fetch_from_hub(checkpoint: Checkpoint) -> None:
+def fetch_from_hub(checkpoint: Checkpoint, advice: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        hf_hub_download(checkpoint.repository, WEIGHTS_NAME, revision=checkpoint.revision)
+        return Path(hf_hub_download(checkpoint.repository, checkpoint.file, revision=checkpoint.revision))
     except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
         cause = f"{checkpoint.repository} could not be downloaded ({type(error).__name__})."
-        cause += f" Get a connection, or set {FOLDER_SETTING} to a folder of the weights."
-        raise ModelsUnavailableError(cause) from error
+        raise ModelsUnavailableError(f"{cause} {advice}") from error
 
 
 def _copy_of(prefix: str, checkpoint: Checkpoint) -> Path:

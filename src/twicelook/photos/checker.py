@@ -15,7 +15,7 @@ from twicelook.core.files import PathLike, as_path
 from twicelook.core.memo import Memo
 from twicelook.media.images import ImageLike, load_picture, name_of
 from twicelook.models.networks import Networks
-from twicelook.models.rembg import RembgModel
+from twicelook.models.rembg import RembgModel, model_file
 from twicelook.models.weights import retry_with_models
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.checked import CheckedPhoto
@@ -42,7 +42,7 @@ class PhotoChecker:
         market: A market's name, or the path of a profile.
         style: The look: a TOML file, or a mapping such as ``{"size": 1600, "shadow": "soft"}``.
         cut_out: Put every view of the whole product on white, even where the market does not ask for it.
-        cut_out_model: An ONNX file of the kind that rembg runs. Its mask is tried first, and checked.
+        cut_out_model: ``birefnet-lite``, or an ONNX file of the kind that rembg runs.
         verify: If False, every fix is kept unjudged.
         planner: ``rules``, ``bedrock`` or ``bedrock:MODEL_ID``.
         threads: How many cores the networks may use for one photo.
@@ -76,7 +76,7 @@ class PhotoChecker:
         self.planner = planner_named(planner) if isinstance(planner, str) else planner
         self.networks, self.verify, self.download = networks or Networks.default(threads), verify, download
         if path := as_path(cut_out_model):
-            self.networks = replace(self.networks, cut_out=RembgModel.open(path, threads))
+            self.networks = replace(self.networks, cut_out=RembgModel.open(model_file(path), threads))
 
     def analyse(self, image: ImageLike, name: str | None = None) -> AnalysedPhoto:
         """Do what does not depend on the market. The arguments are those of ``check``."""

@@ -17,6 +17,7 @@ from twicelook.api.photos.summaries import Summaries
 from twicelook.batch import Cluster, Progress, no_progress
 from twicelook.core.errors import InputError, OutputError, require_positive
 from twicelook.core.files import STATE, PathLike, as_path, as_paths, check_writable, claimed, folded
+from twicelook.models.rembg import model_file
 from twicelook.models.weights import fetch_models
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.markets import Market, load_market
@@ -92,7 +93,7 @@ def check(
             [
                 *roots,
                 *([folder / STATE] if folder else []),
-                *([Path(cut_out_model)] if cut_out_model else []),
+                *([model_file(Path(cut_out_model))] if cut_out_model else []),
             ],
         )
         if scheduler

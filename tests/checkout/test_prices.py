@@ -1,12 +1,13 @@
 import json
 import shutil
+import sqlite3
 from decimal import Decimal
 
 import pytest
 
 from twicelook import Count, TwicelookError
 from twicelook.checkout.catalog import Catalog
-from twicelook.checkout.prices import Prices, read_prices
+from twicelook.checkout.prices import Prices, read_prices, store_prices
 
 
 def listed(tmp_path, text, skus=("Mint", "Sea salt")):
@@ -23,7 +24,7 @@ def listed(tmp_path, text, skus=("Mint", "Sea salt")):
     ],
 )
 def test_a_list_is_read_as_shops_save_it_and_sums_are_exact(tmp_path, text):
-    bill = Prices(listed(tmp_path, text)).bill(["Mint"] * 3 + ["Sea salt"])
+    bill = listed(tmp_path, text).bill(["Mint"] * 3 + ["Sea salt"])
     assert [str(line.amount) for line in bill.lines] == ["0.30", "1200.50"]
     assert bill.complete and json.loads(bill.model_dump_json())["total"] == "1200.80"
 
@@ -66,3 +67,33 @@ def test_a_catalog_keeps_prices_for_detect_and_a_list_overrules_them(twicelook, 
     lines = [line for image in images for line in image["bill"]["lines"] if line["sku"] != "unknown"]
     charged = {line["sku"]: line["price"] for line in lines}
     assert len(charged) > 2 and charged.items() <= (held | dict.fromkeys(cheap, "0.50")).items()
+
+
+@pytest.mark.parametrize(
+    ("price", "total"),
+    [
+        ("5 EUR", "10.00 EUR"),
+        ("120円", "240 JPY"),
+        ("KD 1.25", "2.500 KWD"),
+        ("$1.5", "3.00 $"),
+        ("99¢", "1.98"),
+    ],
+)
+def test_a_bill_has_its_currency_and_that_currencys_decimals(tmp_path, price, total):
+    assert listed(tmp_path, f"sku,price\nMint,{price}\n").bill(["Mint"] * 2).in_words() == total
+
+
+def test_a_catalogs_prices_are_never_joined_by_those_of_another_currency(shop, tmp_path):
+    catalog = Catalog(shutil.copytree(shop / "catalog", tmp_path / "catalog"))
+    with sqlite3.connect(catalog.file) as db:  # as 0.2.0 stored them, with no currency
+        db.execute("create table prices (key text primary key, sku text, price text not null)")
+        db.execute("insert into prices values ('mint', 'Mint', '0.9')")
+    db.close()
+    store_prices(catalog, listed(tmp_path, "sku,price\nMango,$2\n", catalog.index.skus))
+    euros = listed(tmp_path, "sku,price\nMint,€1\n", catalog.index.skus)
+    for join in (lambda: store_prices(catalog, euros), lambda: Prices.of(catalog, tmp_path / "prices.csv")):
+        with pytest.raises(TwicelookError, match=r"in EUR.* in \$.*'Mango'"):
+            join()
+    assert Prices.of(catalog).bill(["Mint", "Mango"]).in_words() == "2.90 $"
+    store_prices(catalog, listed(tmp_path, "sku,price\nMint,€1\nMango,€3\n", catalog.index.skus))
+    assert Prices.of(catalog).bill(["Mint", "Mango"]).in_words() == "4.00 EUR"

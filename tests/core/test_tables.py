@@ -22,9 +22,9 @@ def read(tmp_path):
     [
         "sku,price\ntea,1.5\ncafé,1200\n",
         "\ufeffSKU;Price\r\ntea;1,5\r\ncafé;1.200,00\r\n",
-        "sep=;\nPrice list, May\n\n Product_Name ; Unit Price (EUR) \n;\ntea;1,50 €\ncafé;1 200 €\n;\n",
+        "sep=;\nPrice list, May\n\n Product_Name ; Unit Price (EUR) \n;\ntea;1,50\ncafé;1 200\n;\n",
         "price\tnote\tsku\n1.5\t\ttea\n1200\ta, b\tcafé",
-        'sku, price,\ntea, $1.50,\nsku, price,\ncafé, "$1,200",\n',
+        'sku, price,\ntea, 1.50,\nsku, price,\ncafé, "1,200",\n',
         "sku|price\rtea|15E-1\rcafé|1'200\r",
     ],
 )

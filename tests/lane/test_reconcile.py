@@ -94,3 +94,28 @@ def test_alerts_are_scored_against_what_reviewers_found():
 
 def test_an_offset_that_puts_the_log_hours_away_raises_no_alert():
     assert {kind for kind, _ in findings(SEEN, SEEN, given=5000 - 12 * 3600)[1]} == {"cannot_tell"}
+
+
+def test_a_receipt_that_is_timed_at_its_payment_covers_the_items_before_it():
+    paid = [(sku, 80, {"lead": 85}) for sku in "abd"]
+    assert findings(SEEN, paid, given=5000)[1] == [("seen_not_scanned", "c")]
+
+
+def test_a_scan_in_doubt_raises_no_alert():
+    scans = [*SEEN[:3], ("h", 14, {"doubt": "Another till's."}), ("g", 19.9, {"doubt": "Another till's."})]
+    assert findings(SEEN, scans, given=5000)[1] == [("cannot_tell", "d"), ("cannot_tell", "g")]
+
+
+def test_a_clip_is_found_in_a_days_receipts():
+    rng, now, seen, scanned = np.random.default_rng(0), 0.0, [], []
+    for _ in range(40):
+        began, now, basket = now, now + rng.uniform(10, 60), []
+        for sku in rng.choice(SKUS, rng.integers(1, 7)):
+            basket.append((str(sku), now := now + rng.uniform(3, 5)))
+        now += rng.uniform(5, 30)
+        seen.append(basket)
+        scanned += [(sku, now, {"lead": now - began}) for sku, _ in basket]
+    start = seen[10][0][1] - 3
+    filmed = [(sku, at - start) for basket in seen[10:18] for sku, at in basket]
+    clip, told = findings(filmed, [(sku, at - start, more) for sku, at, more in scanned])
+    assert told == [] and clip.offset.seconds == pytest.approx(5000, abs=30)

@@ -110,6 +110,7 @@ def test_a_void_takes_back_its_own_scan(tmp_path, text, quantities):
         ("time,sku\n1,\n2,\n", "names no product"),
         ("time,price\n1,2\n", "no column for the product"),
         ("time,sku,void\n1,Mint,maybe\n", "yes or no"),
+        ("time,sku,SKU\n1,Mint,Tea\n", "two columns"),
         ("{" + '"a": [{' * 9000, "not valid JSON"),
     ],
 )
@@ -168,6 +169,7 @@ def test_a_voided_receipt_voids_its_items(tmp_path):
         "time,item,qty,unit\n0,Mint,450,g\n7,Sea salt,1,each\n",
         "time,item,item name\n0,1,Mint\n7,2,Sea salt\n",
         "time,sku,name\n0,,Mint\n7,,Sea salt\n",
+        "time,sku,name (en),name (fr)\n0,Mint,,\n7,S-1,Sea salt,Sel\n",
     ],
 )
 def test_a_log_gives_its_products_and_nothing_else(tmp_path, text):

@@ -289,3 +289,15 @@ def test_a_growing_file_gives_each_scan_once(toy, tmp_path):
     (fault,) = after("qty;sku\nmany;Red\n1;Blue\n", 3, 5, 6)  # the next day's file
     assert [scan.sku for scan in lane.findings.scans] == ["Red", "Green", "Blue"]
     assert fault.code == "scans_lost" and "'many'" in fault.message
+
+
+def test_a_till_that_sends_rows_and_no_scans_raises_no_alert(toy, tmp_path):
+    (till := tmp_path / "till.csv").write_text("sku,type\n")
+    lane = Lane(**toy.options)
+    scans = LiveScans(lane, till, LogLayout())
+    till.write_text("sku,type\n,start\nRed,payment\nRed,void\n")
+    scans.due(1)
+    assert "No scan has arrived" in lane.findings.doubt
+    till.write_text(till.read_text() + "Red,sale\n")
+    scans.due(2)
+    assert not lane.findings.doubt

@@ -60,7 +60,7 @@ class ItemPicture:
         if entry.outcome == "error":
             raise InputError(f"It could not be enrolled. {entry.reasons[0].message}")
         if exact is not None:
-            store_prices(Catalog(Path(catalog)), {entry.sku: exact})
+            store_prices(Catalog(Path(catalog)), Prices({entry.sku: exact}))
         return entry.sku
 
 

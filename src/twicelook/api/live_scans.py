@@ -97,8 +97,8 @@ class LiveScans:
         lane = self._lane
         if line.kind == "unreadable":
             return lane.distrust(_missing(time, time, line.sku))
-        lane.findings.doubt = ""
         if line.kind == "scan":
+            lane.findings.doubt = "" if line.quantity > 0 else lane.findings.doubt
             return lane.scan(line.sku, time, quantity=line.quantity, transaction=line.transaction)
         return lane.start(line.transaction, time) if line.kind == "start" else lane.end(time)
 

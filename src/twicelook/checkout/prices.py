@@ -2,9 +2,9 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -16,17 +16,13 @@ from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.records import Count, Detections
 from twicelook.core.errors import InputError
 from twicelook.core.files import PathLike, to_path
-from twicelook.core.tables import Row, Table, read_table
+from twicelook.core.money import Currency
 from twicelook.datasets.dataset import some
 from twicelook.datasets.join import UNKNOWN
 from twicelook.datasets.name_matching import sku_key
+from twicelook.datasets.price_lists import HIGHEST_PRICE, PriceList, read_price_list
 
-_PRICE = "unit price", "retail price", "selling price", "sale price", "sales price", "price each"
-_PRODUCT = (
-    *("sku", "product name", "product", "item name", "item", "article", "name", "description", "label"),
-    *("class name", "class", "barcode", "ean", "upc", "code", "id"),
-)
-_HIGHEST, _MOST_PLACES = 10**11, 4  # 15 digits in all, which a number keeps on its way through a table
+_MOST_PLACES = 4  # with the highest price, 15 digits, which a number keeps on its way through a table
 
 
 class Line(BaseModel):
@@ -42,12 +38,15 @@ class Bill(BaseModel):
     lines: list[Line] = []
     total: Decimal = Decimal(0)
     """Of the lines that have a price."""
+    currency: str | None = None
+    """Its ISO 4217 code, or a sign such as $ where the list gives no more. None if it gives neither."""
     complete: bool = True
     incomplete: list[str] = []
     """Why the total may be wrong, in sentences."""
 
     def in_words(self) -> str:
-        return f"{self.total:,}" + ("" if self.complete else f" (incomplete: {' '.join(self.incomplete)})")
+        total = f"{self.total:,} {self.currency or ''}".strip()
+        return total + ("" if self.complete else f" (incomplete: {' '.join(self.incomplete)})")
 
 
 class PricedCount(Count):
@@ -59,23 +58,23 @@ class PricedDetections(Detections):
 
 
 @dataclass(frozen=True)
-class Prices:
-    by_sku: Mapping[str, Decimal] = field(default_factory=dict)
-
+class Prices(PriceList):
     @classmethod
     def of(cls, catalog: Catalog | None, file: PathLike | None = None) -> Self:
         """The catalog's own prices, overruled by those of a list."""
-        listed = {} if file is None else read_prices(to_path(file), catalog.index.skus if catalog else [])
-        return cls({**(stored_prices(catalog) if catalog else {}), **listed})
-
-    def __bool__(self) -> bool:
-        return bool(self.by_sku)
+        skus, prices = (
+            catalog.index.skus if catalog else [],
+            stored_prices(catalog) if catalog else PriceList(),
+        )
+        if file is not None:
+            prices = _overruled(prices, read_prices(to_path(file), skus), skus)
+        return cls(prices.by_sku, prices.currency)
 
     @cached_property
     def _zero(self) -> Decimal:
-        """Added to a sum, it gives it the decimal places that the whole list needs."""
-        places = max(map(_places, self.by_sku.values()), default=0)
-        return Decimal(0).scaleb(-max(2, places) if places else 0)
+        """Added to a sum, it gives it the decimal places that the currency and the whole list need."""
+        places, usual = max(map(_places, self.by_sku.values()), default=0), self.currency.decimals
+        return Decimal(0).scaleb(-max(places, usual.pop() if len(usual) == 1 else 2 if places else 0))
 
     @cached_property
     def _by_key(self) -> dict[str, Decimal]:
@@ -95,51 +94,43 @@ class Prices:
                 why.append("A product is unknown." if sku == UNKNOWN else f"{sku} has no price.")
         why = list(dict.fromkeys([*why, *doubts]))
         total = sum((line.amount for line in lines if line.amount), self._zero)
-        return Bill(lines=lines, total=total, complete=not why, incomplete=why)
+        return Bill(lines=lines, total=total, currency=self.currency.name, complete=not why, incomplete=why)
 
     def priced(self, count: Count) -> PricedCount:
         bill = self.bill(Counter(count.basket).elements(), (reason.message for reason in count.reasons))
         return PricedCount(**dict(count), bill=bill)
 
 
-def read_prices(path: Path, skus: Sequence[str]) -> dict[str, Decimal]:
-    """A shop's list often has a code and a name. The column that names most of ``skus`` is the product."""
-    table = read_table(path, {"price": _PRICE} | dict.fromkeys(_PRODUCT, ()), ["price"])
-    spelt = {sku_key(sku): sku for sku in skus}
-    headed = [table.columns[name] for name in _PRODUCT if name in table.columns]
-    named = {
-        at: len(spelt.keys() & {sku_key(row.cells[at]) for row in table.rows})
-        for at in [*headed, *(range(len(table.header)) if skus else ())]
-    }
-    if not named:
-        raise InputError(f"{path} has no column for the product. Head it 'sku'.")
-    column = max(named, key=lambda at: named[at])
-    if skus and not named[column]:
-        raise InputError(f"{path} names none of the catalog's SKUs, such as {some(skus)}.")
-    found: dict[str, Decimal] = {}
-    for row in table.rows:
-        key = sku_key(name := row.cells[column])
-        # A catalog may be a small part of the shop, whose other rows are then no concern of ours.
-        if key and row["price"] and (key in spelt or not skus):
-            price = _price(table, row)
-            if found.setdefault(spelt.setdefault(key, name), price) != price:
-                raise InputError(f"{table.where(row)}: {name!r} already has another price.")
-    if not found:
+def read_prices(path: Path, skus: Sequence[str]) -> Prices:
+    listed = read_price_list(path, skus)
+    if not listed and skus:
+        raise InputError(f"{path} has a price for none of the catalog's SKUs, such as {some(skus)}.")
+    if not listed:
         raise InputError(f"{path} holds no prices.")
-    return found
+    exact = {sku: as_price(price, f"{path}, {sku}: ") for sku, price in listed.by_sku.items()}
+    return Prices(exact, listed.currency)
 
 
-def _price(table: Table, row: Row) -> Decimal:
-    if row["price"].endswith("%"):
-        raise InputError(f"{table.where(row)}: {row['price']} cannot be a price.")
-    # Fifteen digits give back what was typed, and drop a spreadsheet's binary error: 1.7999999999999998.
-    return as_price(f"{table.number(row, 'price'):.15g}", f"{table.where(row)}: ")
+def _overruled(held: PriceList, new: PriceList, skus: Sequence[str]) -> PriceList:
+    """Prices that state no currency are taken to be in that of the others."""
+    replaced = set(map(sku_key, new.by_sku))
+    kept = {sku: price for sku, price in held.by_sku.items() if sku_key(sku) not in replaced}
+    in_use = set(map(sku_key, skus))
+    left = [sku for sku in kept if sku_key(sku) in in_use]
+    if (currency := held.currency.with_(new.currency)) is not None:
+        return PriceList({**kept, **new.by_sku}, currency if left else new.currency)
+    if left:
+        raise InputError(
+            f"The list is in {new.currency}, and the catalog's prices are in {held.currency}, so they cannot "
+            f"be added. To change the currency, give the list a price for {some(left)} too."
+        )
+    return new
 
 
 def as_price(value: Decimal | str | float, place: str = "") -> Decimal:
     try:
         price = Decimal(str(value))
-        if 0 <= price < _HIGHEST and _places(price) <= _MOST_PLACES:
+        if 0 <= price < HIGHEST_PRICE and _places(price) <= _MOST_PLACES:
             return abs(price).quantize(Decimal(1).scaleb(-_places(price)))
     except ArithmeticError:
         pass
@@ -153,20 +144,35 @@ def _places(price: Decimal) -> int:
     return max(0, -int(price.normalize().as_tuple().exponent))
 
 
-def stored_prices(catalog: Catalog) -> dict[str, Decimal]:
-    """A catalog has no table of prices until it is given its first."""
+def stored_prices(catalog: Catalog) -> PriceList:
     with _database(catalog) as db:
-        if not db.execute("select 1 from sqlite_master where name = 'prices'").fetchone():
-            return {}
-        return {sku: Decimal(price) for sku, price in db.execute("select sku, price from prices")}
+        return _stored(db)
 
 
-def store_prices(catalog: Catalog, prices: Mapping[str, Decimal]) -> None:
+def _stored(db: sqlite3.Connection) -> PriceList:
+    """A catalog has no table of prices, or of their currency, until it is given its first."""
+    tables = {name for (name,) in db.execute("select name from sqlite_master")}
+    prices = db.execute("select sku, price from prices") if "prices" in tables else ()
+    codes = db.execute("select code from currency") if "currency" in tables else ()
+    return PriceList(
+        {sku: Decimal(price) for sku, price in prices}, Currency(frozenset(code for (code,) in codes))
+    )
+
+
+def store_prices(catalog: Catalog, prices: PriceList) -> None:
     """SKUs that are not among them keep their prices."""
+    skus = catalog.index.skus
     with _database(catalog) as db:
+        db.execute("begin immediate")
+        if (merged := _overruled(held := _stored(db), prices, skus)) == held:
+            return
         db.execute("create table if not exists prices (key text primary key, sku text, price text not null)")
-        rows = [(sku_key(sku), sku, str(price)) for sku, price in prices.items()]
-        db.executemany("insert or replace into prices values (?, ?, ?)", rows)
+        db.execute("create table if not exists currency (code text primary key)")
+        db.execute("delete from prices")
+        db.execute("delete from currency")
+        rows = [(sku_key(sku), sku, str(price)) for sku, price in merged.by_sku.items()]
+        db.executemany("insert into prices values (?, ?, ?)", rows)
+        db.executemany("insert into currency values (?)", [(code,) for code in sorted(merged.currency.codes)])
 
 
 @contextmanager

@@ -17,7 +17,7 @@ BILL_HEADER = "SKU", "quantity", "price", "amount"
 
 def prices(
     folder: Annotated[Path, typer.Argument(metavar="CATALOG", help="The catalog's folder.")],
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A table of SKU and price.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A price list.")] = None,
     as_json: Json = False,
 ) -> None:
     """Keep a price list in a catalog, or show the prices that it holds.
@@ -33,11 +33,13 @@ def prices(
     if file:
         store_prices(catalog, read_prices(to_path(file), catalog.index.skus))
     held = Prices.of(catalog)
+    currency = held.currency.name
     found = {sku: held.price_of(sku) for sku in catalog.index.skus}
     if as_json:
-        print(json.dumps({"format": 1, "prices": found}, default=str, indent=1))
+        print(json.dumps({"format": 1, "currency": currency, "prices": found}, default=str, indent=1))
     else:
-        show_table(("SKU", "price"), [(sku, "-" if p is None else f"{p:,}") for sku, p in found.items()])
+        header = "SKU", f"price ({currency})" if currency else "price"
+        show_table(header, [(sku, "-" if p is None else f"{p:,}") for sku, p in found.items()])
 
 
 def bill_rows(bill: "Bill") -> list[list[str]]:

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +16,7 @@ MAX_BYTES = 10**9
 MAX_TEXT_BYTES = 2 * 10**8
 """Of a file that becomes Python objects all at once, which take about twenty times its size."""
 _SEPARATORS = ",;\t|"
-_ROWS_SEARCHED_FOR_HEADER = 30
+ROWS_SEARCHED_FOR_HEADER = 30
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 
 # Thousands may be grouped by the other mark, a space or an apostrophe, and in lakhs (1,00,000).
@@ -29,9 +29,11 @@ _NUMBER = {
 }
 # Most numbers cannot be misread, which spares a large table the search for their other readings.
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]{1,2}|\.[0-9]{4,})?|-?0\.[0-9]+")
-_TYPOGRAPHY = str.maketrans({"\u2019": "'", "\u2212": "-"})
-_CURRENCY = r"(?:[A-Z]{0,2}[$¢-¥\u20a0-\u20cf\ufdfc]|[A-Z]{3}|kr\.?|zł|Kč|Rs\.?|Rp|Rials?)"
-_CURRENCY_AT_AN_END = re.compile(rf"^{_CURRENCY} ?(?=[-\d])|(?<=\d) ?{_CURRENCY}$")
+_TYPOGRAPHY = str.maketrans({"\u2019": "'", "\u2212": "-", "\u066b": ".", "\u066c": "'"})
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# An order's number or a SKU may start with #, as in #1001. A date or a time after it is a row struck out.
+_COMMENT = re.compile(r"#(?!(?!\d+[-/.]\d+[-/.]\d)[A-Za-z-]*\d[\w-]*(?:\s|$))|//|; ")
+_RULE = re.compile(r"[-=*]{2}")
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,14 @@ class Table:
         return f"{self.path}, {self.unit} {row.line}"
 
     def number(self, row: Row, field: str) -> float:
-        """A cell's value, with either decimal mark, any grouping, and a currency or per cent sign."""
+        """A cell's value, with either decimal mark, any grouping, and a per cent sign."""
         return self.number_at(row, self.columns[field])
 
     def number_at(self, row: Row, column: int) -> float:
         text = row.cells[column]
         if _PLAIN_NUMBER.fullmatch(text):
             return float(text)
-        readings = _readings(text)
+        readings = number_readings(text)
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
         if readings and self._decimal_mark:
@@ -87,18 +89,18 @@ class Table:
         marks: set[str] = set()
         for row in self.rows:
             for cell in row.cells:
-                if ("." in cell or "," in cell) and len(readings := _readings(cell)) == 1:
+                if ("." in cell or "," in cell) and len(readings := number_readings(cell)) == 1:
                     marks.update(readings)
         if len(marks) == 1:
             return marks.pop()
         # Spreadsheets that group with points separate their cells with semicolons.
-        has_commas = any("," in cell and _readings(cell) for row in self.rows for cell in row.cells)
+        has_commas = any("," in cell and number_readings(cell) for row in self.rows for cell in row.cells)
         return None if has_commas or self.separator == ";" else "."
 
 
-def _readings(text: str) -> dict[str, float]:
+def number_readings(text: str) -> dict[str, float]:
     """The value of a number under each decimal mark that it could have been written with."""
-    text = _CURRENCY_AT_AN_END.sub("", unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY))
+    text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     divisor = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").strip()
     return {
@@ -127,6 +129,7 @@ def read_text(path: Path) -> str:
         ) from error
 
 
+@lru_cache(maxsize=4096)
 def heading_key(heading: str) -> str:
     """What is left of a heading without its letter case, spacing, punctuation and unit."""
     return "".join(filter(str.isalnum, _UNIT.sub("", unicodedata.normalize("NFKC", heading)).casefold()))
@@ -145,43 +148,73 @@ def _require(
             raise InputError(f"{path} has no {field} column. Its header needs one of: {names}.")
 
 
-def read_table(
-    path: Path, fields: Mapping[str, Sequence[str]], required: Sequence[str], text: str | None = None
-) -> Table:
-    """Read the rows under the first line that has a heading for every ``required`` field.
+@dataclass(frozen=True)
+class Header:
+    path: Path
+    separator: str
+    line: int
+    cells: Sequence[str]
 
-    ``fields`` gives each field the other headings it may go by, best first; its own name comes before them.
-    ``text`` stands for the file's content, where that has been read already.
-    """
-    text = read_text(path) if text is None else text
-    wanted = _headings(fields)
+    def require_once(self, heading: str, key: Callable[[str], str] = heading_key) -> None:
+        if [key(cell) for cell in self.cells].count(key(heading)) > 1:
+            raise InputError(f"{self.path}, line {self.line}: two columns are headed {heading!r}.")
+
+    def rows(
+        self, text: str, skip: Callable[[Sequence[str]], bool] | None = None
+    ) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line and cells, read as they are asked for. A short row stays short."""
+        width = len(self.cells)
+        for line, cells in _lines(self.path, text, self.separator, (self.line, width)):
+            if line <= self.line or cells == self.cells or (skip and skip(cells)):
+                continue
+            if any(cells[width:]):
+                raise InputError(
+                    f"{self.path}, line {line}: {len(cells)} cells under {width} headings. "
+                    f"Put quotes around a value that contains {self.separator!r}."
+                )
+            yield line, cells
+
+
+def find_header(path: Path, text: str, fit: Callable[[Sequence[str]], tuple[int, ...]]) -> Header:
+    """The line, among the first, and the separator that ``fit`` rates highest."""
     candidates = [
-        (separator, line, cells, _columns(cells, wanted))
+        Header(path, separator, line, cells)
         for separator in _SEPARATORS
-        for line, cells in islice(_lines(path, text, separator), _ROWS_SEARCHED_FOR_HEADER)
+        for line, cells in islice(_lines(path, text, separator), ROWS_SEARCHED_FOR_HEADER)
     ]
     if not candidates:
         raise InputError(f"{path} is empty.")
-    separator, header_line, header, columns = max(
-        candidates, key=lambda found: (sum(field in found[3] for field in required), len(found[3]))
-    )
-    _require(path, columns, fields, required)
-    keys = [heading_key(cell) for cell in header]
-    for position in columns.values():
-        if keys.count(keys[position]) > 1:
-            raise InputError(f"{path}, line {header_line}: two columns are headed {header[position]!r}.")
+    return max(candidates, key=lambda header: fit(header.cells))
 
-    rows = []
-    for line, cells in _lines(path, text, separator, (header_line, len(header))):
-        if line <= header_line or cells == header:
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells under {len(header)} headings. "
-                f"Put quotes around a value that contains {separator!r}."
-            )
-        rows.append(Row(line, cells + [""] * (len(header) - len(cells)), columns))
-    return Table(path, separator, header, columns, rows)
+
+def is_comment(cells: Sequence[str]) -> bool:
+    """Whether a row is a remark, such as ``# shift change`` or ``--- drinks ---``."""
+    return bool(_COMMENT.match(cells[0]) or (_RULE.match(cells[0]) and not any(cells[1:])))
+
+
+def text_lines(text: str) -> Iterator[str]:
+    """With their endings, and without a copy of the whole text."""
+    return (found[0] for found in _LINE.finditer(text))
+
+
+def read_table(path: Path, fields: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:
+    """Read the rows under the first line that has a heading for every ``required`` field.
+
+    ``fields`` gives each field the other headings it may go by, best first; its own name comes before them.
+    """
+    text, wanted = read_text(path), _headings(fields)
+
+    def fit(cells: Sequence[str]) -> tuple[int, int]:
+        found = _columns(cells, wanted)
+        return sum(field in found for field in required), len(found)
+
+    header = find_header(path, text, fit)
+    columns, width = _columns(header.cells, wanted), len(header.cells)
+    _require(path, columns, fields, required)
+    for position in columns.values():
+        header.require_once(header.cells[position])
+    rows = [Row(line, cells + [""] * (width - len(cells)), columns) for line, cells in header.rows(text)]
+    return Table(path, header.separator, header.cells, columns, rows)
 
 
 def _lines(
@@ -194,7 +227,7 @@ def _lines(
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
-        for each in io.StringIO(text, newline=""):
+        for each in text_lines(text):
             taken.append(each)
             yield each
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from twicelook.core.errors import InputError
 from twicelook.core.tables import Row, Table, heading_key, read_table
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image, is_yes, some
-from twicelook.datasets.name_matching import ImageFinder, sku_key
+from twicelook.datasets.name_matching import ImageFinder
+from twicelook.datasets.price_lists import read_price_list
 
 _IMAGE = ["file name", "image name", "file", "image path", "image file", "path", "photo", "image id", "frame"]
 _SKU = ["class name", "label name", "category name", "product name", "label", "class", "category", "product"]
@@ -145,22 +146,7 @@ def with_attributes(truth: Dataset, path: Path) -> Dataset:
 
 def read_prices(path: Path, skus: Sequence[str], sold: Sequence[str]) -> list[float | None]:
     """A price for each of ``skus``. Those in ``sold`` must have one."""
-    prices = ["unit price", "retail price", "selling price", "sale price", "sales price", "price each"]
-    # A shop's list often has a code and a name. Whichever the labels use is the key.
-    keys = ["sku", *_SKU, "name", "item", "item name", "description", "barcode", "ean", "upc", "code", "id"]
-    table = read_table(path, {"price": prices} | {key: [] for key in keys}, ["price"])
-    wanted = {sku_key(sku) for sku in skus}
-    column = max(
-        range(len(table.header)), key=lambda at: len(wanted & {sku_key(r.cells[at]) for r in table.rows})
-    )
-    found: dict[str, float] = {}
-    for row in table.rows:
-        if (key := sku_key(row.cells[column])) in wanted:
-            price = table.number(row, "price")
-            if not 0 <= price < 1e15:
-                raise InputError(f"{table.where(row)}: {row['price']} cannot be a price.")
-            if found.setdefault(key, price) != price:
-                raise InputError(f"{table.where(row)}: {row.cells[column]!r} already has another price.")
-    if missing := [sku for sku in sold if sku_key(sku) not in found]:
+    listed = read_price_list(path, skus).by_sku
+    if missing := [sku for sku in sold if sku not in listed]:
         raise InputError(f"{path} has no price for {some(missing)}.")
-    return [found.get(sku_key(sku)) for sku in skus]
+    return [float(listed[sku]) if sku in listed else None for sku in skus]

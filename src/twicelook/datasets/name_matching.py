@@ -15,6 +15,12 @@ def sku_key(name: str) -> str:
     return " ".join(_folded(name).replace("_", " ").split())
 
 
+def code_key(name: str) -> str:
+    """Spreadsheets drop a number's leading zeros, group its digits, or add decimals or quotes."""
+    code = re.fullmatch(r"""=?["']?(\d[\d ]*|\d{1,3}(?:[.,]\d{3})+)(?:[.,]00?)?"?""", key := sku_key(name))
+    return re.sub(r"\D", "", code[1]).lstrip("0") or "0" if code else key
+
+
 def value_key(value: str) -> str:
     """What "Hard", "hard " and "hard." in a typed column have in common."""
     return " ".join(_folded(value).split()).removesuffix(".")

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from dateutil import parser
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import Table
 from twicelook.lane.till_logs.dates import date_order, in_iso, readings
 from twicelook.lane.till_logs.layout import DateOrder, LogLayout
@@ -173,7 +173,8 @@ def _packed_clock(table: Table, cells: Sequence[str], layout: LogLayout) -> bool
                 return packed
     raise InputError(
         f"{table.where(table.rows[0])}: the time {cells[0]} could be {_unpacked(cells[0])}, or a count of "
-        "seconds. Give --time-format hhmmss, seconds or milliseconds."
+        "seconds.",
+        Advice("Give {time_format} hhmmss, seconds or milliseconds."),
     )
 
 

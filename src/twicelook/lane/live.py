@@ -9,7 +9,7 @@ from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.prices import Bill, Prices
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.errors import ConflictError, InputError
-from twicelook.datasets.name_matching import sku_key
+from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.lane import events as inner
 from twicelook.lane.keyframes import LazyFrame
 from twicelook.lane.live_events import (
@@ -26,7 +26,6 @@ from twicelook.lane.live_findings import LiveFindings
 from twicelook.lane.records import Box, Finding, Keyframe, Scan, Stretch, Track
 from twicelook.lane.sale import UNCLEAR, Sale, doubts_of
 from twicelook.lane.session import LaneSession
-from twicelook.lane.till_logs.columns import code_key
 from twicelook.lane.tracker import PUT_BACK_WITHIN
 from twicelook.media.images import as_pixels
 

@@ -8,9 +8,9 @@ from pathlib import Path, PurePath
 from twicelook.core.errors import InputError
 from twicelook.core.tables import heading_key, read_table
 from twicelook.datasets.dataset import some
-from twicelook.datasets.name_matching import sku_key
+from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.lane.records import ALERTS, AlertScores, ClipResult, Finding
-from twicelook.lane.till_logs.columns import TRANSACTION, code_key
+from twicelook.lane.till_logs.columns import TRANSACTION
 
 _FIELDS = {
     "outcome": ("fault", "result", "verdict", "label", "decision"),

@@ -64,7 +64,8 @@ def align(
     doubt = (
         "" if certain else "The log fits the clip at more than one time, or at none. Give the clock offset."
     )
-    if log.scans and not (log.scans[0].time - offset < duration + 60 and log.scans[-1].time - offset > -60):
+    began = min((scan.time - scan.lead for scan in log.scans), default=0)
+    if log.scans and not (began - offset < duration + 60 and log.scans[-1].time - offset > -60):
         doubt = "The log does not cover the time of the clip. Check the clock offset."
     return found, scans, doubt
 
@@ -110,7 +111,9 @@ class Judge:
                 "matched",
                 f"An item was in view when {scan.sku} was scanned. Without a catalog it has no name.",
             )
-        if scan.unresolved:
+        if scan.doubt:
+            doubt = scan.doubt
+        elif scan.unresolved:
             doubt = f"No SKU is known for {scan.sku}."
         elif not track.sure or track.sku == UNKNOWN:
             doubt = "The item could not be named for sure."
@@ -135,7 +138,9 @@ class Judge:
         voided = (
             scan for scan in self._clip.scans if scan.voided and sku_key(scan.sku) == sku_key(track.sku)
         )
-        return next((scan for scan in voided if track.start - NEAR <= scan.time <= track.end + NEAR), None)
+        return next(
+            (scan for scan in voided if track.start - NEAR <= scan.time <= track.end + NEAR + scan.lead), None
+        )
 
     def _doubt_of_track(self, track: Track) -> str:
         if not track.certain_product:
@@ -164,18 +169,20 @@ class Judge:
             if scan.quantity > 1
             else f"{scan.sku} was scanned, and no item was seen for it."
         )
-        near = [look for look in self._clip.looks if abs(look.time - scan.time) < NEAR / 2]
+        near = [look for look in self._clip.looks if -scan.lead - NEAR / 2 < look.time - scan.time < NEAR / 2]
         if not self._start - NEAR / 2 <= scan.time <= self._clip.duration + NEAR / 2:
             doubt = "The scan lies outside the clip."
         elif (self._joined_late and scan.time < self._start + NEAR) or (
             self._cut_short and scan.time > self._clip.duration - NEAR
         ):
             doubt = "The lane was starting or stopping."
+        elif scan.doubt:
+            doubt = scan.doubt
         elif scan.unresolved or (self._skus and sku_key(scan.sku) not in self._skus):
             doubt = "It is not in the catalog, and may be a fee or a service."
-        elif poor := self._poor(scan.time - NEAR, scan.time + NEAR):
+        elif poor := self._poor(scan.time - scan.lead - NEAR, scan.time + NEAR):
             doubt = poor
-        elif gap := self._gap(scan.time - REACH, scan.time + REACH):
+        elif gap := self._gap(scan.time - scan.lead - REACH, scan.time + REACH):
             doubt = gap
         elif any(set(look.reasons) & set(HIDING) for look in near):
             doubt = "Something was in view that could not be made out."

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from twicelook.checkout.prices import Bill
 from twicelook.checkout.records import ReviewReason
@@ -113,6 +113,10 @@ class Scan(BaseModel):
     transaction: str | None = None
     unresolved: bool = False
     """Whether ``sku`` is only a code, which no table turns into a name."""
+    lead: float = Field(default=0, exclude=True)
+    """Seconds before ``time`` within which it was scanned, where the log has only the receipt's time."""
+    doubt: str = Field(default="", exclude=True)
+    """Why it may have no item, or another one than it names."""
 
 
 class Finding(BaseModel):

@@ -28,7 +28,7 @@ class Replay:
         if self._lane.findings.held:
             self._estimate(last)
         events: list[LaneEvent] = []
-        while self._scans and (last or self._scans[0].time <= self._lane.time):
+        while self._scans and (last or self._scans[0].time - self._scans[0].lead <= self._lane.time):
             events += self._lane.take_scan(self._scans.popleft())
         return events
 
@@ -63,5 +63,5 @@ class Replay:
         self._scans += (
             scan.model_copy(update={"time": round(scan.time - offset, 3)})
             for scan in self._log.scans
-            if self._its_own or -BEFORE_CLIP <= scan.time - offset <= self._duration + BEFORE_CLIP
+            if self._its_own or -BEFORE_CLIP <= scan.time - offset <= self._duration + BEFORE_CLIP + scan.lead
         )

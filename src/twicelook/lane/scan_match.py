@@ -18,6 +18,7 @@ NEAR = 3.0
 """The same for a scan of another SKU."""
 BEFORE_CLIP = 60.0  # for an item that was there at the first frame, or still at the last
 _TRIED = 24
+_LONGEST_PAYING = 30  # seconds
 _MOST_UNITS = 24  # of one scan: more cannot be told apart on a counter
 
 
@@ -35,14 +36,17 @@ def pair_up(tracks: Sequence[Track], scans: Sequence[Scan], offset: float) -> li
         return []
     first, last = min(t.start for t in tracks) - BEFORE_CLIP, max(t.end for t in tracks) + BEFORE_CLIP
     units = [
-        s for s in scans if first <= s.time - offset <= last for _ in range(min(s.quantity, _MOST_UNITS))
+        scan
+        for scan in scans
+        if first <= scan.time - offset <= last + scan.lead
+        for _ in range(min(scan.quantity, _MOST_UNITS))
     ]
     if not units:
         return []
     times = np.array([scan.time for scan in units]) - offset
     start, end, rest = np.array([(t.start, t.end, t.rest) for t in tracks]).T[..., None]
     came, went = np.array([(t.came, t.went) for t in tracks]).T[..., None]
-    early, late = (start - times).clip(0), (times - end).clip(0)
+    early, late = (start - times).clip(0), (times - [scan.lead for scan in units] - end).clip(0)
     outside = early * np.where(came, 1, REACH / BEFORE_CLIP) + late * np.where(went, 1, REACH / BEFORE_CLIP)
     closeness = 0.6 * np.exp(-outside / 3) + 0.4 * np.exp(-np.abs(times - rest) / 3)
     keys = np.array([sku_key(scan.sku) for scan in units])
@@ -87,26 +91,33 @@ def estimate_offset(
         )
 
     fits = {offset: fit(offset) for offset in _candidates(tracks, scans, times)}
+    if by_receipt := any(scan.lead for scan in scans):  # a receipt comes some time after its last item
+        best = max(fits, key=lambda offset: fits[offset])
+        fits |= {best + step: fit(best + step) for step in range(-_LONGEST_PAYING, _LONGEST_PAYING, 2)}
     best = max(fits, key=lambda offset: fits[offset])
     lags = [p.scan.time - p.track.rest for p in pairs_at(best) if p.same and p.track.came]
     if lags and fit(middle := float(np.median(lags))) >= fits[best] - 0.05:
         best, fits[middle] = middle, fit(middle)
     if from_start and fit(0) > fits[best] - 0.2 * len(tracks) and pairing(0) == pairing(best):
         return round(best, 2) if lags else 0.0, True
-    rival = max((value for offset, value in fits.items() if abs(offset - best) > 2 * REACH), default=-np.inf)
+    apart = 2 * REACH + max((pair.scan.lead for pair in pairs_at(best)), default=0)
+    rival = max((value for offset, value in fits.items() if abs(offset - best) > apart), default=-np.inf)
     named = sum(pair.same for pair in pairs_at(best))
-    # In a long log, a few products turn up in the right order by chance.
-    return round(best, 2), bool(own or (fits[best] > rival + 1.2 and named >= max(3, 0.5 * len(tracks))))
+    # In a long log, a few products turn up in the right order by chance, and more do within a receipt's time.
+    enough = max(3, (0.8 if by_receipt else 0.5) * len(tracks))
+    return round(best, 2), bool(own or (fits[best] > rival + 1.2 and named >= enough))
 
 
 def _candidates(tracks: Sequence[Track], scans: Sequence[Scan], times: Floats) -> list[float]:
     """Each item votes for every offset that puts a scan at its arrival, and most for its own SKU."""
     keys, step = np.array([sku_key(scan.sku) for scan in scans]), max(0.25, np.ptp(times) / 2e6)
+    spread = float(np.median([scan.lead for scan in scans])) / 6  # of a receipt's scans, in seconds
+    times = times - 1.5 * spread
     lowest = times.min() - max(track.rest for track in tracks) - 1
     votes = np.zeros(int((times.max() - lowest) / step) + 8)
     for track in tracks:
         weights = np.where((keys == sku_key(track.sku)) | (track.sku == UNKNOWN), 1, 0.15)
         np.add.at(votes, np.rint((times - track.rest - lowest) / step).astype(int), weights)
-    votes = scipy.ndimage.gaussian_filter1d(votes, 2)
+    votes = scipy.ndimage.gaussian_filter1d(votes, max(2, spread / step))
     peaks = np.flatnonzero((votes == scipy.ndimage.maximum_filter1d(votes, 5)) & (votes > 0))
     return [float(lowest + step * at) for at in peaks[np.argsort(-votes[peaks], kind="stable")[:_TRIED]]]

@@ -1,15 +1,17 @@
 """The columns of a till's log, found by their headings."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
-from twicelook.core.errors import InputError
-from twicelook.core.tables import Row, Table, heading_key, read_table, read_text
-from twicelook.datasets.name_matching import sku_key
-from twicelook.lane.till_logs.json_items import ItemFinder, Levels
+from twicelook.core.errors import Advice, InputError
+from twicelook.core.tables import Row, Table, heading_key
+from twicelook.datasets.name_matching import code_key
+from twicelook.datasets.tills import sales_export
+from twicelook.datasets.tills.exports import Export, Sold
 from twicelook.lane.till_logs.layout import LogLayout
+from twicelook.lane.till_logs.limits import within_limit
+from twicelook.lane.till_logs.sources import Source, log_text, read_source
 
 Ranks = Sequence[str]
 """A field's headings, best first. Those that share a rank are joined by ``|``."""
@@ -19,6 +21,8 @@ TRANSACTION = (
     *("receipt", "receipt id", "receipt no", "receipt number", "ticket", "basket", "basket id", "order"),
     *("order id", "sale id", "invoice", "parent id"),
 )
+_NAMES = "product|product name|item|item name|article|article name"
+_DESCRIPTIONS = "name", "description|item description|product description", "label"
 LOG_FIELDS: dict[str, Ranks] = {
     "time": (
         *("scan time|scanned at", "time", "timestamp", "date time|date and time", "ts", "t", "seconds"),
@@ -33,10 +37,9 @@ LOG_FIELDS: dict[str, Ranks] = {
         ),
     ),
     "date": ("date", "day", "transaction date|receipt date|business date"),
-    "sku": (
-        *("sku", "product sku|item sku", "product|product name|item|item name|article|article name"),
-        *("name", "description|item description|product description", "label"),
-    ),
+    "sku": ("sku", "product sku|item sku", _NAMES, *_DESCRIPTIONS),
+    "name": (_NAMES,),
+    "description": _DESCRIPTIONS,
     "barcode": (
         *(
             "barcode",
@@ -49,13 +52,15 @@ LOG_FIELDS: dict[str, Ranks] = {
     "unit": ("unit|uom|unit of measure",),
     "void": ("void|is void|voids|void flag",),
     "voided": ("voided|is voided", "cancelled|canceled"),
+    "voided at": ("voided at", "cancelled at", "canceled at"),
     "status": ("line status|item status", "status"),
     "type": ("line type|event type", "type"),
     "action": ("action",),
     "event": ("event",),
+    "receipt type": ("receipt type", "transaction type"),
     "transaction": ("transaction", *TRANSACTION),
+    "till": ("till", "till id", "register", "register id", "terminal", "terminal id", "lane"),
 }
-_NOT_ONLY_OF_ITEMS = {"name", "description", "label", "code"}
 # What an item takes from the JSON records around it, where it has no value of its own.
 _FROM_RECEIPT: dict[str, Ranks] = {
     "time": LOG_FIELDS["time"],
@@ -63,66 +68,122 @@ _FROM_RECEIPT: dict[str, Ranks] = {
     "transaction": (*LOG_FIELDS["transaction"], "id"),
     "receipt voided": (*LOG_FIELDS["voided"], *LOG_FIELDS["void"]),
     "receipt status": ("status",),
-    "receipt type": ("type",),
+    "receipt type": (*LOG_FIELDS["receipt type"], "type"),
+    "voided at": LOG_FIELDS["voided at"],
+    "till": LOG_FIELDS["till"],
 }
-_MOST_BYTES = 50 * 10**6
+_Columns = dict[str, tuple[str, list[str]]]
+"""Each field's heading and cells."""
 
 
-def code_key(name: str) -> str:
-    """Spreadsheets drop a number's leading zeros, group its digits, or add decimals or quotes."""
-    code = re.fullmatch(r"""=?["']?(\d[\d ]*|\d{1,3}(?:[.,]\d{3})+)(?:[.,]00?)?"?""", key := sku_key(name))
-    return re.sub(r"\D", "", code[1]).lstrip("0") or "0" if code else key
+def log_table(
+    path: Path, text: str, required: Sequence[str], layout: LogLayout, known: Collection[str]
+) -> tuple[Table, Export[Sold] | None]:
+    """A log as a table with one column for each field, and the till's export that it is, if it is one.
 
-
-def read_fields(
-    path: Path,
-    fields: Mapping[str, Ranks],
-    required: Sequence[str],
-    layout: LogLayout | None = None,
-    known: Collection[str] = (),
-    text: str | None = None,
-) -> Table:
-    """A CSV or JSON file as a table with one column for each field. ``known`` are the keys of the SKUs.
-
-    ``text`` stands for the file's content.
+    ``known`` are the keys of the SKUs.
     """
-    if text is None and path.is_file() and path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path} is past the limit of {_MOST_BYTES // 10**6} MB. Export a shorter period.")
-    named = layout.columns if layout else {}
-    if odd := sorted(named.keys() - fields.keys()):
-        raise InputError(f"--columns has no field {odd[0]!r}. The fields are {', '.join(fields)}.")
-    fields = _with_named(fields, named)
-    source, records = _records(path, fields, layout or LogLayout(), read_text(path) if text is None else text)
-    found: dict[str, tuple[str, list[str]]] = {}
-    for depth in range(max(map(len, records), default=0)):
-        level = [record[depth] if depth < len(record) else {} for record in records]
+    if odd := sorted(layout.columns.keys() - LOG_FIELDS.keys()):
+        fields = ", ".join(LOG_FIELDS)
+        raise InputError(
+            f"A log has no field {odd[0]!r}.", Advice("{columns} takes {fields}.", fields=fields)
+        )
+    ranks = _with_named(LOG_FIELDS, layout.columns)
+    source = read_source(path, text, heading_keys(ranks), layout.item_lists, known)
+    if export := sales_export(source.headings):
+        source, found = _of_export(source, export, layout.columns, known)
+    else:
+        found = _by_headings(source, ranks, layout, known)
+    if "time" not in found and "date" in found:
+        found["time"] = found.pop("date")
+    for field in [*(field for field, heading in layout.columns.items() if heading), *required]:
+        advice = "" if field in layout.columns else Advice("Or give {columns} {field}=HEADING.", field=field)
+        _require(source, found, field, ranks[field], advice)
+    return _table(source, found), export
+
+
+def barcode_table(path: Path) -> Table:
+    fields = {field: LOG_FIELDS[field] for field in ("barcode", "sku")}
+    source = read_source(path, log_text(path), heading_keys(fields), (), ())
+    found = _by_headings(source, fields, None, ())
+    for field, ranks in fields.items():
+        _require(source, found, field, ranks)
+    return _table(source, found)
+
+
+def heading_keys(fields: Mapping[str, Ranks]) -> dict[str, list[str]]:
+    return {field: _keys(ranks) for field, ranks in fields.items()}
+
+
+def _require(source: Source, found: _Columns, field: str, ranks: Ranks, advice: str | Advice = "") -> None:
+    if source.records and field not in found:
+        headings = ", ".join(repr(each) for rank in ranks[:4] for each in rank.split("|")[:1])
+        raise InputError(f"{source.path} has no {field} column. Its header needs one of: {headings}.", advice)
+
+
+def _table(source: Source, found: _Columns) -> Table:
+    columns = {field: at for at, field in enumerate(found)}
+    rows = [
+        Row(record.line, [cells[at] for _, cells in found.values()], columns)
+        for at, record in enumerate(source.records)
+    ]
+    header = [heading for heading, _ in found.values()]
+    return Table(source.path, source.separator, header, columns, rows, source.unit)
+
+
+def _of_export(
+    source: Source, export: Export[Sold], named: Mapping[str, str], known: Collection[str]
+) -> tuple[Source, _Columns]:
+    """A column that the user has named overrules the export's own."""
+    sold = within_limit(source.path, export.read(source.records))
+    cells = {
+        field: [getattr(each, field) for each in sold]
+        for field in ("time", "date", "sku", "barcode", "quantity", "unit", "transaction", "till")
+    } | {
+        "name": [_best_name(each.names, known) for each in sold],
+        "voided": ["yes" * each.cancelled for each in sold],
+        "receipt type": ["" if each.handed_over else "refund" for each in sold],
+        "keyed in": ["yes" * each.keyed_in for each in sold],
+    }
+    found = {field: (field, each) for field, each in cells.items() if any(each) and field not in named}
+    present = set(map(heading_key, source.headings))
+    for field, heading in named.items():
+        if heading and heading_key(heading) in present:
+            found[field] = heading, [each.record[heading] or each.record.receipt[heading] for each in sold]
+    return Source(source.path, [each.record for each in sold], source.separator, source.unit), found
+
+
+def _by_headings(
+    source: Source, fields: Mapping[str, Ranks], layout: LogLayout | None, known: Collection[str]
+) -> _Columns:
+    found: _Columns = {}
+    of_receipt = _with_named(_FROM_RECEIPT, layout.columns) if layout else {}
+    for depth in range(max((len(record.levels) for record in source.records), default=0)):
+        level = [each.levels[depth] if depth < len(each.levels) else {} for each in source.records]
         present: dict[str, list[str]] = {}
         for heading in dict.fromkeys(chain.from_iterable(level)):
             present.setdefault(heading_key(heading), []).append(heading)
-        for field, ranks in (_with_named(_FROM_RECEIPT, named) if depth else fields).items():
+        for field, ranks in (of_receipt if depth else fields).items():
             ranked = [[each for key in _keys([rank]) for each in present.get(key, [])] for rank in ranks]
             filled = (rank for rank in ranked if any(record.get(each) for each in rank for record in level))
             best = next(filter(None, chain(filled, ranked)), None)
-            if best and not (field in found and all(found[field][1])):
-                heading, values = _one_column(path, field, best, level, known, has_options=layout is not None)
+            if best and field in ("name", "description"):
+                # Beside a SKU, a number is the line's own.
+                rows = ([record.get(each, "") for each in chain(*ranked)] for record in level)
+                found[field] = (
+                    best[0],
+                    [_best_name([n for n in row if not n.isdecimal()], known) for row in rows],
+                )
+            elif best and not (field in found and all(found[field][1])):
+                heading, values = _one_column(source.path, field, best, level, known, layout is not None)
                 heading, own = found.get(field, (heading, values))
                 found[field] = heading, [mine or theirs for mine, theirs in zip(own, values, strict=True)]
-    if "time" not in found and "date" in found:
-        found["time"] = found.pop("date")
-    for field in [*(field for field in named if named[field]), *required] if records else []:
-        if field not in found:
-            headings = ", ".join(repr(each) for rank in fields[field][:4] for each in rank.split("|")[:1])
-            option = f" Or give --columns {field}=HEADING." if layout and field not in named else ""
-            raise InputError(f"{path} has no {field} column. Its header needs one of: {headings}.{option}")
-    columns = {field: at for at, field in enumerate(found)}
-    rows = [
-        Row(source.rows[at].line if source else at + 1, [values[at] for _, values in found.values()], columns)
-        for at in range(len(records))
-    ]
-    header = [heading for heading, _ in found.values()]
-    return Table(
-        path, source.separator if source else ",", header, columns, rows, "line" if source else "record"
-    )
+    return found
+
+
+def _best_name(names: Sequence[str], known: Collection[str]) -> str:
+    in_catalog: Iterable[str] = (name for name in names if code_key(name) in known) if known else ()
+    return next(filter(None, chain(in_catalog, names)), "")
 
 
 def _with_named(fields: Mapping[str, Ranks], named: Mapping[str, str]) -> dict[str, Ranks]:
@@ -138,21 +199,6 @@ def _with_named(fields: Mapping[str, Ranks], named: Mapping[str, str]) -> dict[s
 
 def _keys(ranks: Ranks) -> list[str]:
     return [key for rank in ranks for each in rank.split("|") if (key := heading_key(each))]
-
-
-def _records(
-    path: Path, fields: Mapping[str, Ranks], layout: LogLayout, text: str
-) -> tuple[Table | None, list[Levels]]:
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\[\s*)?\{", text):
-        names = set(_keys([*fields["sku"], *fields["barcode"]]))
-        times = set(_keys(fields.get("time", [])))
-        return None, ItemFinder(path, layout.item_lists, names - _NOT_ONLY_OF_ITEMS, names, times).records(
-            text
-        )
-    table = read_table(path, {field: _keys(ranks) for field, ranks in fields.items()}, [], text)
-    if not table.columns:
-        raise InputError(f"{path} has no heading that is known, such as 'sku'. Name a log's with --columns.")
-    return table, [(dict(zip(table.header, row.cells, strict=False)),) for row in table.rows]
 
 
 def _one_column(
@@ -172,7 +218,9 @@ def _one_column(
         return next(iter(columns.items()))
     rows = list(zip(*columns.values(), strict=True))
     if any(len({code_key(cell) for cell in cells if cell}) > 1 for cells in rows):
-        first = next(iter(columns))
-        cure = f"Choose with --columns '{field}={first}'" if has_options else "Remove or rename one"
-        raise InputError(f"{path}: the {field} could be in {' or '.join(map(repr, columns))}. {cure}.")
+        choice = Advice("Choose with {columns} '{field}={first}'.", field=field, first=next(iter(columns)))
+        raise InputError(
+            f"{path}: the {field} could be in {' or '.join(map(repr, columns))}.",
+            choice if has_options else "Remove or rename one.",
+        )
     return next(iter(columns)), [next(filter(None, cells), "") for cells in rows]

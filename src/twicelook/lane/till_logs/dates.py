@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from itertools import pairwise
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import Row, Table
 from twicelook.lane.till_logs.layout import DateOrder
 
@@ -76,6 +76,9 @@ def date_order(table: Table, texts: Sequence[str], filmed: date | None) -> DateO
     if len(unbroken) == 1:
         return unbroken[0]
     raise InputError(
-        f"{table.where(first)}: {example[0]} could be day first or month first. Give --date-order "
-        f"{' or '.join(days)}, or an offset with its date, such as '2026-12-31 14:03:20'."
+        f"{table.where(first)}: {example[0]} could be day first or month first.",
+        Advice(
+            "Give {date_order} {orders}, or an offset with its date, such as '2026-12-31 14:03:20'.",
+            orders=" or ".join(days),
+        ),
     )

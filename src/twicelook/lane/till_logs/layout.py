@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import heading_key
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -34,13 +34,15 @@ def parse_layout(
     if isinstance(columns, str):
         pairs = [each.partition("=") for each in _listed(columns)]
         if not all(equals for _, equals, _ in pairs):
-            raise InputError(f"--columns takes pairs such as sku=Article,time=Scanned, not {columns!r}.")
+            raise InputError(
+                Advice("{columns} takes pairs such as sku=Article,time=Scanned, not {text!r}.", text=columns)
+            )
         columns = {name: heading for name, _, heading in pairs}
     return LogLayout(
         {name.strip().lower(): heading.strip() for name, heading in (columns or {}).items()},
         frozenset(map(heading_key, _listed(item_list))),
-        _one_of(date_order, DateOrder, "--date-order"),
-        _one_of(time_format, TimeFormat, "--time-format"),
+        _one_of(date_order, DateOrder, "date_order"),
+        _one_of(time_format, TimeFormat, "time_format"),
         frozenset(each.casefold() for each in _listed(void_codes)),
         None if offset is None else str(offset),
     )
@@ -52,5 +54,6 @@ def _listed(text: str | None) -> list[str]:
 
 def _one_of(value: str | None, choices: object, option: str) -> Any:
     if value and value.lower() not in get_args(choices):
-        raise InputError(f"{option} is one of {', '.join(get_args(choices))}, not {value!r}.")
+        template = "{" + option + "} is one of {choices}, not {value!r}."
+        raise InputError(Advice(template, choices=", ".join(get_args(choices)), value=value))
     return value.lower() if value else None

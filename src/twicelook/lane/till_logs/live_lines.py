@@ -7,19 +7,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from twicelook.core.errors import InputError
-from twicelook.core.tables import Row, Table, heading_key
+from twicelook.core.errors import Advice, InputError
+from twicelook.core.tables import ROWS_SEARCHED_FOR_HEADER, Table, heading_key, is_comment
+from twicelook.datasets.name_matching import code_key
 from twicelook.lane.clocks import read_times
-from twicelook.lane.till_logs.columns import LOG_FIELDS, code_key, read_fields
+from twicelook.lane.till_logs.columns import LOG_FIELDS, heading_keys, log_table
 from twicelook.lane.till_logs.layout import LogLayout
-from twicelook.lane.till_logs.reader import is_item, scan_of
-from twicelook.lane.till_logs.voids import void_marks
+from twicelook.lane.till_logs.rows import KINDS, Entry, RowReader
+from twicelook.lane.till_logs.sources import is_json
 
-_ENDS = re.compile(r"(transaction|sale|receipt)?(end|close)d?|(grand)?total|payments?|tender(ed)?")
-_STARTS = re.compile(r"(transaction|sale|receipt)?(start|open)(ed)?")
-_KINDS = "type", "action", "event"
-_MARKS = "void", "voided", "status", *_KINDS
-_MOST_EXAMPLES = 20
+_SEPARATOR = re.compile(r"[,;\t|]")
+_NO_CELLS = re.compile(r'sep=.|[\s,;|"]*')
+_FRAMING = " \x02\x03\x1a\ufeff"  # a serial scanner's start and end of text, DOS's end of file, and a BOM
+_NOT_TEXT = re.compile("[\x00\ufffd]")
+_VALUE = re.compile(r"[-+#]?\d[\d\W]*(?:T[\d\W]+)?(?:Z|[AP]M)?", re.IGNORECASE)
+_NO_BARE_CODE = re.compile(r"[\[\]{}]|\d:\d\d:\d\d|.{200}")
+# What a till may call a row's type, and a shop a product.
+_ALSO_VALUES = {"item", "product", "article", "name", "label", "code", "description"}
+_OTHER_HEADINGS = {"price", "unitprice", "amount", "cashier", "category", "department"}
 
 
 @dataclass(frozen=True)
@@ -34,79 +39,107 @@ class TillLine:
 
 
 class LineReader:
+    """Sets each line under its header, and has it read as a finished log's row is."""
+
     def __init__(self, name: Path, known: Mapping[str, str], layout: LogLayout) -> None:
         self._name, self._known, self._layout, self._header = name, dict(known), layout, ""
-        self._examples: dict[tuple[str, ...], Row] = {}
-        """A row for each kind of status so far, since one row alone cannot show what its code means."""
+        self._rows = RowReader(self._known, layout)
+        fields = heading_keys({**LOG_FIELDS, **{field: [each] for field, each in layout.columns.items()}})
+        self._products = {*fields["sku"], *fields["barcode"]}
+        self._beside = {key for keys in fields.values() for key in keys} - self._products | _OTHER_HEADINGS
 
     def take_header(self, lines: Sequence[str]) -> int:
         """How many of the lines are a header, with the titles above it."""
-        for at, line in enumerate(lines[:30]):
+        for at, line in enumerate(lines[:ROWS_SEARCHED_FOR_HEADER]):
             if self._is_header(line):
-                self._header, self._examples = line, {}
+                self._header, self._rows = line, RowReader(self._known, self._layout)
                 return at + 1
         return 0
 
     def read(self, lines: Sequence[str]) -> list[TillLine]:
+        lines = [line.strip(_FRAMING) for line in lines]
+        headed = next((at for at, line in enumerate(lines) if self._is_header(line)), 0)
         found: list[TillLine] = []
-        for line in lines[0 if self._header else self.take_header(lines) :]:
+        for at, line in enumerate(lines):
+            title = at < headed <= ROWS_SEARCHED_FOR_HEADER and self._is_title(line)
             try:
-                found += [] if self.take_header([line]) or not line.strip(" ,;|\t") else self._read(line)
+                found += [] if title or self.take_header([line]) else self._read(line)
             except InputError as error:
                 found.append(TillLine("unreadable", re.sub(r", (line|record) \d+", "", str(error))))
         return found
 
     def _is_header(self, line: str) -> bool:
-        if line.lstrip().startswith("{") or code_key(line) in self._known:
+        cells = _cells(line)
+        if is_json(line) or any(_VALUE.fullmatch(cell) or code_key(cell) in self._known for cell in cells):
             return False
-        names = [*LOG_FIELDS["sku"], *LOG_FIELDS["barcode"]]
-        names += [self._layout.columns.get(field, "") for field in ("sku", "barcode")]
-        headings = {heading_key(each) for rank in names for each in rank.split("|")} - {""}
-        cells = {heading_key(cell) for cell in re.split(r"[,;\t|]", line)}
-        # `item` is also what a till may call a row's type.
-        return bool(cells & headings) and not any(cell.isdecimal() for cell in cells)
+        keys = [heading_key(cell) for cell in cells]
+        products, beside = self._products.intersection(keys), self._beside.intersection(keys)
+        if is_comment(cells) and keys[0] and keys[0] not in products | beside:
+            return False
+        alone = not self._header and len(cells) == 1
+        return bool(products) and bool(beside or products - _ALSO_VALUES or alone)
+
+    def _is_title(self, line: str) -> bool:
+        """For a line that came together with a header below it."""
+        if is_json(line) or self._is_code(line):
+            return False
+        return not self._header or len(list(filter(None, _cells(line)))) < 2
+
+    def _is_code(self, line: str) -> bool:
+        return (key := code_key(line)) in self._known or (key.isdecimal() and not _SEPARATOR.search(line))
 
     def _read(self, line: str) -> list[TillLine]:
-        if line.lstrip().startswith("{"):
-            text = line
-        elif _ENDS.fullmatch(word := heading_key(line)) or _STARTS.fullmatch(word):
-            if code_key(line) in self._known:
-                return [TillLine("scan", line.strip())]
-            return [TillLine("end" if _ENDS.fullmatch(word) else "start")]
-        elif self._header:
-            text = f"{self._header}\n{line}"
-        elif code_key(line) in self._known or not re.search(r"[,;\t|\[\]{}]", line):
-            return [TillLine("scan", line.strip())]
-        else:
+        cells, is_code = _cells(line), self._is_code(line)
+        remark = is_comment(cells) or (line.startswith("; ") and ";" not in self._header)
+        if not is_code and (_NO_CELLS.fullmatch(line) or (remark and code_key(cells[0]) not in self._known)):
+            return []
+        if _NOT_TEXT.search(line):
+            raise InputError(f"{self._name}: a line is not UTF-8 text.")
+        if is_json(line):
+            # A JSON line has only the fields that it needs.
+            keys = {heading_key(key) for key in re.findall(r'"([^"]*)"\s*:', line)}
+            return self._lines(
+                line, {k: v for k, v in self._layout.columns.items() if heading_key(v) in {*keys, ""}}
+            )
+        if is_code or len(cells) == 1:
+            return self._bare(line if is_code else cells[0])
+        if not self._header:
             raise InputError(
                 f"{self._name} needs a header such as time,sku, or one JSON object on each line."
             )
-        # A JSON line has only the fields that it needs.
-        named = {k: v for k, v in self._layout.columns.items() if heading_key(v) in heading_key(text)}
-        table = read_fields(
-            self._name, LOG_FIELDS, [], replace(self._layout, columns=named), self._known, text
-        )
-        return [each for row in table.rows if (each := self._of_row(table, row))]
+        if (separator := _SEPARATOR.search(self._header)) and separator[0] not in line:
+            raise InputError(f"{self._name}: a line has another separator than its header.")
+        return self._lines(f"{self._header}\n{line}", self._layout.columns)
 
-    def _of_row(self, table: Table, row: Row) -> TillLine | None:
-        transaction, time = row["transaction"] or None, None
+    def _bare(self, code: str) -> list[TillLine]:
+        """A code, a name, or a word such as ``end``."""
+        found = self._lines('sku\n"{}"'.format(code.replace('"', '""')), {})
+        if not self._is_code(code) and any(line.kind == "scan" and line.sku for line in found):
+            fits = not self._header or heading_key(_cells(self._header)[0]) in self._products
+            if not fits or _NO_BARE_CODE.search(code):
+                raise InputError(f"{self._name}: the line {code[:40]!r} is neither a row nor a product.")
+        return found
+
+    def _lines(self, text: str, columns: Mapping[str, str]) -> list[TillLine]:
+        table, _ = log_table(self._name, text, [], replace(self._layout, columns=columns), self._known)
+        if table.rows and not {"sku", "barcode", "name", *KINDS} & table.columns.keys():
+            raise InputError(f"{self._name}: a line names no product.", Advice("Give {columns} sku=HEADING."))
+        return [line for entry in self._rows.read(table) if (line := self._line(table, entry))]
+
+    def _line(self, table: Table, entry: Entry) -> TillLine | None:
+        row, time = entry.row, None
+        if entry.kind == "other" or entry.mark == "voided":
+            return None
+        if entry.kind == "unnamed":
+            raise InputError(f"{table.where(row)}: a sale names no product.")
+        # The till's clock is not needed, but a word in its place shows that the cells have slipped.
+        if entry.kind == "scan" and row["time"] and not any(map(str.isdecimal, row["time"])):
+            raise InputError(f"{table.where(row)}: {row['time']!r} is not a time.")
         with suppress(InputError):
             time = read_times(replace(table, rows=[row]), self._layout)[0][0] if row["time"] else None
-        kinds = [heading_key(row[field]) for field in _KINDS]
-        if code_key(row["sku"]) not in self._known and not row["barcode"]:
-            kinds.append(heading_key(row["sku"]))
-        if any(map(_ENDS.fullmatch, kinds)):
-            return TillLine("end", time=time)
-        if any(map(_STARTS.fullmatch, kinds)):
-            return TillLine("start", transaction=transaction, time=time)
-        if not is_item(row, self._known, self._layout):
-            if not {"sku", "barcode", *_KINDS} & table.columns.keys():
-                raise InputError(f"{self._name}: a line names no product. Give --columns sku=HEADING.")
-            return None
-        mark = void_marks(replace(table, rows=[*self._examples.values(), row]), self._layout)[-1]
-        if len(self._examples) < _MOST_EXAMPLES:
-            self._examples[tuple(row[field] for field in _MARKS)] = row
-        scan = scan_of(table, row, 0, 0, self._known)
-        if mark == "void" or scan.quantity < 0:
-            return TillLine("scan", scan.sku, -(abs(scan.quantity) or 1), transaction, time)
-        return None if mark else TillLine("scan", scan.sku, scan.quantity, transaction, time)
+        quantity = -(abs(entry.quantity) or 1) if entry.mark == "void" else entry.quantity
+        return TillLine(entry.kind, entry.sku, quantity, row["transaction"] or None, time)
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip().strip('"') for cell in _SEPARATOR.split(line)]

@@ -1,35 +1,24 @@
-"""A till's log to the scans that stand after its voids."""
+"""A finished log to the scans that stand after its voids."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
-from twicelook.core.errors import InputError
-from twicelook.core.tables import Row, Table, heading_key
+from twicelook.core.errors import Advice, InputError
+from twicelook.core.tables import Table
 from twicelook.datasets.dataset import some
-from twicelook.datasets.name_matching import sku_key
+from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.lane.clocks import Clock, read_times
 from twicelook.lane.records import Scan
-from twicelook.lane.till_logs.columns import LOG_FIELDS, code_key, read_fields
+from twicelook.lane.till_logs.columns import barcode_table, log_table
 from twicelook.lane.till_logs.layout import LogLayout
-from twicelook.lane.till_logs.voids import Mark, is_void, void_marks
+from twicelook.lane.till_logs.rows import KINDS, SOLD, Entry, RowReader, code_of
+from twicelook.lane.till_logs.sources import log_text
+from twicelook.lane.till_logs.voids import Mark
 
-_NO_PRODUCT = (
-    r"(sub|grand|net|gross|sales?|receipt|order)?totals?(due|amount|paid|tax|vat|savings|(in|ex)cl?(vat|tax))?"
-    r"|(sales)?tax(es)?|vat|gst|hst|payments?|tender(ed)?|discounts?|coupon|rounding|(amount|balance|change)(due)?"
-    r"|(cash|card)(payment|tender(ed)?)?|(credit|debit)card|visa|mastercard|amex"
-)
-_OTHER_NAMES = re.compile(_NO_PRODUCT)
-_OTHER_TYPES = re.compile(rf"{_NO_PRODUCT}|open|close|start|end|refund|return")
-_RATE_OR_SUM = re.compile(r"\d+(?:[.,]\d+)? ?%|\d+[.,]\d\d\b")
-_MEASURE = r"(?:kgs?|kilo(?:gram)?s?|g|gr|grams?|lbs?|oz|l|ltr|lit(?:re|er)s?|ml|cl|m|cm)"
-_MEASURED = re.compile(rf"([-+\u2212]?)\s*([\d.,]+)\s*{_MEASURE}\b.*", re.IGNORECASE)
-_PIECES = re.compile(
-    r"^[x\u00d7]\s*|\s*(?:[x\u00d7]|pcs?|pieces?|ea|each|units?|items?|stk?)\.?$", re.IGNORECASE
-)
-MOST_SCANS, _MOST_UNITS = 200_000, 1000
+_PAYING, _PER_UNIT = 45, 10  # seconds by which a receipt may follow its first scan
 
 
 @dataclass(frozen=True)
@@ -46,36 +35,35 @@ def read_log(
     """Names are spelt as in ``skus``, where they are among them."""
     layout, warnings = layout or LogLayout(), list[str]()
     known = known_codes(skus, barcodes)
-    whole = read_fields(path, LOG_FIELDS, ["time"], layout, known)
-    if whole.rows and not {"sku", "barcode"} & whole.columns.keys():
-        raise InputError(
-            f"{path} has no column for the product. Head it 'sku', or give --columns sku=HEADING."
-        )
-    if whole.rows and not any(row["sku"] or row["barcode"] for row in whole.rows):
-        raise InputError(
-            f"{path} names no product in any row. If another column does, give --columns sku=HEADING."
-        )
-    if len(whole.rows) > MOST_SCANS:
-        raise InputError(f"{path} is past the limit of {MOST_SCANS:,} scans. Export a shorter period.")
-    table = replace(whole, rows=[row for row in whole.rows if is_item(row, known, layout)])
-    if others := len(whole.rows) - len(table.rows):
-        warnings.append(f"{path.name}: rows passed over, since they scan no product: {others:,}.")
+    table, export = log_table(path, log_text(path), ["time"], layout, known)
+    entries = [entry for entry in RowReader(known, layout).read(table) if entry.kind in SOLD]
     if not table.rows:
         warnings.append(f"{path.name} holds no scans. If its export failed, every item will seem unscanned.")
-    times, clock = read_times(table, layout)
-    scans = [
-        scan_of(table, row, id, time, known)
-        for id, (row, time) in enumerate(zip(table.rows, times, strict=True), 1)
-    ]
-    if skus and not any(scan.sku in skus for scan in scans) and len({scan.sku for scan in scans}) > 1:
+    elif not any(entry.sku and entry.quantity > 0 for entry in entries):
+        raise _no_scans(table)
+    if others := len(table.rows) - len(entries):
+        warnings.append(f"{path.name}: rows passed over, since they scan no product: {others:,}.")
+    try:
+        times, clock = read_times(replace(table, rows=[entry.row for entry in entries]), layout)
+    except InputError as error:
+        raise InputError(error.message, export.advice if export else "") from error
+    scans = [_scan(id, entry, time) for id, (entry, time) in enumerate(zip(entries, times, strict=True), 1)]
+    names = {entry.sku for entry in entries if entry.sku}
+    if skus and names.isdisjoint(skus) and len(names) > 1:
         for scan in scans:  # the till has names of its own, and each would look like a swap
-            scan.unresolved = True
+            scan.unresolved = bool(scan.sku)
     if unresolved := list(dict.fromkeys(scan.sku for scan in scans if scan.unresolved)):
         warnings.append(f"{path.name}: no SKU is known for {some(unresolved)}. List them in a barcode table.")
-    marks = void_marks(table, layout)
-    marked = [(scan, "void" if scan.quantity < 0 else mark) for scan, mark in zip(scans, marks, strict=True)]
-    marked.sort(key=lambda pair: (pair[0].time, pair[1] == "void"))
-    return TillLog(_after_voids(marked), clock, warnings)
+    if len(tills := sorted({entry.row["till"] for entry in entries} - {""})) > 1:
+        warnings.append(
+            f"{path.name} holds the sales of several tills: {some(tills)}. Export only the lane's."
+        )
+        for scan in scans:
+            scan.doubt = "The log holds several tills, and the scan may be another's."
+    marked = sorted(zip(scans, entries, strict=True), key=lambda pair: (pair[0].time, pair[1].mark == "void"))
+    if export or _timed_by_receipt(scans):
+        _allow_for_paying(marked)
+    return TillLog(_after_voids([(scan, entry.mark) for scan, entry in marked]), clock, warnings)
 
 
 def known_codes(skus: Sequence[str], barcodes: Path | None) -> dict[str, str]:
@@ -86,66 +74,61 @@ def known_codes(skus: Sequence[str], barcodes: Path | None) -> dict[str, str]:
     return known
 
 
-def is_item(row: Row, known: Collection[str], layout: LogLayout) -> bool:
-    kinds = [row[field] for field in ("type", "action", "event", "receipt type")]
-    if any(_OTHER_TYPES.fullmatch(heading_key(kind)) for kind in kinds):
-        return False
-    name, time = row["sku"] or row["barcode"], row["time"].lower()
-    if (not time or "total" in time) and "total" in " ".join(row.cells).lower():
-        return False
-    # A cereal may be called Total. It then has a barcode, or is in the catalog.
-    for_sale = code_key(name) in known or code_key(row["barcode"]).isdecimal()
-    if not for_sale and _OTHER_NAMES.fullmatch(heading_key(_RATE_OR_SUM.sub("", name))):
-        return False
-    return bool(name) or is_void(row, layout)
-
-
-def _code(table: Table, row: Row, field: str) -> str:
-    if re.fullmatch(r"\d(?:[.,]\d+)?[eE]\+\d+", row[field]):
-        raise InputError(
-            f"{table.where(row)}: a spreadsheet has rounded the barcode to {row[field]}. Save that "
-            "column as text."
-        )
-    return code_key(row[field])
+def _no_scans(table: Table) -> InputError:
+    """Against such a log, every honest sale would raise an alert."""
+    products = [field for field in ("sku", "barcode", "name") if field in table.columns]
+    if not products:
+        advice = Advice("Or give {columns} sku=HEADING.")
+        return InputError(f"{table.path} has no column for the product. Head it 'sku'.", advice)
+    if not any(row[field] for row in table.rows for field in products):
+        advice = Advice("If another column does, give {columns} sku=HEADING.")
+        return InputError(f"{table.path} names no product in any row.", advice)
+    cause = f"{table.path} has rows and no scans: each is a total, a payment, a refund or a void."
+    if field := next((field for field in KINDS if table.rows[0][field]), None):
+        heading = table.header[table.columns[field]]
+        template = "If {heading!r} means something else, give {columns} '{field}=' to leave it out."
+        return InputError(cause, Advice(template, heading=heading, field=field))
+    return InputError(cause)
 
 
 def _barcodes(path: Path) -> dict[str, str]:
-    fields = {field: LOG_FIELDS[field] for field in ("barcode", "sku")}
-    table, skus = read_fields(path, fields, list(fields)), dict[str, str]()
+    table, skus = barcode_table(path), dict[str, str]()
     for row in (row for row in table.rows if row["barcode"] and row["sku"]):
-        if sku_key(other := skus.setdefault(_code(table, row, "barcode"), row["sku"])) != sku_key(row["sku"]):
+        if sku_key(other := skus.setdefault(code_of(table, row, "barcode"), row["sku"])) != sku_key(
+            row["sku"]
+        ):
             raise InputError(f"{table.where(row)}: {row['barcode']} is both {other} and {row['sku']}.")
     return skus
 
 
-def scan_of(table: Table, row: Row, id: int, time: float, known: dict[str, str]) -> Scan:
-    name = row["sku"] or row["barcode"]
-    sku = known.get(_code(table, row, "sku")) or known.get(
-        _code(table, row, "barcode") if row["barcode"] else ""
-    )
+def _scan(id: int, entry: Entry, time: float) -> Scan:
     return Scan(
         id=id,
         time=time,
-        sku=sku or name,
-        quantity=_quantity(table, row),
-        transaction=row["transaction"] or None,
-        unresolved=not sku and code_key(name).isdecimal(),
+        sku="An unnamed item" if entry.kind == "unnamed" else entry.sku,
+        quantity=entry.quantity,
+        transaction=entry.row["transaction"] or None,
+        unresolved=not entry.known and code_key(entry.sku).isdecimal(),
+        doubt="The till names no product for it." if entry.kind == "unnamed" or entry.row["keyed in"] else "",
     )
 
 
-def _quantity(table: Table, row: Row) -> int:
-    """What is weighed or measured is one item."""
-    if not (text := row["quantity"]):
-        return 1
-    if measured := _MEASURED.fullmatch(text) or _MEASURED.fullmatch(f"{text} {row['unit']}"):
-        sign, digits = measured.groups()
-        return 0 if not digits.strip("0.,") else 1 if sign in ("", "+") else -1
-    cells = list(row.cells)
-    cells[table.columns["quantity"]] = _PIECES.sub("", text) or text
-    amount = table.number(replace(row, cells=cells), "quantity")
-    if not abs(amount) <= _MOST_UNITS:
-        raise InputError(f"{table.where(row)}: the quantity {text} is past the limit of {_MOST_UNITS:,}.")
-    return int(amount) if amount % 1 == 0 else 1 if amount > 0 else -1
+def _timed_by_receipt(scans: Sequence[Scan]) -> bool:
+    """Whether the lines of every transaction share one time."""
+    transactions = {scan.transaction for scan in scans}
+    moments = {(scan.transaction, scan.time) for scan in scans}
+    return None not in transactions and len(moments) == len(transactions) < len(scans)
+
+
+def _allow_for_paying(ordered: Sequence[tuple[Scan, Entry]]) -> None:
+    """A receipt's items were scanned before its time, and after its till's receipt before it."""
+    units, began, latest = Counter[str | None](), dict[str | None, float](), dict[str, float]()
+    for scan, _ in ordered:
+        units[scan.transaction] += abs(scan.quantity)
+    for scan, entry in ordered:
+        since = began.setdefault(scan.transaction, latest.get(entry.row["till"], -inf))
+        scan.lead = min(scan.time - since, _PAYING + _PER_UNIT * units[scan.transaction])
+        latest[entry.row["till"]] = scan.time
 
 
 def _after_voids(ordered: Sequence[tuple[Scan, Mark]]) -> list[Scan]:

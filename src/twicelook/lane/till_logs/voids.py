@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import Row, Table, heading_key
 from twicelook.datasets.dataset import some
 from twicelook.lane.till_logs.layout import LogLayout
@@ -16,6 +16,7 @@ _STATES: dict[str, Mark] = {
     **dict.fromkeys(("type", "action", "event"), "void"),
     **dict.fromkeys(("status", "receipt status", "receipt type"), "voided"),
 }
+MARK_FIELDS = *_FLAGS, *_STATES
 _VOID = re.compile(r"(item|line)?(void|cancel|remove|delete|storno|correction).*")
 _YES = re.compile(r"true|yes|y|x|v|1|10")  # 10 is what is left of 1.0
 _NO = re.compile(
@@ -25,7 +26,8 @@ _CODE = re.compile(r"\d+|[a-z]|true|false|yes|no")
 
 
 def void_marks(table: Table, layout: LogLayout) -> list[Mark]:
-    marks: list[Mark] = [None] * len(table.rows)
+    # A row that stands has no time of cancelling, or null, or zeros.
+    marks: list[Mark] = ["voided" if re.search("[1-9]", row["voided at"]) else None for row in table.rows]
     for field, mark in (_FLAGS | _STATES).items():
         if field in table.columns:
             voids = (_flag_voids if field in _FLAGS else _state_voids)(table, field, layout)
@@ -55,8 +57,8 @@ def _flag_voids(table: Table, field: str, layout: LogLayout) -> set[str]:
             voids.add(value)
         elif not _NO.fullmatch(heading_key(value)) and not layout.void_codes:
             raise InputError(
-                f"{table.where(row)}: {table.header[table.columns[field]]} is {value!r}. Write yes or no, "
-                "or give the values that mean a void with --void-codes."
+                f"{table.where(row)}: {table.header[table.columns[field]]} is {value!r}. Write yes or no.",
+                Advice("Or give the values that mean a void with {void_codes}."),
             )
     return voids
 
@@ -73,5 +75,6 @@ def _state_voids(table: Table, field: str, layout: LogLayout) -> set[str]:
         return voids | {value for value in values if heading_key(value) == "v"}
     raise InputError(
         f"{table.path}: {table.header[table.columns[field]]} holds the codes {some(sorted(values))}, and any "
-        "could mean a void. Give those that do with --void-codes, or --void-codes none."
+        "could mean a void.",
+        Advice("Give those that do with {void_codes}, or give it 'none'."),
     )

@@ -1,0 +1,110 @@
+"""What describes a till's export, and what its rows are turned into."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from twicelook.core.tables import heading_key
+
+Read = TypeVar("Read")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A row of CSV, or an item in JSON. ``record[heading]`` ignores letter case and punctuation."""
+
+    line: int
+    levels: Sequence[Mapping[str, str]]
+    """Its own cells by their headings, and in JSON those of each record around it."""
+
+    def __getitem__(self, heading: str) -> str:
+        key, cells = heading_key(heading), self.levels[0]
+        if heading in cells:
+            return cells[heading]
+        return next((cell for each, cell in cells.items() if heading_key(each) == key), "")
+
+    @property
+    def receipt(self) -> "Record":
+        """The record around it. A row of CSV holds its receipt's cells itself."""
+        return Record(self.line, self.levels[1:] or self.levels)
+
+    def starting(self, word: str) -> dict[str, str]:
+        """The cells whose headings start with a word, by the rest of each: a store's name."""
+        return {
+            heading[len(word) :].strip(" _[]"): cell
+            for heading, cell in self.levels[0].items()
+            if heading.casefold().startswith(word.casefold())
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Sold:
+    """A line of a receipt. Its time is the receipt's, and so later than the scan."""
+
+    record: Record
+    time: str
+    transaction: str
+    names: Sequence[str]
+    """What a catalog may call it beside its SKU and its barcode, the most exact first."""
+    quantity: str
+    sku: str = ""
+    barcode: str = ""
+    date: str = ""
+    unit: str = ""
+    till: str = ""
+    cancelled: bool = False
+    handed_over: bool = True
+    """False for a refund, a service or an order by post."""
+    keyed_in: bool = False
+    """Whether the cashier typed an amount, and so named no product."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A product in a price list."""
+
+    record: Record
+    names: Sequence[str]
+    """What a catalog may call it, the most exact first."""
+    prices: Mapping[str, str]
+    """By their headings. Where there are several, as for several stores, they must agree."""
+    doubt: str = ""
+    """Why its price cannot be told, if that is so."""
+
+
+@dataclass(frozen=True)
+class Export(Generic[Read]):
+    marks: Sequence[str]
+    """Headings that no other file has all of. ``a|b`` is either."""
+    read: Callable[[Sequence[Record]], Iterator[Read]]
+    advice: str = ""
+    """Added to the message if its times cannot be read."""
+
+    def fits(self, keys: Set[str]) -> bool:
+        return all(any(heading_key(each) in keys for each in mark.split("|")) for mark in self.marks)
+
+
+@dataclass(frozen=True)
+class Till:
+    sales: Sequence[Export[Sold]] = field(default=())
+    prices: Sequence[Export[Listed]] = field(default=())
+
+
+def spellings(name: str, *options: str) -> list[str]:
+    """The usual ways to join a product's name and its variant."""
+    if not (chosen := [option for option in options if option]) or not name:
+        return [name] * 3
+    variant = " / ".join(chosen)
+    return [f"{name} {' '.join(chosen)}", f"{name} - {variant}", f"{name} ({variant})"]
+
+
+def by_store(default: str, stores: Mapping[str, str], available: Mapping[str, str]) -> dict[str, str]:
+    """The price in each store that sells it. One that is asked for at the till is written ``variable``."""
+    prices = {
+        f"the price in {store}": price or default
+        for store, price in stores.items()
+        if available.get(store, "").casefold() != "n"
+    }
+    return {
+        at: price for at, price in (prices or {"Price": default}).items() if price.casefold() != "variable"
+    }

@@ -1,0 +1,93 @@
+"""WooCommerce: the orders report of Analytics, the orders of its REST API, and the CSV export of products."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time
+
+from dateutil import parser
+
+from twicelook.core.tables import heading_key
+from twicelook.datasets.tills.exports import Export, Listed, Record, Sold, Till
+
+_NEVER_PAID = re.compile(r"(wc)?(cancelled|failed|trash|(checkout)?draft)")
+_QUANTITY = re.compile(r"(?:^|, )(-?[\d.]+) ?\u00d7 ")
+
+
+def _names(name: str) -> list[str]:
+    """A variation is called ``Hoodie - Red``."""
+    return [name, name.replace(" - ", " "), name.rpartition(" - ")[0]]
+
+
+def _report_rows(records: Sequence[Record]) -> Iterator[Sold]:
+    """One cell holds an order's products, each after its quantity and a multiplication sign."""
+    for row in records:
+        unnumbered, *parts = _QUANTITY.split(row["Product(s)"])
+        products = [("", name) for name in unnumbered.split(", ") if name]
+        # A refund is a row of its own, whose count of items is negative.
+        refund = row["Items sold"].lstrip("'").startswith("-")
+        for quantity, name in products + list(zip(parts[::2], parts[1::2], strict=True)) or [("", "")]:
+            yield Sold(
+                row,
+                time=row["Date"],
+                transaction=row["Order #"],
+                names=_names(name),
+                quantity=quantity,
+                cancelled=bool(_NEVER_PAID.fullmatch(heading_key(row["Status"]))),
+                handed_over=not refund and not quantity.startswith("-"),
+            )
+
+
+def _orders(records: Sequence[Record]) -> Iterator[Sold]:
+    for item in records:
+        order = item.receipt
+        yield Sold(
+            item,
+            time=order["date_created"],
+            transaction=order["number"] or order["id"],
+            sku=item["sku"],
+            barcode=item["global_unique_id"],
+            names=_names(item["name"]),
+            quantity=item["quantity"],
+            cancelled=bool(_NEVER_PAID.fullmatch(heading_key(order["status"]))),
+        )
+
+
+def _on_offer(row: Record) -> set[bool]:
+    """Whether its sale price holds today, with the day or the month first. Empty if a date is none."""
+    now, answers = datetime.now(), set[bool]()
+    for day_first in (False, True):
+        try:
+            starts, ends = (_day(row[f"Date sale price {each}"], day_first) for each in ("starts", "ends"))
+        except (ValueError, OverflowError):
+            return set()
+        answers.add((starts or now) <= now <= datetime.combine(ends or now, time.max))
+    return answers
+
+
+def _day(text: str, day_first: bool) -> datetime | None:
+    year_first = re.match(r"\d{4}", text)
+    return parser.parse(text, dayfirst=day_first and not year_first, ignoretz=True) if text else None
+
+
+def _products(records: Sequence[Record]) -> Iterator[Listed]:
+    for row in records:
+        on_offer = _on_offer(row) if row["Sale price"] else {False}
+        wanted = heading_key("Sale price" if on_offer == {True} else "Regular price")
+        doubt = (
+            "" if len(on_offer) == 1 else "the dates of its sale price are unclear. Write them as 2026-12-31"
+        )
+        yield Listed(
+            row,
+            [row["SKU"], row["GTIN, UPC, EAN, or ISBN"], *_names(row["Name"])],
+            {heading: cell for heading, cell in row.levels[0].items() if heading_key(heading) == wanted},
+            doubt,
+        )
+
+
+WOOCOMMERCE = Till(
+    sales=[
+        Export(["Date", "Order #", "Product(s)", "Items sold"], _report_rows),
+        Export(["date_created", "status", "order_key|date_created_gmt|number", "product_id|sku"], _orders),
+    ],
+    prices=[Export(["Regular price", "SKU|Name", "Date sale price ends|Published|Tax status"], _products)],
+)

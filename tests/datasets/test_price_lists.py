@@ -175,3 +175,8 @@ def test_a_code_is_found_after_a_spreadsheet_has_dropped_its_zeros(read):
 
 def test_without_a_catalog_every_row_is_a_product(read):
     assert read("sku,name,price\nM-1,Mint,1\n,Cola,2\n,,3\n", []) == {"M-1": 1, "Cola": 2}
+
+
+def test_a_category_that_is_called_like_a_sku_gives_it_no_price(read):
+    assert read("Category,Item,Price\nTea,Green leaves,2\n") == {}
+    assert read("id,category,price\n1,Tea,2\n") == {"Tea": 2}

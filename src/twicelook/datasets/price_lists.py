@@ -27,6 +27,7 @@ _THOUSANDS = re.compile(r"(?<![\d.,])(?:x ?1[.,]?)?000s?(?!\d)|\bthousands?\b", 
 _FILLERS = re.compile(r"[()\[\]',:*]|\b(?:in|per unit|per item)\b", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[A-Z]|[Aa]ll|[Cc]up|[Kk]gs")  # a shop's price level, and words that are codes too
 _SMALL_COINS = re.compile(r"\b(?:minor|paise|sen|fils|[oöø]re|centavos|centimes|satang)\b", re.IGNORECASE)
+_GROUPING = re.compile(r"categor|department|brand|vendor|supplier|group|type|tags", re.IGNORECASE)
 _PRODUCT = [
     heading_key(heading)
     for heading in (
@@ -126,6 +127,10 @@ def _plain_rows(header: Header, records: Sequence[Record], spelt: Mapping[str, s
     offers = [heading for heading, kind in kinds.items() if kind in _OFFERS and len(kinds) > 1]
     columns = [heading for heading in records[0].levels[0] if heading not in kinds]
     headed = [heading for key in _PRODUCT for heading in columns if heading_key(heading) == key]
+    if any(
+        heading_key(heading) not in ("id", "code") for heading in headed
+    ):  # the category Tea is no product
+        columns = [heading for heading in columns if not _GROUPING.search(heading)]
     codes = set(map(code_key, spelt))
     named = {
         heading: len(codes & {code_key(row[heading]) for row in records})

@@ -1,5 +1,6 @@
 """What a catalog has learnt from is never taken for a fair test of it."""
 
+import io
 import json
 import shutil
 import sqlite3
@@ -9,15 +10,16 @@ from types import SimpleNamespace
 import pytest
 
 from twicelook.checkout.catalog import FILE, Catalog
-from twicelook.checkout.records import Training
+from twicelook.checkout.records import Count, Detections, Product, Training
 from twicelook.core.errors import InputError
 from twicelook.datasets.labelled import read_labelled
 from twicelook.workspace.catalog_use import catalogs_used, stored_catalog
 from twicelook.workspace.jobs import catalogs
 from twicelook.workspace.jobs.predictions import run_methods
+from twicelook.workspace.label_reading import read_split
 from twicelook.workspace.learning import add_reference, remove_reference, train_and_compare
 from twicelook.workspace.records import Label
-from twicelook.workspace.runs import get_run, get_summary, list_runs
+from twicelook.workspace.runs import change_run, get_run, get_summary, list_runs
 
 
 @pytest.fixture
@@ -134,3 +136,32 @@ def test_a_reference_that_was_stored_with_its_folders_is_shown_used_and_removed(
     remove_reference(site.workspace, catalog, reference.id)
     (tmp_path / FILE).write_bytes(stored_catalog(site.workspace, catalog)[1])
     assert [each for each in Catalog(tmp_path).public_sources if "Mint" in each] == ["Mint-2.jpg"]
+
+
+def test_a_catalog_is_enrolled_from_the_split_that_is_chosen(site, shop):
+    files = {}
+    for split, sku in (("train", "Mint"), ("valid", "Mango")):
+        listed = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": sku}]}
+        box = {"image_id": 1, "category_id": 1, "bbox": [40, 40, 400, 400]}
+        files[f"Shop/{split}/_annotations.coco.json"] = json.dumps(listed | {"annotations": [box]}).encode()
+        files[f"Shop/{split}/a.jpg"] = (shop / "references" / sku / "1.jpg").read_bytes()
+    id = catalogs.add_catalog(site.workspace, "kim", [(n, io.BytesIO(data)) for n, data in files.items()], "")
+    with pytest.raises(InputError, match="Name one of them"):
+        site.done(id)
+    with site.workspace.writing() as db:
+        change_run(db, id, state="failed")
+    read_split(site.workspace, id, site.read(get_summary, id).splits[1])
+    assert site.read(get_summary, site.done(id)).skus == ["Mango"]
+
+
+def test_outside_predictions_show_no_reference_that_could_be_another_catalogs(site, shop, dataset, tmp_path):
+    product = Product(sku="Mint", score=0.9, bbox=(1, 1, 9, 9), reference="Mint/1.jpg")
+    count = Count(file_name=site.items(dataset)[0].name, products=[product])
+    sent = {"agent.json": Detections(method="agent", catalog_revision=1, skus=[], images=[count]).coco()}
+    own = site.catalog(shutil.copy(shop / "catalog" / FILE, tmp_path / FILE))
+    (mint,) = (each.content.pictures["thumb"] for each in site.items(own) if each.name == "Mint/1.jpg")
+    assert site.items(site.predictions(dataset, sent))[0].content.pictures == {"reference Mint/1.jpg": mint}
+    with closing(sqlite3.connect(tmp_path / FILE)) as db, db:
+        db.execute("update refs set source = iif(source = 'Mango/1.jpg', 'Mint/1.jpg', id)")
+    site.catalog(tmp_path / FILE)
+    assert site.items(site.predictions(dataset, sent))[0].content.pictures == {}

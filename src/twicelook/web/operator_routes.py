@@ -231,7 +231,7 @@ def rename(workspace: Store, id: str, body: Naming) -> Run:
 
 @router.put("/runs/{id}/split", status_code=202)
 def choose_split(workspace: Store, id: str, body: Split) -> Run:
-    """Read a dataset or predictions that failed again, with one of the `splits` of their summary."""
+    """Read an upload that failed again, with one of the `splits` of its summary."""
     read_split(workspace, id, body.split)
     return current(workspace, id)
 

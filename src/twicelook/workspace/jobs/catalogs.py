@@ -12,12 +12,13 @@ from twicelook.media import encode_png
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem
 from twicelook.workspace.jobs.job import Job, Prepared
+from twicelook.workspace.label_reading import chosen_part, label_sets
 from twicelook.workspace.labels import images_at, is_labelled
 from twicelook.workspace.records import Content, Run, State, Summary
 from twicelook.workspace.runs import change_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.training_images import write_labelled
-from twicelook.workspace.uploads import Upload, keep_list, lay_out_upload, take_in, top_folder
+from twicelook.workspace.uploads import Upload, keep_list, lay_out_upload, take_in, top_folder, within_folder
 
 NO_GAIN = "Training gave no better model, so the catalog keeps the one that it had."
 
@@ -29,6 +30,7 @@ def add_catalog(
         files = take_in(upload, draft.blobs)
         draft.name = name or top_folder(files)
         draft.settings.upload, draft.settings.train = keep_list(files, draft.blobs), train
+        draft.summary.splits = label_sets(within_folder(files))
     return draft.id
 
 
@@ -42,7 +44,9 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
     # A price list is no reference, so it is set aside.
     lists = [each.replace(blobs.scratch / each.name) for each in folder.glob("[Pp]rices.csv")]
     if FILE not in files:
-        enrolment = enrol(blobs.scratch / "catalog", folder, progress=progress)
+        part = chosen_part(folder, files, run.settings.reading.split)
+        pictures = folder if part != folder and part.is_dir() else None  # which says that it holds labels
+        enrolment = enrol(blobs.scratch / "catalog", part, images=pictures, progress=progress)
         folder, warnings = blobs.scratch / "catalog", enrolment.warnings
         for each in enrolment.references:
             notes[each.source] = [reason.message for reason in each.reasons]

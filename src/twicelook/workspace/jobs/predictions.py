@@ -1,6 +1,7 @@
 """One method's answers on a dataset: run here, or made elsewhere."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -213,19 +214,25 @@ def _with_details(joined: Count, own: Count) -> Count:
 
 
 def _show_references(workspace: Workspace, run: Run, states: list[State]) -> None:
-    """From the newest catalog that has every reference that the predictions name."""
+    """Predictions only name their references. Where catalogs differ on a name's picture, none is shown."""
     named = [
         (state, p.reference) for state in states for p in state.content.counts[0].products if p.reference
     ]
+    wanted, holders = {name for _, name in named}, defaultdict[str, dict[str, str]](dict)
     with workspace.reading() as db:
         for catalog in list_runs(db, "catalog") if named else []:
             cutouts = {item.name: item.content.pictures["thumb"] for item in all_items(db, catalog.id)}
-            if (wanted := {name for _, name in named}) <= cutouts.keys():
-                for name in wanted:
-                    workspace.blobs(run.id).put(workspace.blobs(catalog.id).get(cutouts[name]))
-                for state, name in named:
-                    state.content.pictures[f"reference {name}"] = cutouts[name]
-                return
+            for name in wanted if wanted <= cutouts.keys() else ():
+                holders[name][cutouts[name]] = catalog.id
+    shown = {
+        name: workspace.blobs(run.id).put(workspace.blobs(id).get(sha))
+        for name, pictures in holders.items()
+        if len(pictures) == 1
+        for sha, id in pictures.items()
+    }
+    for state, name in named:
+        if name in shown:
+            state.content.pictures[f"reference {name}"] = shown[name]
 
 
 PREDICTIONS = Job(prepare, count_item, failed)

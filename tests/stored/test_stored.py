@@ -51,16 +51,19 @@ def test_a_stored_batch_takes_other_markets_and_a_look(stored, serving, models):
     assert now["content"]["rejected"] == (was["verdict"] != was["content"]["photo"]["verdict"])
 
 
-def test_a_snapshot_is_served(stored, serving):
+def test_a_snapshot_is_served_with_whole_reports(stored, serving, tmp_path):
+    from twicelook import verify_report
+
     with serving(stored / "unused", "--public", stored / "snapshot") as api:
         runs = api.get("/api/runs").json()
-        assert {run["id"] for run in runs} == set(
-            json.loads((stored / "snapshot/snapshot.json").read_text())["runs"]
-        )
+        published = json.loads((stored / "snapshot/snapshot.json").read_text())["runs"]
+        assert {run["id"] for run in runs} == set(published)
         for run in runs:
             assert api.get(f"/runs/{run['id']}").status_code == 200
             for name in api.get(f"/api/runs/{run['id']}/summary").json()["files"]:
-                assert api.get(f"/api/runs/{run['id']}/files/{name}").status_code == 200
+                (tmp_path / name).write_bytes(api.get(f"/api/runs/{run['id']}/files/{name}").content)
+                assert verify_report(tmp_path / name).passed
+                assert name != "report.html" or "data:image/jpeg" in (tmp_path / name).read_text()
         (run,) = [run for run in runs if run["kind"] == "footage"]
         assert [api.get(f"/items/{item['id']}").status_code for item in api.items(run)] == [200, 200]
         assert api.get(f"/api/items/{api.items(run)[0]['id']}/pictures/playable").status_code == 200

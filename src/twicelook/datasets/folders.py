@@ -27,7 +27,7 @@ def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         found += [
-            path / Path(folder, name).relative_to(path)  # a named path hands on its name
+            type(path)(folder, name)  # a named path hands on its name
             for name in sorted(names)
             if not name.startswith(".") and name[name.rfind(".") :].lower() in suffixes
         ]

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, insert, select
 
 from twicelook.core.files import write_atomically
-from twicelook.core.privacy import names_a_folder, with_texts
+from twicelook.core.privacy import FILES, PROSE, names_a_folder, quoted_fields, with_texts
 from twicelook.media.clip_writer import write_playable
 from twicelook.reports.evaluation.check import embedded_record
 from twicelook.workspace.blobs import Blobs
@@ -33,6 +33,8 @@ _DERIVED = re.compile(
 )
 _TRANSACTION = re.compile(r"(transaction|txn|receipt)[ _-]?(id|no|number)?", re.IGNORECASE)
 _SHORTEST_ID_IN_A_NAME = 3  # a shorter one cannot be told from any other number
+_WITH_NAMES = PROSE | FILES | {"inputs", "images", "predictions"}
+_CODE = re.compile(rb"<(style|script)\b.*?</\1>", re.DOTALL)
 _EMBEDDED_PHOTO = re.compile(rb"data:image/(?!svg)")
 
 
@@ -102,16 +104,26 @@ def _evidence(source: Blobs, files: dict[str, str]) -> dict[str, bytes]:
     results = {
         name
         for name, data in held.items()
-        if result_in(name, data) and not _has_transactions(embedded_record(data) or data)
+        if result_in(name, data) and _is_public(embedded_record(data) or data)
     }
     pages = {str(PurePosixPath(name).with_suffix(".html")) for name in results}
     return {
         name: data
         for name, data in held.items()
-        if name in results | pages
-        and not names_a_folder(data.decode(errors="replace"))
-        and not (is_page(name) and _EMBEDDED_PHOTO.search(data))
+        if name in results | pages and (not is_page(name) or _is_plain(data))
     }
+
+
+def _is_public(record: bytes) -> bool:
+    """A sealed report of the first release may have full paths, and they cannot be taken out of it."""
+    document = json.loads(record)
+    return not _has_transactions(record) and quoted_fields(document, _WITH_NAMES) == document
+
+
+def _is_plain(page: bytes) -> bool:
+    """Whether it shows no photo and no folder."""
+    text = _CODE.sub(b"", page).decode(errors="replace")
+    return not _EMBEDDED_PHOTO.search(page) and not names_a_folder(text)
 
 
 def _has_transactions(record: bytes) -> bool:

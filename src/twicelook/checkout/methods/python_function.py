@@ -7,6 +7,7 @@ from typing import Any
 
 from twicelook.checkout.methods.own_model import Detector
 from twicelook.core.errors import InputError
+from twicelook.core.privacy import quoted
 
 GROUP = "twicelook.methods"
 
@@ -26,7 +27,7 @@ def load_callable(address: str) -> Detector:
         found: Any = EntryPoint(address, f"{module}:{attribute}", GROUP).load()
         detector: Detector = found() if isinstance(found, type) else found
     except Exception as error:  # importing runs the user's code, which may raise anything
-        raise InputError(f"Cannot load {address}: {type(error).__name__}: {error}") from error
+        raise InputError(f"Cannot load {address}: {type(error).__name__}: {quoted(error)}") from error
     if not callable(detector):
         raise InputError(f"{address} is not a function.")
     return detector

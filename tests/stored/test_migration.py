@@ -1,0 +1,81 @@
+"""What 0.2.0 held under full paths, or damaged, is put right once."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.script import ScriptDirectory
+from fastapi.testclient import TestClient
+
+from twicelook import verify_report
+from twicelook.web.app import create_app
+from twicelook.workspace import migrations
+from twicelook.workspace.schema import REVISION
+from twicelook.workspace.store import Workspace
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("0.2.0.zip"), tmp_path)
+    return tmp_path
+
+
+def opened(home):
+    """A client, and the address of a run of each kind."""
+    api = TestClient(create_app(Workspace.open(home), "kim", ["testserver"]))
+    return api, {run["kind"]: f"/api/runs/{run['id']}" for run in api.get("/api/runs").json()}
+
+
+def stored_file(home, kind, name):
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as db:
+        ((id, summary),) = db.execute("select id, summary from runs where kind = ?", [kind])
+    sha = json.loads(summary)["files"][name]
+    return home / "blobs" / id / sha[:2] / sha
+
+
+def test_the_schema_names_the_last_migration():
+    assert ScriptDirectory(str(Path(migrations.__file__).parent)).get_current_head() == REVISION
+
+
+def test_full_paths_give_way_to_public_names(stored):
+    api, runs = opened(stored / "rooted")
+    for address in runs.values():
+        items = api.get(f"{address}/items")
+        assert [item["name"] for item in items.json()["items"]] == ["mon/1.jpg", "tue/1.jpg"]
+        assert "kim/" not in items.text + api.get(f"{address}/summary").text
+    for address in (f"{runs['dataset']}/coco.json", f"{runs['dataset']}/files/truth.json"):
+        labels = api.get(address).json()
+        assert [(each["file_name"], each["path"]) for each in labels["images"]] == [
+            ("mon/1.jpg",) * 2,
+            ("tue/1.jpg",) * 2,
+        ]
+        assert (labels["categories"], len(labels["annotations"])) == ([{"id": 1, "name": "Mint 1/2 l"}], 2)
+
+
+def test_a_comparisons_report_leaves_as_it_was_written(stored):
+    written = stored_file(stored / "workspace", "comparison", "report.html").read_bytes()
+    api, runs = opened(stored / "workspace")
+    assert api.get(f"{runs['comparison']}/files/report.html").content == written
+
+
+def test_a_lost_file_does_not_keep_the_workspace_shut(stored):
+    stored_file(stored / "rooted", "comparison", "report.json").unlink()
+    assert len(opened(stored / "rooted")[1]) == 3
+
+
+def test_a_damaged_benchmark_says_so_and_is_whole_when_it_is_added_again(stored):
+    damaged = shutil.copy(
+        stored_file(stored / "workspace", "benchmark", "report.html"), stored / "damaged.html"
+    )
+    (failure,) = [check.message for check in verify_report(damaged).checks if check.outcome == "FAILED"]
+    assert failure.startswith("damaged.html lost some of its cells")
+    api, runs = opened(stored / "workspace")
+    assert "Add the benchmark again" in api.get(runs["benchmark"].removeprefix("/api")).text
+    assert api.get(f"{runs['benchmark']}/files/report.html").status_code == 404
+    page = (stored / "report.html").read_bytes()
+    again = api.post("/api/benchmarks", files=[("files", ("report.html", page))]).json()["id"]
+    assert api.get(f"/api/runs/{again}/files/report.html").content == page
+    assert api.get(f"/api/runs/{again}/summary").json()["warnings"] == []

@@ -121,9 +121,11 @@ def downloads_of(api, run):
         for link in re.findall('<a [^>]*href="(/api/.*?)"', page)
     }
     listed = {f"{base}/files/{name}" for name in api.get(f"{base}/summary").json()["files"]}
-    return sorted(
-        linked | listed | ({f"{base}/report.csv"} if run["kind"] in ("photos", "footage") else set())
-    )
+    if run["kind"] in ("photos", "footage"):
+        listed.add(f"{base}/report.csv")
+    if run["kind"] == "photos" and api.get(f"{base}/ready.zip").status_code != 404:
+        listed.add(f"{base}/ready.zip")
+    return sorted(linked | listed)
 
 
 def boxes_in(document, truth):

@@ -12,6 +12,7 @@ from twicelook.core.errors import TwicelookError
 from twicelook.media import encode_jpeg
 from twicelook.web.app import create_app
 from twicelook.workspace.jobs import JOBS
+from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.jobs.datasets import add_dataset
 from twicelook.workspace.jobs.footage import add_footage
 from twicelook.workspace.records import Provenance, Settings
@@ -72,6 +73,23 @@ def test_a_refused_log_is_called_by_its_name_and_no_flag_is_named(home, log):
     clip, settings = sent({"a.mp4": "never read"}), Settings(method="foreground")
     message = refusal(add_footage, home, "kim", clip, "", settings, sent({"till.csv": log}))
     assert message.startswith("till.csv") and "--" not in message and "home" not in message, message
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"refs/notes.txt": "words"},
+        {"catalog.sqlite": "words"},
+        {"refs/truth.json": "{"},
+        {"Mint/1.jpg": "words"},
+    ],
+)
+def test_a_catalog_that_cannot_be_made_is_not_named_by_its_path(home, models, files):
+    id = add_catalog(home, "kim", sent(files), "")
+    with home.reading() as db:
+        run = get_run(db, id)
+    message = refusal(JOBS["catalog"].prepare, home, run)
+    assert "--" not in message and home.home.parent.name not in message, message
 
 
 def test_a_store_that_cannot_be_written_is_not_named_by_its_path(home):

@@ -24,7 +24,9 @@ PathLike = str | os.PathLike[str]
 
 def to_path(path: PathLike) -> Path:
     """A path on this machine, or in S3. ``Path`` leaves one slash of ``s3://``, which is enough to tell."""
-    return S3Path(path) if Path(path).parts[:1] == (SCHEME,) else Path(path)
+    if Path(path).parts[:1] == (SCHEME,):
+        return S3Path(path)
+    return path if isinstance(path, Path) else Path(path)  # a named path keeps its name
 
 
 def as_path(path: PathLike | None) -> Path | None:
@@ -139,5 +141,9 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        cause = (
+            f"{type(path)(error.filename)} is not a folder"
+            if isinstance(error, FileExistsError)
+            else error.strerror
+        )
         raise OutputError(f"Cannot write {path}: {cause}.") from error

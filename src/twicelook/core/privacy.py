@@ -125,9 +125,6 @@ def quoted(foreign: object) -> str:
     return _FOLDERS_FROM_A_ROOT.sub("", text)
 
 
-without_folders = quoted
-
-
 def names_a_folder(text: str) -> bool:
     return bool(_FOLDERS_FROM_A_ROOT.search(text))
 

@@ -31,7 +31,7 @@ def list_pictures(
         for file, name in found:
             pictures.setdefault(os.path.realpath(file.parent) + os.sep + file.name, (file, name))
     if not pictures:
-        raise InputError(f"There is no picture in {', '.join(map(str, paths))}.")
+        raise InputError(f"There is no picture in {', '.join(map(format, paths))}.")
     return dict(pictures.values())
 
 

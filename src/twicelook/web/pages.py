@@ -119,6 +119,7 @@ def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) 
         and run.state == "done"
         and found.items
         and not request.query_params
+        and not summary.warnings
     ):
         return RedirectResponse(f"/items/{found.items[0].id}", 303)
     if run.kind in ("comparison", "predictions"):

@@ -29,7 +29,7 @@ _LONGEST_COUNT = 600  # seconds for which a copy is kept after its last use, sin
 
 def catalog_folder(workspace: Workspace, id: str, in_use: Collection[Path]) -> Path:
     """A copy of the catalog as it is now. It lies among the catalog's own files, and is deleted with them."""
-    copies = workspace.blobs(id).local / "opened"
+    copies = named(workspace.blobs(id).local / "opened", id)
     with _OPENING:
         with workspace.reading() as db:
             folder = copies / get_summary(db, finished_run(db, id, "catalog").id).files[FILE]
@@ -53,7 +53,8 @@ def enrol_picture(
             TemporaryDirectory(prefix="twicelook-") as made,
             new_run(workspace, "catalog", who, False) as draft,
         ):
-            sku, catalog = picture.enrol(made, sku, price), Catalog(Path(made))
+            folder = named(Path(made), draft.id)
+            sku, catalog = picture.enrol(folder, sku, price), Catalog(folder)
             draft.name, draft.items = f"Lane, {date.today()}", _new_items(draft.blobs, catalog, sku, ())
             draft.summary = Summary(
                 skus=[sku],

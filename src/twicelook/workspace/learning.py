@@ -11,6 +11,7 @@ from twicelook.api.checkout.enrol import enrol
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.checkout.methods import AGENT
 from twicelook.core.errors import ConflictError, InputError
+from twicelook.core.privacy import named
 from twicelook.workspace.catalog_use import stored_catalog
 from twicelook.workspace.history import as_seen
 from twicelook.workspace.items import all_items, files_in_use, get_item, insert_items, recount
@@ -89,7 +90,7 @@ def copy_of(workspace: Workspace, id: str) -> Iterator[tuple[Path, Summary]]:
     summary, data = stored_catalog(workspace, id)
     with TemporaryDirectory(prefix="twicelook-") as folder:
         Path(folder, FILE).write_bytes(data)
-        yield Path(folder), summary
+        yield named(Path(folder), id), summary
 
 
 @contextmanager

@@ -41,7 +41,9 @@ def choose(name: str, catalog: Catalog | None, names: Path | None = None) -> Met
     if choice.name in ("sift", "trained") and catalog is None:
         raise InputError(f"{choice.name} needs a catalog.", Advice("Add {catalog}."))
     if catalog and choice.name == "trained" and not catalog.training:
-        raise InputError(f"{catalog.folder} has no trained detector. Run `twicelook train --catalog` first.")
+        raise InputError(
+            f"{catalog.folder} has no trained detector.", Advice("Run `twicelook train {catalog}` first.")
+        )
     if catalog and choice.name == "sift" and len(catalog.index.ids) > MOST_REFERENCES:
         raise InputError(f"sift searches for at most {MOST_REFERENCES:,} references. Use neural or agent.")
     return choice

@@ -30,7 +30,7 @@ def write_report(
     Returns the files written. ``verify_report`` checks either. ``pictures`` gives a file for each
     of the truth's images, where they were not found by name.
     """
-    path = path if isinstance(path, Path) else Path(path)  # a named path keeps its name
+    path = path if isinstance(path, Path) else Path(path)
     if path.is_dir():
         raise OutputError(f"{path} is a folder. Name the report's file, such as {path / 'report.html'}.")
     is_page = path.suffix.lower() in (".html", ".htm")

@@ -13,7 +13,8 @@ _FAINT_TINT = 15  # levels; a ground that differs less from the product leaves n
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return np.asarray(1 / (1 + cv2.exp(-np.clip(logits, -20, 20, dtype=np.float32))))
+    powers = -np.clip(logits, -20, 20, dtype=np.float32)
+    return np.asarray(1 / (1 + cv2.exp(powers))) if powers.size else powers  # OpenCV 5.0 would give None
 
 
 def composite(pixels: Pixels, alpha: Mask, background: tuple[int, int, int]) -> Pixels:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from twicelook.scoring.evaluation import Evaluation, evaluate
     from twicelook.scoring.tracks import TrackScores, evaluate_tracks
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Resolved on first use, so that importing the package loads no heavy library.
 _HOMES = {

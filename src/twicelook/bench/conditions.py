@@ -83,7 +83,7 @@ class Condition(NamedTuple):
 CONDITIONS = {
     "dim light": Condition("stops", (1, 2, 3, 4.5, 6), dim),
     "glare": Condition("strength; 1 burns out", (0.3, 0.5, 0.7, 1, 1.6), glare),
-    "blur": Condition("sigma, px per 640", (1, 2, 3, 5, 8), defocus),
+    "blur": Condition("sigma, px per 640", (1, 2, 4, 8, 16), defocus),
     "occlusion": Condition("share of one product", (0.1, 0.2, 0.3, 0.45, 0.6), occlude),
     "camera tilt": Condition("degrees", (10, 20, 35, 50, 65), tilt),
 }

@@ -62,6 +62,19 @@ def test_skus_may_differ_in_case_where_their_files_go_by_other_names(tmp_path):
     assert [stem for _, stem in listed] == ["B000000001.MAIN", "B000000002.MAIN"]
 
 
+@pytest.mark.parametrize("role", ["main", "secondary"])
+def test_two_skus_with_one_asin_and_other_photos_are_refused(tmp_path, role):
+    text = f"file,sku,role,asin\na.jpg,MUG,main,B000000001\nb.jpg,CUP,{role},b000000001\n"
+    with pytest.raises(InputError, match="line 3: the SKUs MUG and CUP share the identifier B000000001"):
+        named(tmp_path, text, "a.jpg", "b.jpg")
+
+
+def test_a_second_offer_with_the_same_photos_leaves_the_asin_to_the_first(tmp_path):
+    text = "file,sku,asin\na.jpg,FBA,B000000001\nb.jpg,FBA,\na.jpg,FBM,B000000001\n"
+    listed = named(tmp_path, text, "a.jpg", "b.jpg")
+    assert [stem for _, stem in listed] == ["B000000001.MAIN", "B000000001.PT01", "FBM.MAIN"]
+
+
 def test_a_sku_does_not_give_a_name_that_windows_keeps_for_a_device(tmp_path):
     listed = named(tmp_path, "file,sku\na.jpg,Con\nb.jpg,CONE\n", "a.jpg", "b.jpg")
     assert [stem for _, stem in listed] == ["_Con.MAIN", "CONE.MAIN"]

@@ -49,12 +49,12 @@ def _ready_names(run: Run, photos: Sequence[Item]) -> dict[tuple[int, str], str]
 def ready_counts(db: Connection, run: Run) -> tuple[Counter[str], list[str]]:
     """By market; and a warning if a market's bulk upload will not take the name of a photo with a SKU."""
     counts, listed = Counter[str](), defaultdict(list)
-    known = market_names()
-    for item in all_items(db, run.id):
-        for market, output in ready_outputs(item, run).items():
-            counts[market] += 1
-            if item.content.photo and item.content.photo.sku and market in known:
-                listed[market].append(PurePosixPath(output.stem))
+    known, photos = market_names(), list(all_items(db, run.id))
+    with_sku = {item.id for item in photos if item.content.photo and item.content.photo.sku}
+    for (id, market), name in _ready_names(run, photos).items():
+        counts[market] += 1
+        if id in with_sku and market in known:
+            listed[market].append(PurePosixPath(name).with_suffix(""))
     return counts, [each for name in listed for each in bulk_upload_warnings(listed[name], load_market(name))]
 
 

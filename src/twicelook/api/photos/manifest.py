@@ -62,11 +62,15 @@ def apply_manifest(
             entry = FileIndex(earlier_by_sku[sku]).find(row["file"], table.where(row))
         rows_by_sku[sku].setdefault(entry.path, (row, entry))
 
-    listed, roles = {}, _roles(table)
+    listed, roles, offers = {}, _roles(table), dict[str, set[tuple[Path, int]]]()
     for sku, found in rows_by_sku.items():
         rows = [row for row, _ in found.values()]
         identifier = _identifier(table, rows, strict=market.named_by == "identifier")
         numbers = _numbers(table, _in_order(rows), roles)
+        photos = {(entry.path, numbers[row.line]) for row, entry in found.values()}
+        # A second offer of one product, with the same photos, leaves the product's files to the first.
+        if identifier and (first := offers.setdefault(identifier, photos)) is not photos and photos <= first:
+            identifier = None
         for row, entry in found.values():
             number = numbers[row.line]
             listed[row.line] = replace(
@@ -94,15 +98,15 @@ def name_clashes(entries: Iterable[tuple[Key, Entry]], market: Market) -> Iterat
             continue
         for number in {0, entry.number}:
             name = listed_name(market, entry.sku, number, entry.identifier)
-            # Two offers of one product rightly share its identifier, and so its files' names.
-            if name != listed_name(market, entry.sku, number, None):
-                continue
             if (other := owners.setdefault(folded(name), entry.sku)) != entry.sku:
-                case = " differ only in letter case, and" * (folded(other) == folded(entry.sku))
+                cause = " differ only in letter case, and" * (folded(other) == folded(entry.sku))
+                advice = "Spell them alike if they are one product, or else rename one."
+                if name != listed_name(market, entry.sku, number, None):
+                    cause = f" share the identifier {entry.identifier}, and"
+                    advice = "Correct it, or give it only to the SKU whose photos the product should show."
                 yield (
                     key,
-                    f"the SKUs {other} and {entry.sku}{case} would both have a file called {name}. "
-                    "Spell them alike if they are one product, or else rename one.",
+                    f"the SKUs {other} and {entry.sku}{cause} would both have a file called {name}. {advice}",
                 )
 
 

@@ -179,7 +179,7 @@ RECORD = '[{"image_id": 7, "category_id": 1, "bbox": [1, 1, 5, 5], "score": 0.5}
         ("p.xml", voc().replace("<xmax>60</xmax>", ""), "object 1: xmax is missing"),
         ("p.yaml", "nc: 3\n" + YAML, "nc: 3, but lists 2"),
         ("p.yaml", "names: [tea", "not valid YAML"),
-        ("p.dat", "[]", "add --format"),
+        ("p.dat", "[]", "set --format"),
         ("p.zip", "PK", "Unpack"),
     ],
     ids=lambda value: str(value)[:30],

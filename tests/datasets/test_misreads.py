@@ -79,6 +79,26 @@ def test_a_result_list_may_count_a_yolo_dataset_s_classes_from_one(write, labels
     assert any("from 1" in each for each in result.warnings) == bool(first)
 
 
+@pytest.mark.parametrize(
+    ("copies", "ids", "tp", "word"),
+    [(20, (1, 2, 1), 40, "from 1"), (1, (1, 2, 1), 1, "shifted by one"), (20, (0, 1, 0), 40, None)],
+    ids=["many boxes", "too few to be sure", "from 0"],
+)
+def test_a_model_that_misnames_a_third_is_never_silently_shifted(write, copies, ids, tp, word):
+    """It calls every other rice tea, and never says oil, so its numbers are valid from 0 and from 1."""
+    boxes = []
+    for image in range(copies):
+        write(f"set/images/{image}a.jpg", (200, 100, 1))
+        write(f"set/labels/{image}a.txt", "0 .1 .5 .2 .4\n1 .4 .5 .2 .4\n1 .7 .5 .2 .4")
+        boxes += [
+            {"image_id": f"{image}a", "category_id": id, "bbox": [60 * at, 30, 40, 40], "score": 0.9}
+            for at, id in enumerate(ids)
+        ]
+    result = evaluate(write("set/data.yaml", "val: images\nnames: [tea, rice, oil]"), {"m": boxes})
+    assert result.methods[0].tp == tp
+    assert [word in each for each in result.warnings] == [True] * bool(word)
+
+
 def test_numbers_that_are_both_ids_and_stems_are_called_ambiguous():
     truth = numbered([2, 1, 3], [1, 2, 3])
     with pytest.raises(TwicelookError, match=r"ambiguous.*33% .* by id, and 100% by stem.*--image-ids"):

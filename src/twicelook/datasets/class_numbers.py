@@ -10,8 +10,9 @@ from twicelook.datasets.dataset import Category, Dataset
 from twicelook.datasets.name_matching import sku_key
 
 _SAME_PRODUCT_IOU = 0.5
-# Numbers that are valid as they stand are moved only if that names so many times more products right.
-_CLEAR_LEAD = 3
+# Numbers that are valid as they stand are moved only if that names most products right, and either so many
+# times more than before, or more by so many standard deviations of a sign test.
+_CLEAR_LEAD, _CLEAR_DEVIATIONS = 3, 2
 
 
 def counts_from_one(
@@ -37,7 +38,8 @@ def counts_from_one(
     as_given, lowered = right
     if max(map(int, ids)) == len(listed) and lowered >= as_given:
         return set(listed) == set(map(str, range(len(listed))))
-    return bool(lowered > _CLEAR_LEAD * as_given and lowered > found / 2)
+    beyond_chance = len(ids) > 1 and lowered - as_given > _CLEAR_DEVIATIONS * np.sqrt(lowered + as_given)
+    return bool(lowered > found / 2 and (lowered > _CLEAR_LEAD * as_given or beyond_chance))
 
 
 def counted_from_zero(dataset: Dataset) -> Dataset:

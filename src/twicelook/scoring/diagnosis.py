@@ -14,6 +14,7 @@ from twicelook.scoring.record import Settings
 from twicelook.scoring.table import Kind, MatchTable
 
 _PRODUCTS_PROBED = 1000
+_LEAST_SHIFTED = 0.5  # of the products found
 
 
 def diagnose(name: str, table: MatchTable, joined: Joined, settings: Settings) -> list[str]:
@@ -52,7 +53,18 @@ def _classes(table: MatchTable, skus: Sequence[str]) -> Iterator[str]:
     said, true = table.predictions.sku[first[seen]], table.truth.sku[seen]
     named = np.array([sku != UNKNOWN for sku in skus])[said]
     said, true = said[named], true[named]
-    if not len(said) or (right := (said == true).mean()) > 0.3:
+    if not len(said):
+        return
+    right = (said == true).mean()
+    for step, direction in ((1, "high"), (-1, "low")):
+        if (shifted := (said - true == step).mean()) > max(right, _LEAST_SHIFTED):
+            yield Message(
+                f"only {right:.0%} of the products it finds are named right. The class ids look shifted by "
+                f"one (one too {direction}): without that, {shifted:.0%} would be.",
+                Advice("Check {names}."),
+            )
+            return
+    if right > 0.3:
         return
     cells, counts = np.unique(said * table.skus + true, return_counts=True)
     usual = np.zeros(table.skus)
@@ -62,13 +74,6 @@ def _classes(table: MatchTable, skus: Sequence[str]) -> Iterator[str]:
         f"only {right:.0%} of the products it finds are named right: "
         f"{skus[top % table.skus]!r} is usually called {skus[top // table.skus]!r}"
     )
-    for step, direction in ((1, "high"), (-1, "low")):
-        if (said - true == step).mean() >= 0.6:
-            yield Message(
-                f"{evidence}. The class ids look shifted by one (one too {direction}).",
-                Advice("Check {names}."),
-            )
-            return
     if usual.sum() >= 0.6 * len(said) and counts.max() >= 3:
         yield Message(
             f"{evidence}. The class ids probably follow another list.",

@@ -11,6 +11,7 @@ from alembic.script import ScriptDirectory
 from fastapi.testclient import TestClient
 
 from twicelook import verify_report
+from twicelook.reports.evaluation.inputs import seal
 from twicelook.web.app import create_app
 from twicelook.workspace import migrations
 from twicelook.workspace.schema import REVISION
@@ -79,3 +80,20 @@ def test_a_damaged_benchmark_says_so_and_is_whole_when_it_is_added_again(stored)
     again = api.post("/api/benchmarks", files=[("files", ("report.html", page))]).json()["id"]
     assert api.get(f"/api/runs/{again}/files/report.html").content == page
     assert api.get(f"/api/runs/{again}/summary").json()["warnings"] == []
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_benchmarks_record_is_offered_unless_it_was_edited_and_sealed_again(stored, edited):
+    home, written = stored / "workspace", (stored / "report.json").read_bytes()
+    record = json.loads(written) | {"skus": ["01g317"]}
+    data = json.dumps(record | {"seal": seal(record)}, separators=(",", ":")).encode() if edited else written
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as db, db:
+        ((id, summary),) = db.execute("select id, summary from runs where kind = 'benchmark'")
+        files = {"report.json": Workspace(home).blobs(id).put(data)}
+        db.execute(
+            "update runs set summary = ? where id = ?",
+            (json.dumps(json.loads(summary) | {"files": files}), id),
+        )
+    api, runs = opened(home)
+    assert api.get(f"{runs['benchmark']}/files/report.json").status_code == (404 if edited else 200)
+    assert ("report.json was damaged" in api.get(runs["benchmark"].removeprefix("/api")).text) == edited

@@ -1,6 +1,7 @@
 """A benchmark's result, or a saved evaluation, kept with its evidence."""
 
 import json
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
@@ -52,12 +53,12 @@ def is_document(name: str) -> bool:
     return is_page(name) or name.lower().endswith(".json")
 
 
-def sound_evidence(files: Files, blobs: Blobs) -> tuple[Files, list[str]]:
-    """The evidence to offer, and a warning for each page that is left out. Nothing sealed is changed."""
+def sound_evidence(files: Files, blobs: Blobs, resealed: Container[str] = ()) -> tuple[Files, list[str]]:
+    """The evidence to offer, and a warning for each file that is left out. Nothing sealed is changed."""
     kept, warnings = {}, []
     for name, sha in files.items():
         data = blobs.get(sha) if is_document(name) else b""
-        if is_page(name) and is_damaged(data):
+        if name in resealed or (is_page(name) and is_damaged(data)):
             warnings.append(
                 f"{name} was damaged by Twicelook 0.2.0, so it is not offered here. "
                 "Add the benchmark again from its original files. The figures on this page are not affected."

@@ -1,6 +1,7 @@
-"""Giving public names to what 0.1.0 and 0.2.0 stored, and putting right the pages that 0.2.0 damaged."""
+"""Giving public names to what 0.1.0 and 0.2.0 stored, and putting right the reports that 0.2.0 damaged."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -21,7 +22,7 @@ from twicelook.core.privacy import (
 from twicelook.datasets.public_names import coco_with_public_names, public_fields
 from twicelook.reports.evaluation.check import is_damaged
 from twicelook.workspace.comparison_reports import PAGE, RECORD, written_again
-from twicelook.workspace.jobs.benchmarks import sound_evidence
+from twicelook.workspace.jobs.benchmarks import is_document, sound_evidence
 from twicelook.workspace.schema import events, items, runs
 from twicelook.workspace.store import Workspace
 
@@ -80,7 +81,8 @@ def _mend_files(workspace: Workspace, db: Connection, id: str, kind: str, summar
             name: blobs.put(coco_with_public_names(blobs.get(sha))) for name, sha in files.items()
         }
     elif kind == "benchmark":
-        summary["files"], warnings = sound_evidence(files, blobs)
+        resealed = [name for name, sha in files.items() if is_document(name) and _is_resealed(blobs.get(sha))]
+        summary["files"], warnings = sound_evidence(files, blobs, resealed)
         summary["warnings"] = [*summary.get("warnings", []), *warnings]
     elif kind == "comparison" and files:
         record = blobs.get(files[RECORD])
@@ -88,3 +90,8 @@ def _mend_files(workspace: Workspace, db: Connection, id: str, kind: str, summar
             scores, written = written_again(workspace, db, id, record)
             summary["record"] = scores.model_dump(mode="json")
             summary["files"] = {name: blobs.put(data) for name, data in written.items()}
+
+
+def _is_resealed(data: bytes) -> bool:
+    """`eval` ends a report's JSON with a line break. 0.2.0 left that out where it edited and sealed one."""
+    return re.search(rb',"seal":"[0-9a-f]{64}"}\Z', data[-100:]) is not None

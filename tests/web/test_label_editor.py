@@ -209,6 +209,9 @@ def test_a_split_is_chosen_and_predictions_are_named_and_compared_from_the_oldes
     page.get_by_label("several sets of labels").select_option("valid/_annotations.coco.json")
     page.get_by_role("button", name="Read this one").click()
     expect(page.locator(".shot b")).to_have_text(["valid.jpg"])
+    page.get_by_label("You can add another").select_option("test/_annotations.coco.json")
+    page.get_by_role("button", name="Read this one").click()
+    expect(page.locator(".shot b")).to_have_text(["test.jpg"])
 
     for found in ([], [box | {"score": 0.9}]):
         page.goto(address)

@@ -8,8 +8,10 @@ import pytest
 from PIL import Image
 
 from twicelook import evaluate
+from twicelook.api.checkout.sources import find_sources
 from twicelook.core.errors import InputError
-from twicelook.workspace.runs import get_run, get_summary
+from twicelook.workspace.label_reading import read_split
+from twicelook.workspace.runs import delete_run, get_run, get_summary
 
 WIDTH, HEIGHT, SKUS = 240, 160, ["Mint", "Lime", "Cola"]
 # Where Pillow puts the stored pixels when it turns a picture upright.
@@ -119,8 +121,8 @@ def ultralytics(shots, which, upright):
 
 
 def saved(folder, files):
-    folder.mkdir()
     for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data if isinstance(data, bytes) else json.dumps(data).encode())
     return folder
 
@@ -179,6 +181,17 @@ def test_runs_of_one_name_go_from_the_oldest_so_that_a_gain_reads_as_a_gain(site
     assert summary.added == [site.read(get_run, id).created for id in (old, other, new)]
 
 
+def three_splits(layout, pictures, labels):
+    files = {"Shop/README.roboflow.txt": b"About"}
+    for number, split in enumerate(["train", "valid", "test"]):
+        shot = Shot(random.Random(0), number)
+        shot.stem, shot.orientation = f"shot{number}_jpg.rf.0a1b", 1
+        files["Shop/" + pictures.format(split=split, name=f"{shot.stem}.jpg")] = jpeg()
+        for name, data in layout([shot], "labels", True).items():
+            files["Shop/" + (name if name == "classes.txt" else labels.format(split=split, name=name))] = data
+    return files
+
+
 @pytest.mark.parametrize(
     ("layout", "pictures", "labels"),
     [
@@ -189,18 +202,37 @@ def test_runs_of_one_name_go_from_the_oldest_so_that_a_gain_reads_as_a_gain(site
     ],
 )
 def test_one_split_of_a_folder_is_read_by_its_name(site, layout, pictures, labels):
-    files = {"Shop/README.roboflow.txt": b"About"}
-    for number, split in enumerate(["train", "valid", "test"]):
-        shots = [Shot(random.Random(0), number)]
-        files["Shop/" + pictures.format(split=split, name=f"shot{number}.jpg")] = jpeg()
-        shots[0].orientation = 1
-        for name, data in layout(shots, "labels", True).items():
-            files["Shop/" + (name if name == "classes.txt" else labels.format(split=split, name=name))] = data
+    files, shot = three_splits(layout, pictures, labels), Shot(random.Random(0), 0)
     for split, name in (("Test", "shot2"), ("val", "shot1")):
         (image,) = site.items(id := site.dataset(files, split=split))
         assert name in image.name and [each.sku for each in image.content.labels] == [
-            SKUS[sku] for sku, _, _ in shots[0].labels
+            SKUS[sku] for sku, _, _ in shot.labels
         ]
         assert any(split.lower() in each for each in site.read(get_summary, id).warnings)
     with pytest.raises(InputError, match=r"'holdout' names no set of labels.*train.*valid"):
         site.dataset(files, split="holdout")
+
+
+@pytest.mark.parametrize(
+    ("layout", "pictures", "labels"),
+    [(voc, "{split}/{name}", "{split}/{name}"), (yolo, "{split}/images/{name}", "{split}/labels/{name}")],
+)
+def test_a_folder_that_was_read_whole_says_so_and_offers_its_splits(site, layout, pictures, labels):
+    whole = site.dataset(three_splits(layout, pictures, labels))
+    summary = site.read(get_summary, whole)
+    assert "1 of the 3 images are in a training folder" in summary.warnings[0]
+    test, _, valid = summary.splits
+    first = site.done(read_split(site.workspace, "kim", whole, test))
+    assert len(site.items(whole)) == 3
+    delete_run(site.workspace, whole)
+    second = site.done(read_split(site.workspace, "kim", first, valid))
+    assert [[each.name[:5] for each in site.items(id)] for id in (first, second)] == [["shot2"], ["shot1"]]
+    assert site.read(get_run, second).name == f"Shop, {valid}"
+
+
+@pytest.mark.parametrize("layout", [voc, yolo])
+@pytest.mark.parametrize("part", ["Shop", "Shop/train"])
+def test_splits_and_file_names_are_not_taken_for_a_catalogs_skus(tmp_path, layout, part):
+    saved(tmp_path, three_splits(layout, "{split}/{name}", "{split}/{name}"))
+    sources = find_sources([tmp_path / part], None, None, 8, [])
+    assert {each.sku for each in sources} == {SKUS[sku] for sku, _, _ in Shot(random.Random(0), 0).labels}

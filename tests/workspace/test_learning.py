@@ -4,22 +4,36 @@ import io
 import json
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
+from twicelook import enrol
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.checkout.records import Count, Detections, Product, Training
 from twicelook.core.errors import InputError
 from twicelook.datasets.labelled import read_labelled
+from twicelook.media import decode_image, encode_png
 from twicelook.workspace.catalog_use import catalogs_used, stored_catalog
+from twicelook.workspace.items import set_state
 from twicelook.workspace.jobs import catalogs
 from twicelook.workspace.jobs.predictions import run_methods
 from twicelook.workspace.label_reading import read_split
 from twicelook.workspace.learning import add_reference, remove_reference, train_and_compare
 from twicelook.workspace.records import Label
 from twicelook.workspace.runs import change_run, get_run, get_summary, list_runs
+
+
+@pytest.fixture(autouse=True)
+def _enrolling_here(shop, monkeypatch):
+    """To start a worker takes ten times as long as to enrol a box."""
+
+    def run_batch(work, tasks, jobs):
+        return [(task, work(task)) for task in tasks]
+
+    monkeypatch.setattr(sys.modules[enrol.__module__], "run_batch", run_batch)
 
 
 @pytest.fixture
@@ -69,6 +83,29 @@ def test_a_picture_that_gave_a_box_is_warned_of_and_never_held_out(
     ]
     assert kept_back == [fair]
     assert last.name in [each.name for each in taught] and fair.name not in [each.name for each in taught]
+
+
+@pytest.mark.parametrize("hashed", [True, False], ids=["now", "by 0.2.0"])
+def test_a_lossless_copy_of_a_references_picture_is_never_held_out(site, shop, files_of, dataset, hashed):
+    catalog, files = site.catalog(shop / "catalog" / FILE), files_of(shop / "baskets")
+    add_reference(site.workspace, catalog, (last := site.items(dataset)[-1]).id, 0, None)
+    files[f"baskets/{last.name}"] = encode_png(decode_image(files[f"baskets/{last.name}"]).pixels)
+    *_, fair, copy = site.items(copies := site.dataset(files))
+    if not hashed:
+        with site.workspace.writing() as db:
+            copy.content.pixels = ""
+            set_state(db, copy.id, copy.state)
+    train_and_compare(site.workspace, "kim", copies, catalog, [], copies)
+    learnt = site.read(get_summary, site.read(list_runs, "catalog")[0].id).trained_on
+    assert [each.id for each in site.items(copies) if each.id not in learnt] == [fair.id]
+
+
+def test_a_catalogs_file_is_taken_under_the_name_that_a_browser_gave_it(site, shop, tmp_path):
+    catalog = site.catalog(shutil.copy(shop / "catalog" / FILE, tmp_path / "catalog (1).sqlite"))
+    assert site.read(get_summary, catalog).skus == Catalog(shop / "catalog").index.skus
+    (tmp_path / FILE).write_text("Not a database." * 20)
+    with pytest.raises(InputError, match=r"^The catalog in the upload cannot be used"):
+        site.catalog(tmp_path / FILE)
 
 
 def test_training_gets_the_corrections_and_its_baseline_is_the_untrained_agent(site, shop, dataset, taught):
@@ -150,7 +187,7 @@ def test_a_catalog_is_enrolled_from_the_split_that_is_chosen(site, shop):
         site.done(id)
     with site.workspace.writing() as db:
         change_run(db, id, state="failed")
-    read_split(site.workspace, id, site.read(get_summary, id).splits[1])
+    read_split(site.workspace, "kim", id, site.read(get_summary, id).splits[1])
     assert site.read(get_summary, site.done(id)).skus == ["Mango"]
 
 

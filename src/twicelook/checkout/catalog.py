@@ -147,10 +147,10 @@ class Catalog:
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) in _FAILED_WRITES:
                 raise OutputError(
-                    f"Cannot write to the catalog {self.folder}: {error}. It keeps what it held. "
+                    f"Cannot write to the catalog in {self.folder}: {error}. It keeps what it held. "
                     "Make room on the disk, and run the command again."
                 ) from error
-            raise InputError(f"The catalog {self.folder} cannot be used: {error}.") from error
+            raise InputError(f"The catalog in {self.folder} cannot be used: {error}.") from error
 
     @contextmanager
     def _changing(self, change: str) -> Iterator[sqlite3.Connection]:
@@ -164,7 +164,7 @@ class Catalog:
 
     def refuse_if_empty(self) -> None:
         if not self.index.ids:
-            raise InputError(f"The catalog {self.folder} is empty. Fill it with `twicelook catalog add`.")
+            raise InputError(f"The catalog in {self.folder} is empty. Fill it with `twicelook catalog add`.")
 
     def update_descriptors(self) -> None:
         """If another encoder made them, make them again from the cut-outs.

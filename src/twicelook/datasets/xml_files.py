@@ -12,6 +12,7 @@ from twicelook.core.errors import InputError
 from twicelook.core.tables import MAX_TEXT_BYTES, read_bytes
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image, around_rotated, is_yes, some
 from twicelook.datasets.folders import files_under, without_suffix
+from twicelook.datasets.yolo_splits import training_notes
 
 _MOST_TAGS = 5_000_000  # each takes some hundred bytes of memory, however short it is
 _SCORE_NAMES = ("score", "confidence", "conf")
@@ -35,6 +36,8 @@ def read_xml(path: Path, *, one_based: bool = False) -> Dataset:
     if len(formats) > 1:
         raise InputError(f"{path} mixes Pascal VOC and CVAT files. Name one file, or a folder of one kind.")
     notes = [f"{path}: shapes that enclose nothing were left out: {some(sorted(skipped))}."] * bool(skipped)
+    if "cvat" not in formats:
+        notes += training_notes(path, [file.relative_to(path).as_posix() for file in files])
     return found.dataset(path, formats.pop() if formats else "voc", files, notes=notes)
 
 

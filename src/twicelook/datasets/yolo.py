@@ -13,7 +13,7 @@ from twicelook.core.tables import read_text
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image
 from twicelook.datasets.folders import PICTURE_SUFFIXES, files_under, is_label_file, without_suffix
 from twicelook.datasets.names import YAML_SUFFIXES, named, read_yaml
-from twicelook.datasets.yolo_splits import Split, chosen_split, is_training, twin, without_twins
+from twicelook.datasets.yolo_splits import Split, chosen_split, training_notes, twin, without_twins
 
 _NAMES_FILES = (
     "data.yaml",
@@ -83,12 +83,9 @@ def read_yolo(path: Path, *, layout: str | None = None) -> Dataset:
         key: file for key, file in labels.items() if key in pictures or file == path or is_label_file(file)
     }
     keys = split.among(labels | pictures)
-    notes = [f"{path}: read {part}. To read another, name its folder."] if part else []
-    if not part and (training := sum(map(is_training, keys))):
-        notes.append(
-            f"{path}: {training:,} of the {len(keys):,} images are in a training folder. "
-            "To read one split, name its folder."
-        )
+    notes = (
+        [f"{path}: read {part}. To read another, name its folder."] if part else training_notes(path, keys)
+    )
 
     found, lines = Collector(), list[_Line]()
     for key in keys:

@@ -60,6 +60,16 @@ def is_training(name: str) -> bool:
     return bool(_TRAINING_FOLDER.search(name))
 
 
+def training_notes(path: Path, names: Collection[str]) -> list[str]:
+    """A warning, if a folder that was read whole has training images among these."""
+    if not (training := sum(map(is_training, names))):
+        return []
+    return [
+        f"{path}: {training:,} of the {len(names):,} images are in a training folder. "
+        "To read one split, name its folder."
+    ]
+
+
 def twin(folder: Path) -> list[Path]:
     """The labels folder that goes with an images folder, or the other way round."""
     parts = folder.resolve().parts

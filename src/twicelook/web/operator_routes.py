@@ -152,12 +152,16 @@ def change_provenance(workspace: Store, id: str, body: Provenance) -> Run:
 
 
 @router.post(
-    "/catalogs", status_code=202, openapi_extra=form_of(name="string", train="boolean", **PROVENANCE)
+    "/catalogs",
+    status_code=202,
+    openapi_extra=form_of(name="string", train="boolean", split="string", **PROVENANCE),
 )
 def upload_catalog(workspace: Store, who: Who, form: Form) -> Run:
     """References as `catalog add` takes them, or a catalog's own file."""
     provenance = provenance_in(form)
-    id = add_catalog(workspace, who, form.files(), form.text("name"), form.flag("train"))
+    id = add_catalog(
+        workspace, who, form.files(), form.text("name"), form.flag("train"), reading=_reading_in(form)
+    )
     return runs.set_provenance(workspace, id, provenance)
 
 
@@ -230,10 +234,9 @@ def rename(workspace: Store, id: str, body: Naming) -> Run:
 
 
 @router.put("/runs/{id}/split", status_code=202)
-def choose_split(workspace: Store, id: str, body: Split) -> Run:
-    """Read an upload that failed again, with one of the `splits` of its summary."""
-    read_split(workspace, id, body.split)
-    return current(workspace, id)
+def choose_split(workspace: Store, who: Who, id: str, body: Split) -> Run:
+    """Read one of the `splits` of an upload's summary. Unless the upload had failed, this makes a new run."""
+    return current(workspace, read_split(workspace, who, id, body.split))
 
 
 @router.post("/runs/{id}/cancel")

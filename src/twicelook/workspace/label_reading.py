@@ -9,10 +9,14 @@ from twicelook.core.files import folded
 from twicelook.datasets.dataset import some
 from twicelook.datasets.folders import is_label_file
 from twicelook.workspace.blobs import Blobs
-from twicelook.workspace.records import Reading
-from twicelook.workspace.runs import change_run, get_run, get_summary
+from twicelook.workspace.records import Reading, Run
+from twicelook.workspace.runs import change_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.uploads import Upload, keep_list, kept_list, take_in
+
+_SPLIT_WORD = re.compile(
+    r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test(ing)?|dev|eval)(?![a-z])", re.IGNORECASE
+)
 
 
 def label_sets(files: Collection[str]) -> list[str]:
@@ -24,6 +28,11 @@ def label_sets(files: Collection[str]) -> list[str]:
         elif suffix in (".txt", ".xml") and is_label_file(file):
             found.add(file.parent.as_posix())
     return sorted(found)
+
+
+def splits_among(sets: Collection[str]) -> list[str]:
+    """Those that are named as splits. Once an upload has been read, its other files are no choice."""
+    return [each for each in sets if _SPLIT_WORD.search(each)]
 
 
 def chosen_part(folder: Path, files: Collection[str], split: str | None) -> Path:
@@ -45,13 +54,28 @@ def chosen_part(folder: Path, files: Collection[str], split: str | None) -> Path
     return folder / fitting[0]
 
 
-def read_split(workspace: Workspace, id: str, split: str) -> None:
-    """Tries an upload that could not be read again, with one of its sets of labels."""
+def read_split(workspace: Workspace, who: str, id: str, split: str) -> str:
+    """Gives the run that reads this set of an upload's labels. It is a new one, unless the first failed."""
     with workspace.writing() as db:
-        if (run := get_run(db, id)).state != "failed" or len(get_summary(db, id).splits) < 2:
-            raise ConflictError(f"{run.name} is not waiting for one of its sets of labels to be chosen.")
+        run, splits = get_run(db, id), get_summary(db, id).splits
+        if run.active or len(splits) < 2:
+            raise ConflictError(f"{run.name} has no other set of labels to choose, or is still being read.")
+        name = run.name.removesuffix(f", {run.settings.reading.split}")
         run.settings.reading.split = split
-        change_run(db, id, state="queued", error=None, settings=run.settings.model_dump(mode="json"))
+        if run.state == "failed" and not run.total:
+            change_run(db, id, state="queued", error=None, settings=run.settings.model_dump(mode="json"))
+            return id
+    with new_run(workspace, run.kind, who, run.uploaded) as draft:
+        draft.name, draft.dataset, draft.settings = f"{name}, {split}", run.dataset, run.settings
+        draft.summary.splits = splits
+        _copy_upload(run, workspace.blobs(id), draft.blobs)
+    return draft.id
+
+
+def _copy_upload(run: Run, source: Blobs, target: Blobs) -> None:
+    for listed in filter(None, (run.settings.upload, run.settings.reading.names)):
+        for sha in (listed, *kept_list(listed, source).values()):
+            target.put(source.get(sha))
 
 
 def with_names(reading: Reading | None, names: Upload, blobs: Blobs) -> Reading:

@@ -22,7 +22,7 @@ from twicelook.workspace.records import Item, Run, Settings, Summary
 from twicelook.workspace.runs import change_run, finished_run, get_run, get_summary, new_run
 from twicelook.workspace.schema import items
 from twicelook.workspace.store import Workspace
-from twicelook.workspace.training_images import references_from, training_images, write_labelled
+from twicelook.workspace.training_images import origin_of, references_from, training_images, write_labelled
 from twicelook.workspace.uploads import keep_list
 
 
@@ -137,8 +137,8 @@ def train_and_compare(
             earlier = [each for each in earlier if not _is_repeated(db, each, enrolled)]
         baselines = _queue_baselines(workspace, who, dataset, images, catalog, enrolled, opened)
     # One picture may be in both datasets, or twice in one.
-    pictures = {each.content.pictures["original"] for each in taught}
-    seen |= {each.id for each in (*taught, *images) if each.content.pictures["original"] in pictures}
+    pictures = {origin_of(workspace, each).pixels for each in taught}
+    seen |= {each.id for each in (*taught, *images) if origin_of(workspace, each).pixels in pictures}
     with new_run(workspace, "catalog", who, base.uploaded or labelled.uploaded) as draft:
         draft.name = (
             f"{base.name.partition(', trained on ')[0]}, trained on {labelled.name} v{labelled.version}"

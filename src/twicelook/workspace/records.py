@@ -125,7 +125,7 @@ class Summary(BaseModel):
     source: SentFile | None = None
     """What a dataset's labels, or another model's predictions, were read from."""
     splits: list[str] = []
-    """Until an upload has been read: its sets of labels."""
+    """An upload's sets of labels. Once it has been read, only those that are named as splits."""
     boxes: int = 0
     """How many labels a dataset came with."""
     labelled: bool = False
@@ -204,6 +204,8 @@ class Content(BaseModel):
     """In a dataset that came with no labels: whether a person has saved this image's, even if it has none."""
     sideways: bool = False
     """Whether its labels came in the frame of the picture before its EXIF rotation. They are kept upright."""
+    pixels: str = ""
+    """Of a dataset's image: the hash by which a catalog knows it in any lossless copy."""
     image_id: str | None = None
     attributes: dict[str, Any] = {}
     counts: list[Count] = []

@@ -7,8 +7,9 @@ from sqlalchemy import select
 
 from twicelook.workspace.items import add_items, get_item
 from twicelook.workspace.jobs import JOBS
+from twicelook.workspace.label_reading import splits_among
 from twicelook.workspace.records import Run, State
-from twicelook.workspace.runs import change_run
+from twicelook.workspace.runs import change_run, get_summary
 from twicelook.workspace.schema import runs
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.wording import for_pages
@@ -29,6 +30,7 @@ def prepare(workspace: Workspace, run: Run) -> None:
     summary.warnings = [for_pages(warning) for warning in summary.warnings]
     with workspace.writing() as db:
         if db.scalar(select(runs.c.prepared).where(runs.c.id == run.id)) is False:
+            summary.splits = splits_among(get_summary(db, run.id).splits)
             change_run(db, run.id, prepared=True, summary=summary.model_dump(mode="json"))
             add_items(db, run.id, found)
 

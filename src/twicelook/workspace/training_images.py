@@ -3,26 +3,38 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from sqlalchemy import Connection
 
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.seen_pictures import Origin
-from twicelook.core.errors import InputError
+from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import folded, write_atomically
 from twicelook.datasets.folders import PICTURE_SUFFIXES
 from twicelook.datasets.labelled import corners_of
+from twicelook.media import decode_image
 from twicelook.workspace.labels import corrected_images, images_at, is_labelled
 from twicelook.workspace.records import Item, Run
 from twicelook.workspace.runs import get_summary
 from twicelook.workspace.store import Workspace
 
 
+def origin_of(workspace: Workspace, image: Item) -> Origin:
+    """Earlier releases stored no hash of an image's pixels, so it is worked out, and kept in ``image``."""
+    content = image.content
+    if not content.pixels:
+        with suppress(ImageError):
+            picture = decode_image(workspace.blobs(image.run).get(content.pictures["original"]))
+            content.pixels = Origin.of(None, picture.pixels).pixels
+    return Origin(content.pictures["original"], content.pixels or content.pictures["original"])
+
+
 def references_from(workspace: Workspace, catalog: Catalog, image: Item) -> list[str]:
     """The sources of the catalog's references that were taken from a dataset's image."""
     content = image.content
-    found = catalog.taken_from(Origin(file=content.pictures["original"], pixels=""))
+    found = catalog.taken_from(origin_of(workspace, image))
     # The names only spare us the reading of every picture. The hashes decide.
     stem = PureWindowsPath(image.name).stem
     if content.labels and any(stem in source for source in catalog.unrecorded.values()):

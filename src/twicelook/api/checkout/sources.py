@@ -14,7 +14,11 @@ from twicelook.datasets.labelled import Corners, read_labelled, spread_out
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
 
 _LABEL_SUFFIXES = (".json", ".yaml", ".yml", ".xml", ".csv", ".tsv")
-_DATASET_SIGNS = "data.y*ml", "labels", "[Aa]nnotations*", "*.coco.json", "*/*.coco.json", "truth.json"
+_BESIDE_PICTURES = "*.coco.json", "_annotations.csv", "*.rf.*.xml", "*.rf.*.txt"  # as Roboflow exports them
+_DATASET_SIGNS = (
+    *("data.y*ml", "labels", "[Aa]nnotations*", "truth.json", "train/labels", "train/*.xml"),
+    *(within + sign for within in ("", "*/") for sign in _BESIDE_PICTURES),
+)
 # Names that cameras and people give to the views of one product. A long number is a barcode.
 _VIEW = re.compile(
     r"(\d{1,2}|0\d\d|\d{8}[ _-]\d{6}.*"

@@ -14,7 +14,7 @@ from twicelook.workspace.items import NewItem
 from twicelook.workspace.jobs.job import Job, Prepared
 from twicelook.workspace.label_reading import chosen_part, label_sets
 from twicelook.workspace.labels import images_at, is_labelled
-from twicelook.workspace.records import Content, Run, State, Summary
+from twicelook.workspace.records import Content, Reading, Run, State, Summary
 from twicelook.workspace.runs import change_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.training_images import write_labelled
@@ -24,11 +24,17 @@ NO_GAIN = "Training gave no better model, so the catalog keeps the one that it h
 
 
 def add_catalog(
-    workspace: Workspace, who: str, upload: Upload, name: str, train: bool = False, uploaded: bool = True
+    workspace: Workspace,
+    who: str,
+    upload: Upload,
+    name: str,
+    train: bool = False,
+    uploaded: bool = True,
+    reading: Reading | None = None,
 ) -> str:
     with new_run(workspace, "catalog", who, uploaded) as draft:
         files = take_in(upload, draft.blobs)
-        draft.name = name or top_folder(files)
+        draft.name, draft.settings.reading = name or top_folder(files), reading or Reading()
         draft.settings.upload, draft.settings.train = keep_list(files, draft.blobs), train
         draft.summary.splits = label_sets(within_folder(files))
     return draft.id
@@ -43,7 +49,10 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
     folder, files = lay_out_upload(run.settings.upload, blobs)
     # A price list is no reference, so it is set aside.
     lists = [each.replace(blobs.scratch / each.name) for each in folder.glob("[Pp]rices.csv")]
-    if FILE not in files:
+    # A browser gives a second download of a catalog another name.
+    if FILE not in files and len(saved := list(folder.glob("*.sqlite"))) == 1:
+        saved[0].replace(folder / FILE)
+    if not (folder / FILE).exists():
         part = chosen_part(folder, files, run.settings.reading.split)
         pictures = folder if part != folder and part.is_dir() else None  # which says that it holds labels
         enrolment = enrol(blobs.scratch / "catalog", part, images=pictures, progress=progress)

@@ -8,6 +8,7 @@ import numpy as np
 
 from twicelook.api.checkout.sources import holds_labels
 from twicelook.batch import Failure
+from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.errors import Advice, ImageError, InputError
 from twicelook.core.files import as_text
 from twicelook.core.tables import read_bytes
@@ -210,6 +211,7 @@ def make_views(workspace: Workspace, run: Run, item: Item) -> State:
     except ImageError as error:
         return failed(item, Failure("crashed", error.message))
     content.width, content.height = content.width or pixels.shape[1], content.height or len(pixels)
+    content.pixels = Origin.of(None, pixels).pixels
     content.pictures |= {"view": keep_jpeg(blobs, pixels, VIEW), "thumb": keep_jpeg(blobs, pixels, THUMB)}
     return State(content=content)
 

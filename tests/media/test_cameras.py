@@ -279,7 +279,9 @@ def test_a_redirect_does_not_take_the_password_to_another_server(http_camera):
 
 
 @pytest.mark.parametrize("offer", ['qop="auth,auth-int"', 'algorithm=SHA-256, qop="auth"', 'opaque="x"'])
-def test_a_digest_login_outlasts_its_nonce(http_camera, offer):
+def test_a_digest_login_outlasts_its_nonce_and_is_in_no_log(http_camera, offer, caplog):
+    caplog.set_level("DEBUG")
+
     def hashed(*parts):
         return hashlib.new("sha256" if "SHA" in offer else "md5", ":".join(parts).encode()).hexdigest()
 
@@ -291,14 +293,18 @@ def test_a_digest_login_outlasts_its_nonce(http_camera, offer):
         if sent.get("response") == right:
             given.append(sent.get("nc"))
             return snapshot()
-        asks = 'Basic realm="a"', f'Digest realm="a, b", nonce="{nonce}", {offer}'
+        others = 'Basic realm="a", Digest realm="a", nonce="0", algorithm=MD6'
+        asks = others, f'Digest realm="a, b", nonce="{nonce}", {offer}'
         return answer(b"", *(f"WWW-Authenticate: {each}" for each in asks), status=401)
 
     camera, given = http_camera(digest), []
-    assert greys(read(camera.address("kim:p@ss%2F[é]") + "?size=1 2", 3)[0]) == [90] * 3
+    assert (
+        greys(read(camera.address("kim:p@ss%2F[é]") + f'/{{a}}?size="1 2"&pwd={PASSWORD}', 3)[0]) == [90] * 3
+    )
     assert len(camera.asked) == 5 and ("qop" not in offer or given == ["00000001", "00000002", "00000001"])
     camera.asked.clear()
     assert isinstance(read(camera.address(LOGIN))[1], LoginError) and len(camera.asked) == 2
+    assert PASSWORD not in caplog.text
 
 
 def test_a_wrong_password_is_sent_once(encrypted, certificate):

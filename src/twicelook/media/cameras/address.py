@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from string import punctuation
-from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
+from urllib.parse import unquote_to_bytes, urljoin, urlsplit
+
+import httpx2
 
 from twicelook.core.errors import InputError
 
 CONNECTING, WAITING = 10.0, 5.0
 """The seconds that a camera has to answer, and then to send more."""
+ANY_SERVER = "http://camera"
+"""For httpx, which spells and signs a target, and sends nothing."""
 _PORTS = {"http": 80, "https": 443, "rtsp": 554, "rtsps": 322}
 # The login is taken out first, since urlsplit refuses a bracket in a password.
 _LOGIN = re.compile(r"(\w+://)(?:([^/?#]*)@)?(.*)", re.DOTALL)
@@ -33,11 +36,11 @@ class Address:
             if parts := _LOGIN.fullmatch(text):
                 url = urlsplit(parts[1] + parts[3])
                 if url.scheme in _PORTS and url.hostname:
-                    target = quote((url.path or "/") + f"?{url.query}" * bool(url.query), punctuation)
+                    target = httpx2.URL(ANY_SERVER + url.path + f"?{url.query}" * bool(url.query)).raw_path
                     login = unquote_to_bytes(parts[2]) if parts[2] else None
                     port = url.port or _PORTS[url.scheme]
-                    return cls(url.scheme, url.hostname, port, url.netloc, target, login, text)
-        except ValueError:
+                    return cls(url.scheme, url.hostname, port, url.netloc, target.decode(), login, text)
+        except (ValueError, httpx2.InvalidURL):
             pass  # its message may repeat the password
         raise InputError(
             "The stream's address has no host, or its port is not a number. "

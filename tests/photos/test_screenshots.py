@@ -87,3 +87,12 @@ def test_small_parts_beside_a_product_are_no_bars():
     for x in (150, 440, 730):
         pixels[1380:1410, x : x + 30] = pixels[60:90, x : x + 30] = 40
     assert not has_system_bars(reduced(pixels))
+
+
+def test_greyed_bars_and_an_older_androids_clock_are_seen():
+    assert seen(255 - (255 - screenshot("iphone", "light")) // 6)
+    draw = ImageDraw.Draw(screen := bare((1080, 1920), 255).copy())
+    draw.text((1060, 36), "12:30", "grey", ImageFont.load_default(40), "rm")
+    draw.rectangle((890, 20, 912, 54), "grey")
+    draw.polygon([(830, 54), (866, 54), (866, 20)], "grey")
+    assert seen(np.asarray(screen))

@@ -18,7 +18,8 @@ _STRIP = 0.15  # how deep the bars lie
 _GLYPH = 0.008, 0.055  # the height of a clock or an icon, from a tablet's to a small phone's
 _WORD_GAP = 0.012
 _THICKEST_BAR = 0.022
-_CONTRAST, _FAINT = 60, 20  # levels
+_CONTRAST, _GREYED, _FAINT = 60, 25, 20  # levels
+_PAINTED = 0.9  # the share of a strip that has exactly its ground's colour
 _CLUTTER = 0.02  # the share of the ground just above and below a bar that may be uneven
 _PHONE = 1.7  # the least ratio of a phone's sides
 
@@ -30,6 +31,8 @@ class _Strip(NamedTuple):
     uneven: Mask
     words: list[Window]
     unit: int
+    painted: bool
+    """Whether it is as flat as an app's ground on a phone's screen, where slighter signs are enough."""
 
 
 def has_system_bars(pixels: Pixels) -> bool:
@@ -37,21 +40,28 @@ def has_system_bars(pixels: Pixels) -> bool:
     if min(height, width) < 200:
         return False
     phone = max(height, width) > _PHONE * min(height, width)
-    bottom = _strip(pixels[::-1])
-    return _is_status_bar(_strip(pixels), phone) or _is_home_bar(bottom) or (phone and _are_keys(bottom))
+    upright = phone and height > width
+    top, bottom = _strip(pixels, upright), _strip(pixels[::-1], upright)
+    return (
+        _is_status_bar(top, phone)
+        or _has_clock_in_corner(top)
+        or _is_home_bar(bottom)
+        or (phone and _are_keys(bottom))
+    )
 
 
-def _strip(pixels: Pixels) -> _Strip:
+def _strip(pixels: Pixels, upright_phone: bool) -> _Strip:
     """Ink is what stands out from its surroundings, so light and dark themes and a photo behind are alike."""
     unit = min(pixels.shape[:2])
     rows = np.ascontiguousarray(pixels[: round(_STRIP * unit)])
     ground = cv2.medianBlur(rows, 2 * round(_GLYPH[1] * unit) + 1)
     contrast = brightest_channel(cv2.absdiff(rows, ground))
-    ink = binary_mask(contrast, _CONTRAST)
+    painted = upright_phone and bool(np.mean(contrast <= 1) > _PAINTED)
+    ink = binary_mask(contrast, _GREYED if painted else _CONTRAST)
     joined = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((3, 2 * round(_WORD_GAP * unit) + 1), np.uint8))
     boxes = cv2.connectedComponentsWithStats(joined)[2][1:, :4].tolist()
     words = [Window(x, y, x + w, y + h) for x, y, w, h in boxes if y > 0 and y + h < len(rows)]
-    return _Strip(ink, binary_mask(contrast, _FAINT), words, unit)
+    return _Strip(ink, binary_mask(contrast, _FAINT), words, unit, painted)
 
 
 def _is_status_bar(strip: _Strip, phone: bool) -> bool:
@@ -69,6 +79,19 @@ def _is_status_bar(strip: _Strip, phone: bool) -> bool:
         and _stands_clear(strip, icons)
         and (phone or any(_has_battery(strip.ink[each.slices]) for each in corner))
         for clock, icons in product(clocks, corner)
+    )
+
+
+def _has_clock_in_corner(strip: _Strip) -> bool:
+    """Up to Android 8, the clock stands right of the icons, and the rest of the bar may be empty."""
+    width = strip.ink.shape[1]
+    words = [each for each in _glyph_high(strip) if each.left > 0.5 * width]
+    return strip.painted and any(
+        width - clock.right < 0.05 * strip.unit
+        and clock.bottom < 0.07 * strip.unit
+        and _stands_clear(strip, clock)
+        and sum(each.width for each in words if _in_line(each, clock)) > 4 * clock.height
+        for clock in words
     )
 
 

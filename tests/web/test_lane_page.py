@@ -90,17 +90,17 @@ def test_a_tapped_product_is_enrolled_and_counted(api, catalog, page):
     page.get_by_role("button", name="Add to the catalog").click()
     expect(page.locator("#total")).to_have_text("4.00")
     expect(page.locator("#basket tbody tr")).to_have_text([re.compile(MARKUP), re.compile("Mint")])
-    prices = {"name": "new.csv", "mimeType": "text/csv", "buffer": b"Name;Price\nmint;1,00\n"}
+    prices = {"name": "new.csv", "mimeType": "text/csv", "buffer": b"Name;Price\nmint;1,00 EUR\n"}
     page.get_by_label("Add a price list").set_input_files(prices)
-    expect(page.locator("#total")).to_have_text("4.10")
+    expect(page.locator("#total")).to_have_text("4.10 EUR")
     page.get_by_role("button", name="Stop").click()
-    expect(page.locator("#told")).to_contain_text("Total 4.10")
+    expect(page.locator("#told")).to_contain_text("Total 4.10 EUR")
 
     # Another lane, on the server's own camera, knows the product from the catalog alone.
     page.reload()
     page.get_by_label("Source").select_option("server")
     page.get_by_role("button", name="Start").click()
-    expect(page.locator("#total")).to_have_text("4.10")
+    expect(page.locator("#total")).to_have_text("4.10 EUR")
     expect(page.locator("#incomplete")).to_be_hidden()
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_role("button", name="Start")).to_be_visible()

@@ -12,6 +12,7 @@ let chosen = null;
 
 const address = (path) => `/api/lanes/${lane.id}${path}?after=${lane.next}`;
 const sum = (amount) => amount.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, "\u202f"));
+const totalOf = ({ total, currency }) => (currency ? `${sum(total)}\u00a0${currency}` : sum(total));
 
 async function upload(path, file) {
   const body = new FormData();
@@ -49,17 +50,18 @@ function showBoxes({ items, size, closed }) {
   }
 }
 
-function showBasket({ lines, total, incomplete, sale }) {
+function showBasket(basket) {
+  const { lines, incomplete, sale } = basket;
   const row = ({ sku, quantity, amount }) => el("tr", {}, el("td", {}, `${quantity} × ${sku}`), el("td", {}, amount ? sum(amount) : "no price"));
   $("#basket tbody").replaceChildren(...lines.map(row));
-  $("#total").textContent = sum(total);
+  $("#total").textContent = totalOf(basket);
   Object.assign($("#incomplete"), { hidden: !incomplete.length, textContent: `The total is incomplete. ${incomplete.join(" ")}` });
   const same = JSON.stringify(sale.lines) === JSON.stringify(lines);
   Object.assign($("#sale"), { hidden: same || !sale.lines.length, textContent: `This transaction so far: ${saleInWords(sale)}` });
 }
 
-function saleInWords({ lines, total, complete }) {
-  return `${lines.map((line) => `${line.quantity} × ${line.sku}`).join(", ")}. Total ${sum(total)}${complete ? "" : " (incomplete)"}.`;
+function saleInWords(sale) {
+  return `${sale.lines.map((line) => `${line.quantity} × ${line.sku}`).join(", ")}. Total ${totalOf(sale)}${sale.complete ? "" : " (incomplete)"}.`;
 }
 
 function tell(event) {

@@ -39,6 +39,8 @@ def column(cells, heading="price"):
         (["RM4.50", "MYR 4.50", "rm 4"], [4.5, 4.5, 4]),
         (["15.000đ", "15.000 ₫", "15,000 VND"], [15000] * 3),
         (["KD 1.250", "2 KWD"], [1.25, 2]),
+        (["TND 1,250"], [1.25]),
+        *(([cell], [1250]) for cell in ("¥1,250", "₱1,250", "R$ 1.250", "₦1,250", "1.250 DKK", "GBP 1,250")),
         (["Rs. 1,00,000", "Rs.50/-", "₹12.50"], [100000, 50, 12.5]),
         (["Fr. 4.50", "CHF 1'200.-"], [4.5, 1200]),
         (["12:-", "12,50 kr.", "1 200 SEK"], [12, 12.5, 1200]),
@@ -86,6 +88,8 @@ def test_a_heading_may_give_the_currency_or_the_unit(read, heading, cell, price)
     [
         (column(["15.000", "3.500"]), "line 2: 15.000 could be 15 or 15000"),
         (column(["$1.250", "$12.990"]), "could be 1.25 or 1250"),
+        ("Handle,SKU,Name,Default price\nm,1,Mint,15.000\nt,2,Tea,500\n", "could be 15 or 15000"),
+        ("sku,Regular price,Sale price,Sale ends\nMint,2,1,2020-01-01\n", "its offer has dates"),
         (column(["€1.799", "€12"]), "could be 1.799 or 1799"),
         ("sku,weight,price\nMint,0.5,1.250\n", "could be 1.25 or 1250"),
         (column(["Rp 15.000", "Rp 3.5"]), "could be 15 or 15000"),
@@ -180,3 +184,10 @@ def test_without_a_catalog_every_row_is_a_product(read):
 def test_a_category_that_is_called_like_a_sku_gives_it_no_price(read):
     assert read("Category,Item,Price\nTea,Green leaves,2\n") == {}
     assert read("id,category,price\n1,Tea,2\n") == {"Tea": 2}
+
+
+def test_squares_handles_are_no_comments_and_shopifys_apostrophe_is_no_part_of_a_sku(read):
+    square = (
+        "Reference Handle,Item Name,Variation Name,Price\n#mint--regular,Mint,Regular,1.20\n# old,Tea,,9\n"
+    )
+    assert read(square) == read("Handle,Variant SKU,Variant Price\nm,'Mint,1.20\n") == {"Mint": 1.2}

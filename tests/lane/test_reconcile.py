@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from twicelook.lane.clocks import Clock
 from twicelook.lane.outcomes import Outcome, score_alerts
 from twicelook.lane.reconcile import reconcile
 from twicelook.lane.records import ClipResult, Moment, Scan, Stretch, Track
-from twicelook.lane.till_logs.reader import TillLog
+from twicelook.lane.till_logs.reader import TillLog, read_log
 
 SKUS = list("abcdefgh")
 SEEN = [("a", 2), ("b", 6), ("c", 10), ("d", 14)]
@@ -31,7 +33,7 @@ def findings(seen, scanned, offset=5000, given=None, untrusted=(), **changes):
         for id, (sku, at) in enumerate(seen, 1)
     ]
     scans = [
-        Scan(id=id, sku=sku, time=offset + at, transaction="t", **{"quantity": 1} | (more[0] if more else {}))
+        Scan(id=id, sku=sku, time=offset + at, **{"quantity": 1, "transaction": "t"} | dict(*more))
         for id, (sku, at, *more) in enumerate(sorted(scanned, key=lambda scan: scan[1]), 1)
     ]
     clip = ClipResult(
@@ -99,6 +101,47 @@ def test_an_offset_that_puts_the_log_hours_away_raises_no_alert():
 def test_a_receipt_that_is_timed_at_its_payment_covers_the_items_before_it():
     paid = [(sku, 80, {"lead": 85}) for sku in "abd"]
     assert findings(SEEN, paid, given=5000)[1] == [("seen_not_scanned", "c")]
+
+
+def test_a_log_with_no_rows_raises_no_alert():
+    assert [kind for kind, _ in findings(SEEN, [])[1]] == ["cannot_tell"] * 4
+
+
+def test_a_receipts_unseen_item_is_an_alert_only_if_the_clip_holds_the_whole_sale():
+    for lead, kind in (40, "cannot_tell"), (17, "scanned_not_seen"):
+        assert findings(SEEN, [(sku, 18, {"lead": lead}) for sku in "abcdg"], given=5000)[1] == [(kind, "g")]
+
+
+def test_a_customer_who_is_slow_to_pay_raises_no_alert():
+    scans = [("a", 120, {"lead": 55}), ("b", 200, {"lead": 55})]
+    assert findings([("a", 2), ("b", 190)], scans, given=5000)[1] == [("cannot_tell", "a")] * 2
+
+
+def test_among_receipts_in_whole_minutes_an_alert_needs_a_product_that_none_has():
+    paid = [(sku, 59, {"lead": 120, "by_minute": True, "transaction": sku}) for sku in "ab"]
+    clip, told = findings([("a", 2), ("b", 6), ("c", 10), ("b", 14)], paid, given=5000)
+    assert sorted(told) == [("cannot_tell", "b"), ("seen_not_scanned", "c")]
+    assert {each.transaction for each in clip.findings if each.kind != "matched"} == {None}
+
+
+@pytest.mark.parametrize("clock", ["%H:%M:%S", "%H:%M"])
+@pytest.mark.parametrize("seed", range(6))
+def test_honest_receipts_raise_no_alert_wherever_the_clip_starts(tmp_path, clock, seed):
+    rng, now, seen, rows = np.random.default_rng(seed), 0.0, [], []
+    for receipt in range(30):
+        now, basket = now + rng.uniform(3, 40), rng.choice(SKUS, rng.integers(1, 7)).tolist()
+        seen += [(sku, now := now + rng.uniform(2, 6)) for sku in basket]
+        paid = time.strftime(clock, time.gmtime(36000 + (now := now + rng.uniform(4, 35))))
+        rows += [f"14/11/2026 {paid},{receipt},Sale,{sku},1\n" for sku in basket]
+    (tmp_path / "log").write_text("Date,Receipt number,Receipt type,Item,Net sales\n" + "".join(rows))
+    log = read_log(tmp_path / "log", None, SKUS)
+    for start in rng.uniform(0, now - 300, 4):
+        filmed = [(sku, at - start) for sku, at in seen if 0 < at - start < 300]
+        clip = findings(filmed, [])[0]
+        for given in None, log.clock.offset("2026-11-14 10:00:00", 0) + start:
+            reconcile(clip, log, given, SKUS)
+            assert {each.kind for each in clip.findings} <= {"matched", "cannot_tell"}
+        assert sum(each.kind == "matched" for each in clip.findings) == len(filmed)
 
 
 def test_a_scan_in_doubt_raises_no_alert():

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -53,6 +54,11 @@ LOYVERSE = """Date,Receipt number,Receipt type,SKU,Item,Variant,Quantity,Gross s
 14/11/2026 14:03:20,A,Sale,10001,Mint,,1.000,1.20,POS 1,Closed
 14/11/2026 14:03:20,A,Sale,10002,Cola,Large,2.000,4.00,POS 1,Closed
 """
+LOYVERSE_RECEIPTS = """Date,Receipt number,Receipt type,Gross sales,Description,POS,Status
+14/11/2026 14:03:40,C,Refund,1.20,1 x Mint,POS 1,Closed
+14/11/2026 14:03:30,B,Sale,3.00,1 x Tea,POS 1,Cancelled
+14/11/2026 14:03:20,A,Sale,5.20,"1 x Mint, 2 x Cola (Large)",POS 1,Closed
+"""
 
 
 def square_order(id, second, state, *items):
@@ -88,6 +94,7 @@ EXPORTS = {
     "shopify": SHOPIFY,
     "woocommerce": WOOCOMMERCE,
     "loyverse": LOYVERSE,
+    "loyverse receipts": LOYVERSE_RECEIPTS,
     "square api": {
         "orders": [
             square_order("C", 40, "COMPLETED"),
@@ -147,9 +154,53 @@ def test_the_scans_of_several_tills_are_in_doubt(read):
     assert all(scan.doubt for scan in log.scans) and "'POS 1', 'POS 2'" in log.warnings[-1]
 
 
-def test_an_export_in_whole_minutes_says_where_the_seconds_are(read):
-    with pytest.raises(TwicelookError, match=r"has no seconds.* its API"):
-        read(LOYVERSE.replace(":20,", ",").replace(":30,", ","))
+@pytest.mark.parametrize("minute", ["14/11/2026 14:03", "11/14/26 2:03 PM", "2026-11-14 14:03"])
+def test_a_receipt_in_whole_minutes_may_be_from_any_second_of_its_minute(read, minute):
+    log = read(re.sub(r"14/11/2026 14:03:\d\d", minute, LOYVERSE))
+    assert {log.clock.written(scan.time) for scan in log.scans} == {"2026-11-14 14:03:59.0"}
+    assert all(scan.by_minute and scan.lead >= 59 for scan in log.scans)
+
+
+def test_seconds_that_a_spreadsheet_has_made_zeros_are_no_seconds(read):
+    text = "time,sku\n14:03:00,Mint\n14:04:00,Tea\n14:09:00,Tea\n"
+    assert [scan.by_minute for scan in read(text).scans] == [True] * 3
+    assert [scan.by_minute for scan in read(text.replace("09:00", "09:01")).scans] == [False] * 3
+
+
+def sold(log):
+    return [(scan.sku, scan.quantity, bool(scan.doubt)) for scan in log.scans]
+
+
+def test_squares_orders_tell_weights_gift_cards_and_parcels_from_items(read):
+    order = square_order("A", 20, "COMPLETED", ("Mint", "Regular", 3), ("Tea", "Regular", 3), ("Gift", "", 1))
+    order["line_items"][1]["quantity_unit"] = {"measurement_unit": {"weight_unit": "METRIC_KILOGRAM"}}
+    order["line_items"][2]["item_type"] = "GIFT_CARD"
+    parcel = square_order("B", 30, "COMPLETED", ("Tea", "", 1)) | {"fulfillments": [{"type": "SHIPMENT"}]}
+    fee = square_order("C", 40, "COMPLETED") | {"service_charges": [{"uid": "1", "name": "Corkage"}]}
+    log = read({"orders": [order, parcel, fee]})
+    assert sold(log) == [("Mint", 3, False), ("Tea", 1, False), ("Gift", 1, True)]
+
+
+def test_a_tip_is_no_item_and_a_card_in_an_export_is_no_payment(read):
+    rows = (f"#UK-A,{at(20)},1,{name}\n" for name in ("Mint", "Tip", "Card", "Custom sale", "Open"))
+    log = read("Name,Created at,Lineitem quantity,Lineitem name\n" + "".join(rows))
+    assert sold(log) == [("Mint", 1, False), ("Card", 1, True), ("Custom sale", 1, True), ("Open", 1, False)]
+
+
+def test_squares_list_of_transactions_names_the_export_to_take(read):
+    with pytest.raises(TwicelookError, match="detail CSV of item sales"):
+        read("Time,Total Collected,Transaction ID,Description,Event Type\n14:03:20,£1,A,Mint,Payment\n")
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        [{"id": "#A-UK", "createdAt": at(20), "lineItems": [{"sku": "Mint", "quantity": 2}]}],
+        f"Order Number,Order Date,SKU,Quantity\n#A-UK,{at(20)},Mint,2\n",
+    ],
+)
+def test_an_item_that_has_only_its_orders_time_was_scanned_before_it(read, log):
+    assert [(scan.transaction, scan.quantity, scan.lead) for scan in read(log).scans] == [("#A-UK", 2, 65)]
 
 
 @pytest.mark.parametrize(

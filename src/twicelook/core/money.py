@@ -85,6 +85,14 @@ class Currency:
         """The decimal places of each currency that it may be."""
         return set(map(_decimals, self.codes))
 
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks of the countries that use it."""
+        from babel.numbers import get_decimal_symbol
+
+        homes = (territory for territory, code in _in_use() if code in self.codes)
+        return {get_decimal_symbol(locale) for home in homes for locale in _locales(home)[:1]} or {".", ","}
+
     def with_(self, other: "Currency") -> "Currency | None":
         """The currency that both can mean. None if they differ."""
         if not (self and other):
@@ -198,14 +206,22 @@ def _english_signs() -> dict[str, frozenset[str]]:
 @cache
 def _local_signs() -> dict[str, frozenset[str]]:
     """Loading every country's languages takes half a second, so it waits for a sign such as zł."""
-    from babel.languages import get_official_languages
-    from babel.localedata import exists
     from babel.numbers import get_currency_name, get_currency_symbol
 
     pairs = []
     for territory, code in _in_use():
-        for language in get_official_languages(territory, de_facto=True)[:2]:
-            if locale := next(filter(exists, (f"{language}_{territory}", language)), None):
-                names = (get_currency_name(code, count, locale) for count in (None, 2))
-                pairs += [(sign, code) for sign in (get_currency_symbol(code, locale), *names)]
+        for locale in _locales(territory):
+            names = (get_currency_name(code, count, locale) for count in (None, 2))
+            pairs += [(sign, code) for sign in (get_currency_symbol(code, locale), *names)]
     return _by_key(pairs)
+
+
+@cache
+def _locales(territory: str) -> list[str]:
+    """Those of its two main languages."""
+    from babel.languages import get_official_languages
+    from babel.localedata import exists
+
+    languages = get_official_languages(territory, de_facto=True)[:2]
+    found = (next(filter(exists, (f"{language}_{territory}", language)), "") for language in languages)
+    return list(filter(None, found))

@@ -32,7 +32,9 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]{1,2}|\.[0-9]{4,})?|-?0\.[0-9]+")
 _TYPOGRAPHY = str.maketrans({"\u2019": "'", "\u2212": "-", "\u066b": ".", "\u066c": "'"})
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # An order's number or a SKU may start with #, as in #1001. A date or a time after it is a row struck out.
-_COMMENT = re.compile(r"#(?!(?!\d+[-/.]\d+[-/.]\d)[A-Za-z-]*\d[\w-]*(?:\s|$))|//|; ")
+_NO_DATE = r"(?!\d+[-/.]\d+[-/.]\d)"
+_COMMENT = re.compile(rf"#(?!{_NO_DATE}[A-Za-z-]*\d[\w-]*(?:\s|$))|//|; ")
+_ID = re.compile(rf"#{_NO_DATE}[^\s#]+")
 _RULE = re.compile(r"[-=*]{2}")
 
 
@@ -187,8 +189,13 @@ def find_header(path: Path, text: str, fit: Callable[[Sequence[str]], tuple[int,
     return max(candidates, key=lambda header: fit(header.cells))
 
 
-def is_comment(cells: Sequence[str]) -> bool:
-    """Whether a row is a remark, such as ``# shift change`` or ``--- drinks ---``."""
+def is_comment(cells: Sequence[str], id_first: bool = False) -> bool:
+    """Whether a row is a remark, such as ``# shift change`` or ``--- drinks ---``.
+
+    With ``id_first``, the first column holds ids, which may be words: Square's ``#mint--regular``.
+    """
+    if id_first and _ID.fullmatch(cells[0]) and any(cells[1:]):
+        return False
     return bool(_COMMENT.match(cells[0]) or (_RULE.match(cells[0]) and not any(cells[1:])))
 
 

@@ -22,6 +22,7 @@ _PRICE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _OFFERS = "sale", "offer", "special", "promo"
+_OFFER_DATE = re.compile(rf"({'|'.join(_OFFERS)}).*(start|end|from|until|expir|date)", re.IGNORECASE)
 _WITH_TAX = re.compile(r"inc\w*\W*(vat|tax|gst)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<![\d.,])(?:x ?1[.,]?)?000s?(?!\d)|\bthousands?\b", re.IGNORECASE)
 _FILLERS = re.compile(r"[()\[\]',:*]|\b(?:in|per unit|per item)\b", re.IGNORECASE)
@@ -62,7 +63,7 @@ def read_price_list(path: Path, skus: Sequence[str]) -> PriceList:
     records = [
         _record(header, line, cells)
         for line, cells in header.rows(
-            text, lambda cells: is_comment(cells) and sku_key(cells[0]) not in spelt
+            text, lambda cells: is_comment(cells, id_first=bool(export)) and sku_key(cells[0]) not in spelt
         )
     ]
     listed = list(export.read(records) if export else _plain_rows(header, records, spelt))
@@ -146,7 +147,8 @@ def _plain_rows(header: Header, records: Sequence[Record], spelt: Mapping[str, s
             prices = {at: prices[at] for at in offers if at in prices}
         # A number in another column may equal a SKU by chance.
         names = ["" if at != best and row[best] and row[at].isdecimal() else row[at] for at in order]
-        yield Listed(row, names, prices)
+        dated = prices.keys() & set(offers) and any(row[at] for at in columns if _OFFER_DATE.search(at))
+        yield Listed(row, names, prices, "its offer has dates. Keep only today's price" if dated else "")
 
 
 def _rows_of(listed: Sequence[Listed], spelt: Mapping[str, str]) -> list[tuple[str, Listed]]:
@@ -218,15 +220,17 @@ class _Amounts:
         if decimals == {0} and worth == 1:
             says_decimal.add(False)
         elif not says_decimal:
-            if own == "." and (decimals == {3} or (self._usual_mark and not amount.unit)):
+            as_a_till_writes = own == self._usual_mark and not amount.unit and not self._only_grouped
+            if as_a_till_writes or (decimals == {3} and (own == "." or {own} == self.currency.marks)):
                 says_decimal.add(True)
-            elif decimals and 3 not in decimals and self._only_grouped:
+            elif decimals and 3 not in decimals and (self._only_grouped or own not in self.currency.marks):
                 says_decimal.add(False)
         if len(says_decimal) == 1:
             return low if says_decimal.pop() else high
         raise InputError(
-            f"{place}: {text} could be {low.normalize():f} or {high:f}. Write it as {low:.4f} or as "
-            f"{high:f}, or put the currency's code in the heading, as in 'Price (IDR)'."
+            f"{place}: {text} could be {low.normalize():f} or {high:f}.",
+            f"Write it as {low:.4f} or as {high:f}.",
+            "" if len(self.currency.codes) == 1 else "Or name the currency in the heading: 'Price (IDR)'.",
         )
 
     @cached_property

@@ -16,13 +16,15 @@ from twicelook.core.tables import Table
 from twicelook.lane.till_logs.dates import date_order, in_iso, readings
 from twicelook.lane.till_logs.layout import DateOrder, LogLayout
 
-DAY, _HOUR = 86400, 3600
+DAY, _HOUR, MINUTE = 86400, 3600, 60
+_NO_CHANCE = 3  # so many times do not all fall on a whole minute by chance
 _NEAR_THE_LOG = 13 * DAY  # the two readings of a date lie at least 27 days apart
 _NO_DATE = datetime(1970, 1, 1)
 _EXCEL_DAYS = 25569  # from its day 0 to 1970
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?s)?")
 _COMPACT = re.compile(r"20\d{12}|\d\d?\.\d\d\.\d\d")  # clock times that look like numbers
 _MINUTES = re.compile(r"(\d+):(\d\d[.,]\d+|\d\d)")
+_WITH_SECONDS = re.compile(r"\d[:.]\d\d[:.]\d\d(?!\d)|\d{6}")
 _PACKED = re.compile(r"(?:[01]?\d|2[0-3])[0-5]\d[0-5]\d")
 _GROUPED_DATE = re.compile(r"20([.,\s])\d{3}\1\d{3}")
 _IN_SECONDS = re.compile(r"(?:\b|_)(?:s|secs?|seconds)\b", re.IGNORECASE)
@@ -40,6 +42,8 @@ class Clock:
     order: DateOrder | None = None
     packed: bool = False
     """Whether it writes 14:03:58 as 140358."""
+    by_minute: bool = False
+    """Whether it leaves the seconds out."""
 
     def written(self, seconds: float) -> str | None:
         if not (self.dated or self.of_day):
@@ -86,7 +90,8 @@ class Clock:
         return moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp()
 
 
-def read_times(table: Table, layout: LogLayout) -> tuple[list[float], Clock]:
+def read_times(table: Table, layout: LogLayout, of_receipts: bool = False) -> tuple[list[float], Clock]:
+    """Only the times ``of_receipts`` may be whole minutes."""
     rows = table.rows
     cells = [unicodedata.normalize("NFKC", row["time"]) for row in rows]
     if not cells:
@@ -102,7 +107,7 @@ def read_times(table: Table, layout: LogLayout) -> tuple[list[float], Clock]:
     if numeric[0] or 2 * sum(numeric) >= len(cells):
         odd = rows[numeric.index(False)]
         raise InputError(f"{table.where(odd)}: the time {odd['time']!r} is not in seconds, as others are.")
-    if all(short := [_MINUTES.fullmatch(cell) for cell in cells]):
+    if not of_receipts and all(short := [_MINUTES.fullmatch(cell) for cell in cells]):
         times = [60 * int(each[1]) + float(each[2].replace(",", ".")) for each in short if each]
         if "date" not in table.columns and (min(times) < 240 or any(time % 1 for time in times)):
             return times, Clock()
@@ -110,10 +115,11 @@ def read_times(table: Table, layout: LogLayout) -> tuple[list[float], Clock]:
         f"{_plain_date(row['date'])} {cell}" if len(cell) < 16 else cell
         for row, cell in zip(rows, cells, strict=True)
     ]
+    by_minute = False
     for row, text in zip(rows, texts, strict=True):
-        if not re.search(
-            r"\d[:.]\d\d[:.]\d\d(?!\d)|\d{6}", text.split(maxsplit=1)[-1] if row["date"] else text
-        ):
+        clock = text.split(maxsplit=1)[-1] if row["date"] else text
+        by_minute |= (no_seconds := not _WITH_SECONDS.search(clock))
+        if no_seconds and not (of_receipts and _MINUTES.search(clock)):
             cause = "has no seconds. If a spreadsheet saved it, format the column with seconds first"
             raise InputError(f"{table.where(row)}: the time {text.strip()!r} {cause}.")
     moments, order = _moments(table, texts, layout)
@@ -123,7 +129,10 @@ def read_times(table: Table, layout: LogLayout) -> tuple[list[float], Clock]:
         raise InputError(f"{table.where(rows[dated.index(not dated[0])])}: only some times have a date.")
     if not dated[0] and any(abs(b - a) > 0.8 * DAY for a, b in pairwise(times)):  # it runs past midnight
         times = [time + DAY * (time < DAY / 2) for time in times]
-    return times, Clock(dated[0], not dated[0], zone, order, packed)
+    # A spreadsheet that has dropped the seconds may show them again as zeros.
+    by_minute |= len(set(times)) >= _NO_CHANCE and not any(time % MINUTE for time in times)
+    times = [time - time % MINUTE for time in times] if by_minute else times
+    return times, Clock(dated[0], not dated[0], zone, order, packed, by_minute)
 
 
 def _numbers(table: Table, cells: Sequence[str], layout: LogLayout) -> tuple[list[float], Clock]:

@@ -17,7 +17,7 @@ from twicelook.lane.records import (
     Stretch,
     Track,
 )
-from twicelook.lane.scan_match import NEAR, REACH, Pair, estimate_offset, pair_up
+from twicelook.lane.scan_match import NEAR, REACH, Pair, estimate_offset, is_clips_own, pair_up
 from twicelook.lane.till_logs.reader import TillLog
 
 HIDING = (
@@ -30,6 +30,10 @@ HIDING = (
     "blur",
     "glare",
 )
+_OFFSET_ERROR = 90  # seconds
+_SLOW_SALE = 300  # seconds from an item to its receipt
+_SEVERAL_RECEIPTS = "The log gives only the minute, in which the item could be any of several customers'."
+_PAID_LATE = "The log times only receipts, and the item and the scan may be those of one slow sale."
 
 
 def reconcile(clip: ClipResult, log: TillLog, given: float | None, skus: Sequence[str]) -> None:
@@ -55,9 +59,9 @@ def align(
         source="given" if given is not None else "estimated" if certain else "uncertain",
     )
     paired = {pair.scan.id for pair in pair_up(tracks, log.scans, offset)}
-    its_own = not log.scans or log.scans[-1].time - log.scans[0].time <= duration + REACH
+    its_own = is_clips_own(log.scans, duration)
     scans = [
-        scan.model_copy(update={"time": round(scan.time - offset, 3)})
+        by_clips_clock(scan, offset, duration, estimated=given is None)
         for scan in log.scans
         if its_own or scan.id in paired or 0 <= scan.time - offset <= duration
     ]
@@ -65,9 +69,20 @@ def align(
         "" if certain else "The log fits the clip at more than one time, or at none. Give the clock offset."
     )
     began = min((scan.time - scan.lead for scan in log.scans), default=0)
-    if log.scans and not (began - offset < duration + 60 and log.scans[-1].time - offset > -60):
+    if not log.scans:
+        doubt = "The log holds no scans, so its export may have failed."
+    elif not (began - offset < duration + 60 and log.scans[-1].time - offset > -60):
         doubt = "The log does not cover the time of the clip. Check the clock offset."
     return found, scans, doubt
+
+
+def by_clips_clock(scan: Scan, offset: float, duration: float, estimated: bool) -> Scan:
+    """An offset that was estimated from receipts may be out by as long as a sale takes."""
+    time, doubt = round(scan.time - offset, 3), scan.doubt
+    inside = scan.lead + _OFFSET_ERROR < time < duration - _OFFSET_ERROR
+    if estimated and scan.lead and (scan.by_minute or not inside):
+        doubt = doubt or "Its sale may lie partly outside the clip. Give the clock offset."
+    return scan.model_copy(update={"time": time, "doubt": doubt})
 
 
 class Judge:
@@ -89,17 +104,15 @@ class Judge:
         self._gaps = [stretch for stretch in clip.untrusted if _is_gap(stretch)]
         self._pairs = pair_up(clip.tracks, clip.scans, 0)
         self._named = bool(skus) or any(track.sku != UNKNOWN for track in clip.tracks)
+        tracks, self._seen = {pair.track.id for pair in self._pairs}, Counter(p.scan.id for p in self._pairs)
+        self._lone_tracks = [track for track in clip.tracks if track.id not in tracks]
+        self._lone_scans = [scan for scan in clip.scans if self._seen[scan.id] < scan.quantity]
 
     def findings(self) -> list[Finding]:
-        tracks, used = {pair.track.id for pair in self._pairs}, Counter(pair.scan.id for pair in self._pairs)
         return [
             *(self._finding(*self._of_pair(pair), pair.track, pair.scan) for pair in self._pairs),
-            *(self._finding(*self._of_track(t), t, None) for t in self._clip.tracks if t.id not in tracks),
-            *(
-                self._finding(*self._of_scan(scan, used[scan.id]), None, scan)
-                for scan in self._clip.scans
-                if used[scan.id] < scan.quantity
-            ),
+            *(self._finding(*self._of_track(t), t, None) for t in self._lone_tracks),
+            *(self._finding(*self._of_scan(s, self._seen[s.id]), None, s) for s in self._lone_scans),
         ]
 
     def _of_pair(self, pair: Pair) -> tuple[Kind, str]:
@@ -117,6 +130,8 @@ class Judge:
             doubt = f"No SKU is known for {scan.sku}."
         elif not track.sure or track.sku == UNKNOWN:
             doubt = "The item could not be named for sure."
+        elif scan.by_minute:  # the item's own receipt may be the next
+            doubt = _SEVERAL_RECEIPTS
         else:
             doubt = self._doubt_of_track(track) or self._gap(scan.time - REACH, scan.time + REACH)
         seen = f"{_called(track)} was in view when {scan.sku} was scanned."
@@ -132,15 +147,30 @@ class Judge:
             "It matches no SKU, and may not be for sale." if self._named and track.sku == UNKNOWN else ""
         )
         doubt = unnamed or self._doubt_of_track(track)
+        # Another customer's item may have been given its scan.
+        if any(self._alike(track, scan) for scan in self._of_several_receipts(track)):
+            doubt = doubt or _SEVERAL_RECEIPTS
+        if any(self._paid_late(track, scan) for scan in self._lone_scans):
+            doubt = doubt or _PAID_LATE
         return ("cannot_tell", f"{seen} {doubt}") if doubt else ("seen_not_scanned", seen)
+
+    def _of_several_receipts(self, track: Track) -> list[Scan]:
+        """The scans of an item's minute, where the log gives no more and they are several customers'."""
+        scans = [s for s in self._clip.scans if s.by_minute and s.quantity and _covers(s, track, REACH)]
+        return scans if len({scan.transaction for scan in scans}) > 1 else []
+
+    def _alike(self, track: Track, scan: Scan) -> bool:
+        return not self._named or sku_key(track.sku) == sku_key(scan.sku)
+
+    def _paid_late(self, track: Track, scan: Scan) -> bool:
+        """Whether an item with no scan and a receipt's line with no item may belong together."""
+        return bool(scan.lead) and abs(scan.time - track.rest) < _SLOW_SALE and self._alike(track, scan)
 
     def _voided(self, track: Track) -> Scan | None:
         voided = (
             scan for scan in self._clip.scans if scan.voided and sku_key(scan.sku) == sku_key(track.sku)
         )
-        return next(
-            (scan for scan in voided if track.start - NEAR <= scan.time <= track.end + NEAR + scan.lead), None
-        )
+        return next((scan for scan in voided if _covers(scan, track, NEAR)), None)
 
     def _doubt_of_track(self, track: Track) -> str:
         if not track.certain_product:
@@ -172,6 +202,15 @@ class Judge:
         near = [look for look in self._clip.looks if -scan.lead - NEAR / 2 < look.time - scan.time < NEAR / 2]
         if not self._start - NEAR / 2 <= scan.time <= self._clip.duration + NEAR / 2:
             doubt = "The scan lies outside the clip."
+        elif scan.lead and scan.time - scan.lead < self._start:
+            doubt = "The log times only its receipt, and that sale may have begun before the clip."
+        elif any(self._paid_late(track, scan) for track in self._lone_tracks):
+            doubt = _PAID_LATE
+        elif scan.by_minute and any(
+            self._alike(track, scan) and scan in self._of_several_receipts(track)
+            for track in self._clip.tracks
+        ):
+            doubt = _SEVERAL_RECEIPTS
         elif (self._joined_late and scan.time < self._start + NEAR) or (
             self._cut_short and scan.time > self._clip.duration - NEAR
         ):
@@ -221,11 +260,23 @@ class Judge:
         )
 
     def _transaction_of(self, track: Track | None) -> str | None:
-        """That of the items that were in view with it, or else of the nearest scan."""
+        """That of the items that were in view with it, or else of its receipt or the nearest scan."""
         assert track is not None
+        if self._of_several_receipts(track):
+            return None
         beside = [p.scan for p in self._pairs if p.track.start < track.end and p.track.end > track.start]
-        nearest = min(beside or self._clip.scans, key=lambda scan: abs(scan.time - track.rest), default=None)
+        own = [
+            scan
+            for scan in self._clip.scans
+            if not scan.lead or (not scan.by_minute and scan.time - scan.lead < track.rest <= scan.time)
+        ]
+        nearest = min(beside or own, key=lambda scan: abs(scan.time - track.rest), default=None)
         return nearest.transaction if nearest else None
+
+
+def _covers(scan: Scan, track: Track, slack: float) -> bool:
+    """Whether it can have been made while the item was in view."""
+    return track.start - slack <= scan.time <= track.end + slack + scan.lead
 
 
 def _is_gap(stretch: Stretch) -> bool:

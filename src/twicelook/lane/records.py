@@ -115,6 +115,8 @@ class Scan(BaseModel):
     """Whether ``sku`` is only a code, which no table turns into a name."""
     lead: float = Field(default=0, exclude=True)
     """Seconds before ``time`` within which it was scanned, where the log has only the receipt's time."""
+    by_minute: bool = Field(default=False, exclude=True)
+    """Whether the log has only its minute. ``time`` is then that minute's last second."""
     doubt: str = Field(default="", exclude=True)
     """Why it may have no item, or another one than it names."""
 

@@ -5,9 +5,9 @@ from collections import deque
 from twicelook.datasets.name_matching import sku_key
 from twicelook.lane.live import LiveLane
 from twicelook.lane.live_events import FindingEvent, LaneEvent
-from twicelook.lane.reconcile import align
+from twicelook.lane.reconcile import align, by_clips_clock
 from twicelook.lane.records import Scan
-from twicelook.lane.scan_match import BEFORE_CLIP, NEAR, REACH
+from twicelook.lane.scan_match import BEFORE_CLIP, NEAR, is_clips_own
 from twicelook.lane.till_logs.reader import TillLog
 
 _ENOUGH, _MOST = 6, 60  # tracks: to estimate the clock offset from, and to wait for if it is unsure
@@ -19,7 +19,8 @@ class Replay:
     def __init__(self, lane: LiveLane, log: TillLog, offset: float | None, duration: float) -> None:
         self._lane, self._log, self._duration, self._tried = lane, log, duration, 0
         self._scans: deque[Scan] = deque()
-        self._its_own = not log.scans or log.scans[-1].time - log.scans[0].time <= duration + REACH
+        self._its_own = is_clips_own(log.scans, duration)
+        self._estimated = offset is None
         lane.till = lane.findings.held = True
         if offset is not None:
             self._settle(offset)
@@ -61,7 +62,7 @@ class Replay:
         findings = self._lane.findings
         findings.held, findings.doubt = False, doubt or align([], self._duration, self._log, offset)[2]
         self._scans += (
-            scan.model_copy(update={"time": round(scan.time - offset, 3)})
+            by_clips_clock(scan, offset, self._duration, self._estimated)
             for scan in self._log.scans
             if self._its_own or -BEFORE_CLIP <= scan.time - offset <= self._duration + BEFORE_CLIP + scan.lead
         )

@@ -62,6 +62,11 @@ def pair_up(tracks: Sequence[Track], scans: Sequence[Scan], offset: float) -> li
     ]
 
 
+def is_clips_own(scans: Sequence[Scan], duration: float) -> bool:
+    """Whether a log, whose scans are in order, is too short to hold more than the clip's sales."""
+    return not scans or scans[-1].time - scans[0].time <= duration + REACH
+
+
 def estimate_offset(
     tracks: Sequence[Track], scans: Sequence[Scan], duration: float, from_start: bool
 ) -> tuple[float, bool]:
@@ -71,7 +76,7 @@ def estimate_offset(
     log's times may count from the clip's own start.
     """
     times = np.array([scan.time for scan in scans])
-    own = not scans or np.ptp(times) <= duration + REACH
+    own = is_clips_own(scans, duration)
     if not tracks or not scans:
         if not scans or (from_start and times.min() <= duration):
             return 0.0, own

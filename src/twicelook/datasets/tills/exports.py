@@ -1,12 +1,23 @@
 """What describes a till's export, and what its rows are turned into."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from twicelook.core.tables import heading_key
 
 Read = TypeVar("Read")
+KEYED_IN = "The till names no product for it."
+GIFT_CARD = "It is a gift card, which may not come to the counter."
+_QUANTITY = re.compile(r"(?:^|, )(-?[\d.]+) ?[x\u00d7] ")
+
+
+class JsonCells(dict[str, str]):
+    """An object's plain values, with the whole of it at hand."""
+
+    __slots__ = ("whole",)
+    whole: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +33,11 @@ class Record:
         if heading in cells:
             return cells[heading]
         return next((cell for each, cell in cells.items() if heading_key(each) == key), "")
+
+    def nested(self, name: str) -> list[Mapping[str, Any]]:
+        """The objects that an item or a receipt in JSON holds under a name."""
+        held = cells.whole.get(name) if isinstance(cells := self.levels[0], JsonCells) else None
+        return [each for each in (held if isinstance(held, list) else [held]) if isinstance(each, dict)]
 
     @property
     def receipt(self) -> "Record":
@@ -51,12 +67,14 @@ class Sold:
     barcode: str = ""
     date: str = ""
     unit: str = ""
+    measured: bool = False
+    """Whether its quantity is a weight or the like, in a till that gives no ``unit`` for that."""
     till: str = ""
     cancelled: bool = False
     handed_over: bool = True
-    """False for a refund, a service or an order by post."""
-    keyed_in: bool = False
-    """Whether the cashier typed an amount, and so named no product."""
+    """False for a refund, a service, a tip or an order by post."""
+    doubt: str = ""
+    """Why it may have no item on the counter, or another one than it names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +95,8 @@ class Export(Generic[Read]):
     marks: Sequence[str]
     """Headings that no other file has all of. ``a|b`` is either."""
     read: Callable[[Sequence[Record]], Iterator[Read]]
-    advice: str = ""
-    """Added to the message if its times cannot be read."""
+    refusal: str = ""
+    """For a report that cannot tell what was sold: what it is, and which one to export."""
 
     def fits(self, keys: Set[str]) -> bool:
         return all(any(heading_key(each) in keys for each in mark.split("|")) for mark in self.marks)
@@ -96,6 +114,13 @@ def spellings(name: str, *options: str) -> list[str]:
         return [name] * 3
     variant = " / ".join(chosen)
     return [f"{name} {' '.join(chosen)}", f"{name} - {variant}", f"{name} ({variant})"]
+
+
+def counted_names(cell: str) -> list[tuple[str, str]]:
+    """The quantities and names in a cell such as ``1 x Mint, 2 x Cola``. An empty cell sells no name."""
+    unnumbered, *parts = _QUANTITY.split(cell)
+    products = [("", name) for name in unnumbered.split(", ") if name]
+    return products + list(zip(parts[::2], parts[1::2], strict=True)) or [("", "")]
 
 
 def by_store(default: str, stores: Mapping[str, str], available: Mapping[str, str]) -> dict[str, str]:

@@ -1,8 +1,18 @@
-"""Loyverse: the receipts of its API, the CSV export of receipts by item, and the CSV export of items."""
+"""Loyverse: the receipts of its API, and the CSV exports of receipts, receipts by item, and items."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from twicelook.datasets.tills.exports import Export, Listed, Record, Sold, Till, by_store, spellings
+from twicelook.datasets.tills.exports import (
+    Export,
+    Listed,
+    Record,
+    Sold,
+    Till,
+    by_store,
+    counted_names,
+    spellings,
+)
 
 
 def _receipts(records: Sequence[Record]) -> Iterator[Sold]:
@@ -23,6 +33,14 @@ def _receipts(records: Sequence[Record]) -> Iterator[Sold]:
         )
 
 
+def _whole_receipts(records: Sequence[Record]) -> Iterator[Sold]:
+    """One cell holds a receipt's items. A variant is called ``Cola (Large)``."""
+    for receipt in _receipts(records):
+        for quantity, name in counted_names(receipt.record["Description"]):
+            plain, _, variant = name.removesuffix(")").rpartition(" (")
+            yield replace(receipt, names=[name, *spellings(plain, variant), plain], quantity=quantity)
+
+
 def _items(records: Sequence[Record]) -> Iterator[Listed]:
     """Only an item's first row has its name. A single store has no default price."""
     names = {row["Handle"]: row["Name"] for row in records if row["Handle"] and row["Name"]}
@@ -36,14 +54,12 @@ def _items(records: Sequence[Record]) -> Iterator[Listed]:
         )
 
 
+_REPORT = "Date", "Receipt number", "Receipt type", "Gross sales|Net sales"
 LOYVERSE = Till(
     sales=[
         Export(["receipt_number", "receipt_type", "item_name", "receipt_date|cancelled_at"], _receipts),
-        Export(
-            ["Date", "Receipt number", "Receipt type", "Item|Item name", "Gross sales|Net sales"],
-            _receipts,
-            "Loyverse's CSV gives only the minute of a sale, and the receipts of its API give the second.",
-        ),
+        Export([*_REPORT, "Item|Item name"], _receipts),
+        Export([*_REPORT, "Description"], _whole_receipts),
     ],
     prices=[Export(["Handle", "SKU", "Name", "Sold by weight|Default price|Track stock"], _items)],
 )

@@ -2,9 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-from twicelook.datasets.tills.exports import Export, Listed, Record, Sold, Till, spellings
+from twicelook.datasets.tills.exports import (
+    GIFT_CARD,
+    KEYED_IN,
+    Export,
+    Listed,
+    Record,
+    Sold,
+    Till,
+    spellings,
+)
 
 _AT_THE_TILL = "pos"
+_TIP = "Tip"
+
+
+def _doubt(name: str, gift_card: bool = False) -> str:
+    if gift_card or "gift card" in name.casefold():
+        return GIFT_CARD
+    return KEYED_IN if name.casefold() in ("custom sale", "custom item", "quick sale") else ""
 
 
 def _order_rows(records: Sequence[Record]) -> Iterator[Sold]:
@@ -25,7 +41,8 @@ def _order_rows(records: Sequence[Record]) -> Iterator[Sold]:
             quantity=row["Lineitem quantity"],
             till=f"{order['Location']} {order['Device ID']}".strip(),
             cancelled=bool(order["Cancelled at"]) or order["Financial Status"].casefold() == "voided",
-            handed_over=not has_till or order["Source"].casefold() in (_AT_THE_TILL, ""),
+            handed_over=name != _TIP and (not has_till or order["Source"].casefold() in (_AT_THE_TILL, "")),
+            doubt=_doubt(name),
         )
 
 
@@ -42,7 +59,8 @@ def _orders(records: Sequence[Record]) -> Iterator[Sold]:
             quantity=item["quantity"],
             till=f"{order['location_id']} {order['device_id']}".strip(),
             cancelled=bool(order["cancelled_at"]) or order["financial_status"] == "voided",
-            handed_over=not has_till or order["source_name"] == _AT_THE_TILL,
+            handed_over=title != _TIP and (not has_till or order["source_name"] == _AT_THE_TILL),
+            doubt=_doubt(title, item["gift_card"] == "True"),
         )
 
 
@@ -55,7 +73,8 @@ def _products(records: Sequence[Record]) -> Iterator[Listed]:
         product = products[handle] if (handle := row["Handle"] or row["URL handle"]) else row
         if product["Status"].casefold() != "archived":
             options = [row[f"Option{number} Value"].replace("Default Title", "") for number in (1, 2, 3)]
-            codes = row["Variant SKU"] or row["SKU"], row["Variant Barcode"] or row["Barcode"]
+            # An apostrophe in front keeps a spreadsheet from taking a code for a number.
+            codes = [(row[f"Variant {code}"] or row[code]).removeprefix("'") for code in ("SKU", "Barcode")]
             yield Listed(
                 row,
                 [*codes, *spellings(product["Title"], *options), product["Title"], handle],

@@ -3,12 +3,29 @@
 from collections.abc import Iterator, Sequence
 
 from twicelook.core.tables import heading_key
-from twicelook.datasets.tills.exports import Export, Listed, Record, Sold, Till, by_store, spellings
+from twicelook.datasets.tills.exports import (
+    GIFT_CARD,
+    KEYED_IN,
+    Export,
+    Listed,
+    Record,
+    Sold,
+    Till,
+    by_store,
+    spellings,
+)
+
+_MEASURES = "weight_unit", "volume_unit", "length_unit", "area_unit"
 
 
 def _spellings(name: str, variation: str) -> list[str]:
     """An item with no variations has one, called Regular."""
     return spellings(name, "" if variation.casefold() == "regular" else variation)
+
+
+def _doubt(*kinds: str) -> str:
+    keys = set(map(heading_key, kinds))
+    return KEYED_IN if "customamount" in keys else GIFT_CARD if keys & {"giftcard", "egiftcard"} else ""
 
 
 def _item_sales(records: Sequence[Record]) -> Iterator[Sold]:
@@ -28,24 +45,26 @@ def _item_sales(records: Sequence[Record]) -> Iterator[Sold]:
             cancelled=event.startswith("void"),
             # A refund has a negative quantity and its sale's id, and yet it takes back no scan.
             handed_over=event not in ("refund", "return") and "service" not in kind,
-            keyed_in="customamount" in (kind, heading_key(row["Item"])),
+            doubt=_doubt(kind, row["Item"]),
         )
 
 
 def _orders(records: Sequence[Record]) -> Iterator[Sold]:
     for item in records:
-        order, keyed_in = item.receipt, item["item_type"] == "CUSTOM_AMOUNT"
-        name = item["name"] or "Custom Amount" * keyed_in
+        order, name = item.receipt, item["name"] or item["item_type"].replace("_", " ").title()
+        measures = [each.get("measurement_unit") or {} for each in item.nested("quantity_unit")]
+        sent = any(each.get("type") in ("SHIPMENT", "DELIVERY") for each in order.nested("fulfillments"))
         yield Sold(
             item,
             time=order["created_at"],
             transaction=order["id"],
             names=[*_spellings(name, item["variation_name"]), name],
             quantity=item["quantity"],
+            measured=any(unit in each for each in measures for unit in _MEASURES),
             till=order["location_id"],
             cancelled=order["state"] == "CANCELED",
-            handed_over=order["state"] != "DRAFT",
-            keyed_in=keyed_in,
+            handed_over=order["state"] != "DRAFT" and not sent,
+            doubt=_doubt(item["item_type"]),
         )
 
 
@@ -65,6 +84,11 @@ SQUARE = Till(
         Export(["Item", "Price Point Name"], _item_sales),
         Export(["Item", "Qty", "Event Type", "Gross Sales|Net Sales"], _item_sales),
         Export(["location_id", "created_at", "state", "uid"], _orders),
+        Export(
+            ["Transaction ID", "Total Collected", "Event Type", "Description"],
+            _item_sales,
+            "is Square's list of transactions. Export the detail CSV of item sales instead",
+        ),
     ],
     prices=[Export(["Item Name", "Variation Name", "Price"], _item_library)],
 )

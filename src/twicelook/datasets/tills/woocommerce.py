@@ -7,10 +7,9 @@ from datetime import datetime, time
 from dateutil import parser
 
 from twicelook.core.tables import heading_key
-from twicelook.datasets.tills.exports import Export, Listed, Record, Sold, Till
+from twicelook.datasets.tills.exports import Export, Listed, Record, Sold, Till, counted_names
 
 _NEVER_PAID = re.compile(r"(wc)?(cancelled|failed|trash|(checkout)?draft)")
-_QUANTITY = re.compile(r"(?:^|, )(-?[\d.]+) ?\u00d7 ")
 
 
 def _names(name: str) -> list[str]:
@@ -19,13 +18,10 @@ def _names(name: str) -> list[str]:
 
 
 def _report_rows(records: Sequence[Record]) -> Iterator[Sold]:
-    """One cell holds an order's products, each after its quantity and a multiplication sign."""
     for row in records:
-        unnumbered, *parts = _QUANTITY.split(row["Product(s)"])
-        products = [("", name) for name in unnumbered.split(", ") if name]
         # A refund is a row of its own, whose count of items is negative.
         refund = row["Items sold"].lstrip("'").startswith("-")
-        for quantity, name in products + list(zip(parts[::2], parts[1::2], strict=True)) or [("", "")]:
+        for quantity, name in counted_names(row["Product(s)"]):
             yield Sold(
                 row,
                 time=row["Date"],

@@ -19,7 +19,7 @@ Ranks = Sequence[str]
 TRANSACTION = (
     *("transaction id", "transaction no", "transaction number", "txn", "txn id", "tx", "tx id", "trans id"),
     *("receipt", "receipt id", "receipt no", "receipt number", "ticket", "basket", "basket id", "order"),
-    *("order id", "sale id", "invoice", "parent id"),
+    *("order id", "order number", "sale id", "invoice", "parent id"),
 )
 _NAMES = "product|product name|item|item name|article|article name"
 _DESCRIPTIONS = "name", "description|item description|product description", "label"
@@ -36,7 +36,7 @@ LOG_FIELDS: dict[str, Ranks] = {
             "hhmmss",
         ),
     ),
-    "date": ("date", "day", "transaction date|receipt date|business date"),
+    "date": ("date", "day", "transaction date|receipt date|business date", "order date"),
     "sku": ("sku", "product sku|item sku", _NAMES, *_DESCRIPTIONS),
     "name": (_NAMES,),
     "description": _DESCRIPTIONS,
@@ -53,7 +53,7 @@ LOG_FIELDS: dict[str, Ranks] = {
     "void": ("void|is void|voids|void flag",),
     "voided": ("voided|is voided", "cancelled|canceled"),
     "voided at": ("voided at", "cancelled at", "canceled at"),
-    "status": ("line status|item status", "status"),
+    "status": ("line status|item status", "status", "order status"),
     "type": ("line type|event type", "type"),
     "action": ("action",),
     "event": ("event",),
@@ -78,8 +78,8 @@ _Columns = dict[str, tuple[str, list[str]]]
 
 def log_table(
     path: Path, text: str, required: Sequence[str], layout: LogLayout, known: Collection[str]
-) -> tuple[Table, Export[Sold] | None]:
-    """A log as a table with one column for each field, and the till's export that it is, if it is one.
+) -> tuple[Table, bool]:
+    """A log as a table with one column for each field, and whether its items have their receipt's time.
 
     ``known`` are the keys of the SKUs.
     """
@@ -91,6 +91,8 @@ def log_table(
     ranks = _with_named(LOG_FIELDS, layout.columns)
     source = read_source(path, text, heading_keys(ranks), layout.item_lists, known)
     if export := sales_export(source.headings):
+        if export.refusal:
+            raise InputError(f"{path} {export.refusal}.")
         source, found = _of_export(source, export, layout.columns, known)
     else:
         found = _by_headings(source, ranks, layout, known)
@@ -99,7 +101,16 @@ def log_table(
     for field in [*(field for field, heading in layout.columns.items() if heading), *required]:
         advice = "" if field in layout.columns else Advice("Or give {columns} {field}=HEADING.", field=field)
         _require(source, found, field, ranks[field], advice)
-    return _table(source, found), export
+    return _table(source, found), bool(export) or _has_receipts_time(source, found)
+
+
+def _has_receipts_time(source: Source, found: _Columns) -> bool:
+    """By its heading, or because no item has a time of its own."""
+    if not {"time", "transaction"} <= found.keys():
+        return False
+    heading = found["time"][0]
+    named = heading_key(heading).startswith(("order", "receipt"))
+    return named or not any(record[heading] for record in source.records)
 
 
 def barcode_table(path: Path) -> Table:
@@ -138,12 +149,13 @@ def _of_export(
     sold = within_limit(source.path, export.read(source.records))
     cells = {
         field: [getattr(each, field) for each in sold]
-        for field in ("time", "date", "sku", "barcode", "quantity", "unit", "transaction", "till")
+        for field in ("time", "date", "sku", "barcode", "quantity", "transaction", "till", "doubt")
     } | {
+        "unit": ["kg" if each.measured else each.unit for each in sold],
         "name": [_best_name(each.names, known) for each in sold],
         "voided": ["yes" * each.cancelled for each in sold],
         "receipt type": ["" if each.handed_over else "refund" for each in sold],
-        "keyed in": ["yes" * each.keyed_in for each in sold],
+        "on receipt": ["yes"] * len(sold),
     }
     found = {field: (field, each) for field, each in cells.items() if any(each) and field not in named}
     present = set(map(heading_key, source.headings))

@@ -11,6 +11,7 @@ from typing import Any
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import heading_key, is_comment, text_lines
 from twicelook.datasets.dataset import some
+from twicelook.datasets.tills.exports import JsonCells
 from twicelook.lane.till_logs import limits
 
 Levels = tuple[dict[str, str], ...]
@@ -24,7 +25,7 @@ _RECEIPT_LISTS = re.compile(
 )
 _OTHER_LISTS = re.compile(
     r".*(tax(es|lines)?|vat|payments?|tenders?|totals?|discounts?|coupons?|promotions?|fees|refunds|returns|modifiers)"
-    r"|customers?|cashiers?|operators?|staff|meta(data)?"
+    r"|customers?|cashiers?|operators?|staff|meta(data)?|servicecharges|fulfillments|rewards"
 )
 _PRODUCT_OBJECTS = "product", "item", "article"
 _NAMED_PER_SCAN = 3  # objects with a name: beside its own, those of a tax and of a payment
@@ -158,8 +159,10 @@ def _values(record: dict[str, Any]) -> dict[str, str]:
     for name, value in record.items():
         if isinstance(value, dict) and heading_key(name) in (*_PRODUCT_OBJECTS, "receipt", "transaction"):
             pairs += [(f"{name} {inner}", each) for inner, each in value.items()]
-    return {
-        name: "" if value is None else str(value).strip()
+    cells = JsonCells(
+        (name, "" if value is None else str(value).strip())
         for name, value in pairs
         if not isinstance(value, list | dict)
-    }
+    )
+    cells.whole = record
+    return cells

@@ -14,7 +14,7 @@ from twicelook.lane.clocks import read_times
 from twicelook.lane.till_logs.columns import LOG_FIELDS, heading_keys, log_table
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.rows import KINDS, Entry, RowReader
-from twicelook.lane.till_logs.sources import is_json
+from twicelook.lane.till_logs.sources import is_json, starts_with_id
 
 _SEPARATOR = re.compile(r"[,;\t|]")
 _NO_CELLS = re.compile(r'sep=.|[\s,;|"]*')
@@ -45,6 +45,7 @@ class LineReader:
         self._name, self._known, self._layout, self._header = name, dict(known), layout, ""
         self._rows = RowReader(self._known, layout)
         fields = heading_keys({**LOG_FIELDS, **{field: [each] for field, each in layout.columns.items()}})
+        self._fields, self._id_first = fields, False
         self._products = {*fields["sku"], *fields["barcode"]}
         self._beside = {key for keys in fields.values() for key in keys} - self._products | _OTHER_HEADINGS
 
@@ -53,6 +54,7 @@ class LineReader:
         for at, line in enumerate(lines[:ROWS_SEARCHED_FOR_HEADER]):
             if self._is_header(line):
                 self._header, self._rows = line, RowReader(self._known, self._layout)
+                self._id_first = starts_with_id(_cells(line), self._fields)
                 return at + 1
         return 0
 
@@ -90,7 +92,7 @@ class LineReader:
 
     def _read(self, line: str) -> list[TillLine]:
         cells, is_code = _cells(line), self._is_code(line)
-        remark = is_comment(cells) or (line.startswith("; ") and ";" not in self._header)
+        remark = is_comment(cells, self._id_first) or (line.startswith("; ") and ";" not in self._header)
         if not is_code and (_NO_CELLS.fullmatch(line) or (remark and code_key(cells[0]) not in self._known)):
             return []
         if _NOT_TEXT.search(line):

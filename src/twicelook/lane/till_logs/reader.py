@@ -10,7 +10,7 @@ from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import Table
 from twicelook.datasets.dataset import some
 from twicelook.datasets.name_matching import code_key, sku_key
-from twicelook.lane.clocks import Clock, read_times
+from twicelook.lane.clocks import MINUTE, Clock, read_times
 from twicelook.lane.records import Scan
 from twicelook.lane.till_logs.columns import barcode_table, log_table
 from twicelook.lane.till_logs.layout import LogLayout
@@ -35,18 +35,15 @@ def read_log(
     """Names are spelt as in ``skus``, where they are among them."""
     layout, warnings = layout or LogLayout(), list[str]()
     known = known_codes(skus, barcodes)
-    table, export = log_table(path, log_text(path), ["time"], layout, known)
+    table, of_receipts = log_table(path, log_text(path), ["time"], layout, known)
     entries = [entry for entry in RowReader(known, layout).read(table) if entry.kind in SOLD]
     if not table.rows:
-        warnings.append(f"{path.name} holds no scans. If its export failed, every item will seem unscanned.")
+        warnings.append(f"{path.name} holds no scans. Check that its export worked.")
     elif not any(entry.sku and entry.quantity > 0 for entry in entries):
         raise _no_scans(table)
     if others := len(table.rows) - len(entries):
         warnings.append(f"{path.name}: rows passed over, since they scan no product: {others:,}.")
-    try:
-        times, clock = read_times(replace(table, rows=[entry.row for entry in entries]), layout)
-    except InputError as error:
-        raise InputError(error.message, export.advice if export else "") from error
+    times, clock = read_times(replace(table, rows=[entry.row for entry in entries]), layout, of_receipts)
     scans = [_scan(id, entry, time) for id, (entry, time) in enumerate(zip(entries, times, strict=True), 1)]
     names = {entry.sku for entry in entries if entry.sku}
     if skus and names.isdisjoint(skus) and len(names) > 1:
@@ -61,8 +58,12 @@ def read_log(
         for scan in scans:
             scan.doubt = "The log holds several tills, and the scan may be another's."
     marked = sorted(zip(scans, entries, strict=True), key=lambda pair: (pair[0].time, pair[1].mark == "void"))
-    if export or _timed_by_receipt(scans):
+    if of_receipts or _timed_by_receipt(scans):
         _allow_for_paying(marked)
+    if clock.by_minute:
+        warnings.append(f"{path.name} gives only the minute of each sale, so less can be told from it.")
+        for scan in scans:
+            scan.time, scan.lead, scan.by_minute = scan.time + MINUTE - 1, scan.lead + MINUTE - 1, True
     return TillLog(_after_voids([(scan, entry.mark) for scan, entry in marked]), clock, warnings)
 
 
@@ -109,7 +110,7 @@ def _scan(id: int, entry: Entry, time: float) -> Scan:
         quantity=entry.quantity,
         transaction=entry.row["transaction"] or None,
         unresolved=not entry.known and code_key(entry.sku).isdecimal(),
-        doubt="The till names no product for it." if entry.kind == "unnamed" or entry.row["keyed in"] else "",
+        doubt=entry.doubt,
     )
 
 

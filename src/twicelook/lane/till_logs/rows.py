@@ -8,6 +8,7 @@ from typing import Literal
 from twicelook.core.errors import InputError
 from twicelook.core.tables import Row, Table, heading_key
 from twicelook.datasets.name_matching import code_key
+from twicelook.datasets.tills.exports import KEYED_IN
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.voids import MARK_FIELDS, Mark, is_void, void_marks
 
@@ -46,6 +47,8 @@ class Entry:
     known: bool = False
     quantity: int = 1
     mark: Mark = None
+    doubt: str = ""
+    """Why it may have no item, or another one than it names."""
 
 
 class RowReader:
@@ -77,6 +80,9 @@ class RowReader:
         # A cereal may be called Total. It then has a barcode, or is in the catalog.
         for_sale = sku or code_key(row["barcode"]).isdecimal()
         word = "" if for_sale else heading_key(_RATE_OR_SUM.sub("", name))
+        doubt = row["doubt"]
+        if row["on receipt"]:  # a till's export keeps its payments elsewhere, so `Card` is for a birthday
+            word, doubt = "", doubt or ("It may not be a product." if _OTHER_NAMES.fullmatch(word) else "")
         if any(map(_ENDS.fullmatch, [*kinds, word])):
             return Entry(row, "end")
         if any(map(_STARTS.fullmatch, [*kinds, word])):
@@ -93,11 +99,11 @@ class RowReader:
         if not (sku or name or is_void(row, self._layout)):
             sold = described and row["quantity"] and (row["time"] or "time" not in row.columns)
             units = _quantity(table, row) if sold else 0
-            return Entry(row, "unnamed", quantity=units) if units > 0 else Entry(row, "other")
+            return Entry(row, "unnamed", quantity=units, doubt=KEYED_IN) if units > 0 else Entry(row, "other")
         for field in () if sku else ("sku", "barcode"):
             code_of(table, row, field)
         quantity = _quantity(table, row)
-        return Entry(row, "scan", sku or name, bool(sku), quantity, "void" if quantity < 0 else None)
+        return Entry(row, "scan", sku or name, bool(sku), quantity, "void" if quantity < 0 else None, doubt)
 
 
 def _is_sum(row: Row) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import find_header, heading_key, is_comment, read_text, text_lines
 from twicelook.datasets.name_matching import code_key
+from twicelook.datasets.tills import sales_export
 from twicelook.datasets.tills.exports import Record
 from twicelook.lane.till_logs import limits
 from twicelook.lane.till_logs.json_items import ItemFinder
@@ -41,6 +42,11 @@ def is_json(text: str) -> bool:
     return bool(re.match(r"\s*(\[\s*)?\{", text))
 
 
+def starts_with_id(headings: Sequence[str], keys: Mapping[str, Sequence[str]]) -> bool:
+    """Whether a row's first cell may be a receipt's name, which a shop can begin with #."""
+    return heading_key(headings[0]) in keys.get("transaction", ()) or bool(sales_export(headings))
+
+
 def read_source(
     path: Path,
     text: str,
@@ -66,7 +72,8 @@ def read_source(
     for field, best_first in keys.items():
         if field not in _FALLBACKS and (key := next(filter(headings.get, best_first), None)):
             header.require_once(headings[key])
-    rows = header.rows(text, lambda cells: is_comment(cells) and code_key(cells[0]) not in known)
+    id_first = starts_with_id(header.cells, keys)
+    rows = header.rows(text, lambda cells: is_comment(cells, id_first) and code_key(cells[0]) not in known)
     padding = [""] * len(header.cells)
     records = [
         Record(line, (dict(zip(header.cells, cells + padding, strict=False)),))

@@ -1,5 +1,6 @@
 """What 0.2.0 held under full paths, or damaged, is put right once."""
 
+import io
 import json
 import shutil
 import sqlite3
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from alembic.script import ScriptDirectory
 from fastapi.testclient import TestClient
+from PIL import Image
 
 from twicelook import verify_report
 from twicelook.reports.evaluation.inputs import seal
@@ -97,3 +99,28 @@ def test_a_benchmarks_record_is_offered_unless_it_was_edited_and_sealed_again(st
     api, runs = opened(home)
     assert api.get(f"{runs['benchmark']}/files/report.json").status_code == (404 if edited else 200)
     assert ("report.json was damaged" in api.get(runs["benchmark"].removeprefix("/api")).text) == edited
+
+
+@pytest.mark.parametrize("misleading", [False, True])
+def test_an_old_comparison_gets_its_times_and_says_if_it_may_mislead(stored, misleading):
+    home, exif = stored / "rooted", Image.Exif()
+    exif[274] = 6 if misleading else 1
+    Image.new("RGB", (48, 64)).save(picture := io.BytesIO(), "JPEG", exif=exif)
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as db, db:
+        ((first, dataset),) = db.execute("select id, dataset from runs where kind = 'predictions'")
+        sha = Workspace(home).blobs(dataset).put(picture.getvalue())
+        db.execute(
+            "update items set content = json_set(content, '$.pictures.original', ?) where run = ?",
+            (sha, dataset),
+        )
+        db.execute("create temp table twin as select * from runs where id = ?", [first])
+        db.execute("update twin set id = 'twin', created = created + ?", [-60 if misleading else 60])
+        db.execute("insert into runs select * from twin")
+        listed = "json_set(settings, '$.predictions', json_array(?, 'twin'))"
+        db.execute(f"update runs set settings = {listed} where kind = 'comparison'", [first])
+    api, runs = opened(home)
+    times = [api.get(f"/api/runs/{id}").json()["created"] for id in (first, "twin")]
+    assert api.get(f"{runs['comparison']}/summary").json()["added"] == times
+    page = api.get(runs["comparison"].removeprefix("/api")).text
+    assert ("EXIF rotation" in page, "not numbered from the oldest" in page) == (misleading,) * 2
+    assert ("Add these predictions again" in api.get(f"/runs/{first}").text) == misleading

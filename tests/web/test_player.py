@@ -66,4 +66,4 @@ def test_from_a_clip_and_its_log_to_a_decided_finding(api, page, shop, sale, twi
 def test_a_log_that_cannot_be_read_is_refused_at_once(api):
     sent = [("files", ("a.mp4", b"x")), ("scans", ("till.csv", b"time,sku\nnoon,Mint\n"))]
     answer = api.post("/api/footage", files=sent, data={"method": "agent"})
-    assert answer.status_code == 400 and answer.json()["detail"].startswith("scans/till.csv, line 2")
+    assert answer.status_code == 400 and answer.json()["detail"].startswith("till.csv, line 2")

@@ -24,3 +24,8 @@ def test_delete_on_a_photo_spares_those_added_since(api, browser, added):
     else:
         assert api.get(f"/api/runs/{run['id']}").status_code == 404
         assert not (api.home / "blobs" / run["id"]).exists()
+
+
+def test_a_batch_of_one_photo_shows_what_its_upload_left_out(api):
+    run = api.finished(api.upload("photos", {"a.jpg": b"a", "more.zip": b"PK"}))
+    assert "more.zip cannot be unpacked" in api.get(f"/runs/{run['id']}", follow_redirects=True).text

@@ -66,6 +66,7 @@ def test_a_picture_that_gave_a_box_is_warned_of_and_never_held_out(
     catalog, (*_, fair, last) = site.catalog(shop / "catalog" / FILE), site.items(dataset)
     add_reference(site.workspace, catalog, last.id, 0, None)
     if not recorded:
+        site.correct(last, [Label(sku="Lime", bbox=(0, 0, 400, 300))])  # its box is then in the history alone
         (tmp_path / FILE).write_bytes(stored_catalog(site.workspace, catalog)[1])
         with closing(sqlite3.connect(tmp_path / FILE)) as db:
             db.execute("drop table origins")

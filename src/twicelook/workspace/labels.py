@@ -51,6 +51,12 @@ def saved_labels(db: Connection, dataset: str) -> list[Label]:
     return [Label.model_validate(label) for labels in lists for label in labels]
 
 
+def former_labels(db: Connection, image: int) -> list[Label]:
+    """Those that an image had before each of its corrections."""
+    lists = db.scalars(select(events.c.before["content", "labels"]).where(events.c.item == image))
+    return [Label.model_validate(label) for labels in lists for label in labels or []]
+
+
 def skus_of(db: Connection, dataset: str, without: int | None = None) -> list[str]:
     """The dataset's own, then those that corrections have brought in and some image still has."""
     corrected = select(items.c.content["labels"]).where(

@@ -15,7 +15,7 @@ from twicelook.core.files import folded, write_atomically
 from twicelook.datasets.folders import PICTURE_SUFFIXES
 from twicelook.datasets.labelled import corners_of
 from twicelook.media import decode_image
-from twicelook.workspace.labels import corrected_images, images_at, is_labelled
+from twicelook.workspace.labels import corrected_images, former_labels, images_at, is_labelled
 from twicelook.workspace.records import Item, Run
 from twicelook.workspace.runs import get_summary
 from twicelook.workspace.store import Workspace
@@ -37,9 +37,13 @@ def references_from(workspace: Workspace, catalog: Catalog, image: Item) -> list
     found = catalog.taken_from(origin_of(workspace, image))
     # The names only spare us the reading of every picture. The hashes decide.
     stem = PureWindowsPath(image.name).stem
-    if content.labels and any(stem in source for source in catalog.unrecorded.values()):
-        labels = ((each.sku, corners_of(each.bbox, content.width, content.height)) for each in content.labels)
-        found += catalog.enrolled_from(workspace.blobs(image.run).get(content.pictures["original"]), labels)
+    if any(stem in source for source in catalog.unrecorded.values()):
+        with workspace.reading() as db:
+            ever = [*content.labels, *former_labels(db, image.id)]
+        labels = {(each.sku, corners_of(each.bbox, content.width, content.height)) for each in ever}
+        found += catalog.enrolled_from(
+            workspace.blobs(image.run).get(content.pictures["original"]), sorted(labels)
+        )
     return found
 
 

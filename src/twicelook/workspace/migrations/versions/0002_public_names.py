@@ -1,4 +1,4 @@
-"""Records hold public names only, so that what leaves the workspace is what it holds."""
+"""Records hold public names only, and old scores that may mislead say so."""
 
 import sqlalchemy as sa
 from alembic import context, op
@@ -9,6 +9,7 @@ revision, down_revision = "0002", "0001"
 def upgrade() -> None:
     if op.get_bind().scalar(sa.text("select count(*) from runs")):
         # Alembic loads this file whenever a workspace is opened, and these imports are slow.
-        from twicelook.workspace.migrations.public_names import migrate
+        from twicelook.workspace.migrations import doubtful_scores, public_names
 
-        migrate(context.config.attributes["workspace"], op.get_bind())
+        for step in (public_names, doubtful_scores):
+            step.migrate(context.config.attributes["workspace"], op.get_bind())

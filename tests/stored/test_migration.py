@@ -16,6 +16,8 @@ from twicelook import verify_report
 from twicelook.reports.evaluation.inputs import seal
 from twicelook.web.app import create_app
 from twicelook.workspace import migrations
+from twicelook.workspace.importer import Importer
+from twicelook.workspace.records import Provenance
 from twicelook.workspace.schema import REVISION
 from twicelook.workspace.store import Workspace
 
@@ -124,3 +126,10 @@ def test_an_old_comparison_gets_its_times_and_says_if_it_may_mislead(stored, mis
     page = api.get(runs["comparison"].removeprefix("/api")).text
     assert ("EXIF rotation" in page, "not numbered from the oldest" in page) == (misleading,) * 2
     assert ("Add these predictions again" in api.get(f"/runs/{first}").text) == misleading
+
+
+def test_a_reports_page_is_imported_alone(stored):
+    workspace = Workspace.open(stored / "new")
+    Importer(workspace, "kim", Provenance()).bring(page := stored / "report.html")
+    api, runs = opened(stored / "new")
+    assert api.get(f"{runs['benchmark']}/files/report.html").content == page.read_bytes()

@@ -27,7 +27,7 @@ from twicelook.reports.clip_paths import kept_places
 from twicelook.reports.photos import RECORD
 from twicelook.workspace.imported_photos import fill_draft, located
 from twicelook.workspace.items import NewItem, all_items
-from twicelook.workspace.jobs.benchmarks import add_benchmark, as_result
+from twicelook.workspace.jobs.benchmarks import add_benchmark, as_result, is_page
 from twicelook.workspace.jobs.catalogs import add_catalog
 from twicelook.workspace.jobs.comparisons import MOST_METHODS, compare
 from twicelook.workspace.jobs.datasets import read_images
@@ -80,8 +80,10 @@ class Importer:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         name = as_text(self.name or (path.resolve().name if path.is_dir() else path.stem))
-        if (catalog := path / FILE if path.is_dir() else path).name == FILE and catalog.is_file():
+        if (catalog := path / FILE if path.is_dir() else path).suffix == ".sqlite" and catalog.is_file():
             return add_catalog(self.workspace, self.who, from_disk([(FILE, catalog)]), name, uploaded=False)
+        if is_page(path.name) and path.is_file():
+            return add_benchmark(self.workspace, self.who, _files(path), name, uploaded=False)
         for file, document in _documents(path):
             if isinstance(document, dict) and {"market", "verified", "photos"} <= document.keys():
                 return self._checked(

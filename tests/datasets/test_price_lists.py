@@ -90,6 +90,7 @@ def test_a_heading_may_give_the_currency_or_the_unit(read, heading, cell, price)
         (column(["$1.250", "$12.990"]), "could be 1.25 or 1250"),
         ("Handle,SKU,Name,Default price\nm,1,Mint,15.000\nt,2,Tea,500\n", "could be 15 or 15000"),
         ("sku,Regular price,Sale price,Sale ends\nMint,2,1,2020-01-01\n", "its offer has dates"),
+        ("All prices in cents\n" + column(["120"]), r"as in 'Price \(cents\)'"),
         (column(["€1.799", "€12"]), "could be 1.799 or 1799"),
         ("sku,weight,price\nMint,0.5,1.250\n", "could be 1.25 or 1250"),
         (column(["Rp 15.000", "Rp 3.5"]), "could be 15 or 15000"),

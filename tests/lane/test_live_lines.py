@@ -23,6 +23,7 @@ def live(text, skus=(), at_once=False):
         "type,sku,time\nitem,Mint,09:45:03 AM\nproduct,Tea,09:45:04 AM\n",
         "# till 3, sku first\nsku,time\n# Ann, Bo, and Cy\nMint,1\n// break\n-----\n#Mint,2\nTea,3\n",
         "sep=;\ntime;sku\n#09:45:03;Mint\n1;Mint\ntime;sku\n;\n2;Tea\n",
+        "receipt,time,sku\n#UK-A,1,Mint\n# Ann, 2, Tea\n#UK-B,3,Tea\n",
         "time,sku,item\n1,Mint,\n2,,Tea\n3,,Subtotal\n",
         "time,sku,name,type\n1,Mint,Ann,sale\n2,,Ann,login\n3,Tea,Ann,price check\n4,Tea,Ann,sale\n",
         "time,sku,cancelled_at\n1,Mint,\n2,Mint,2027-01-02 10:00\n3,Tea,NULL\n",

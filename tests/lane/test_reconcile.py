@@ -133,7 +133,7 @@ def test_honest_receipts_raise_no_alert_wherever_the_clip_starts(tmp_path, clock
         seen += [(sku, now := now + rng.uniform(2, 6)) for sku in basket]
         paid = time.strftime(clock, time.gmtime(36000 + (now := now + rng.uniform(4, 35))))
         rows += [f"14/11/2026 {paid},{receipt},Sale,{sku},1\n" for sku in basket]
-    (tmp_path / "log").write_text("Date,Receipt number,Receipt type,Item,Net sales\n" + "".join(rows))
+    (tmp_path / "log").write_text("Date,Receipt number,Receipt type,Item,Net sales\n" + "".join(rows[::-1]))
     log = read_log(tmp_path / "log", None, SKUS)
     for start in rng.uniform(0, now - 300, 4):
         filmed = [(sku, at - start) for sku, at in seen if 0 < at - start < 300]

@@ -158,7 +158,7 @@ def test_the_scans_of_several_tills_are_in_doubt(read):
 def test_a_receipt_in_whole_minutes_may_be_from_any_second_of_its_minute(read, minute):
     log = read(re.sub(r"14/11/2026 14:03:\d\d", minute, LOYVERSE))
     assert {log.clock.written(scan.time) for scan in log.scans} == {"2026-11-14 14:03:59.0"}
-    assert all(scan.by_minute and scan.lead >= 59 for scan in log.scans)
+    assert all(scan.by_minute and scan.lead >= 59 + 55 for scan in log.scans)
 
 
 def test_seconds_that_a_spreadsheet_has_made_zeros_are_no_seconds(read):

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
 
 from twicelook.core.errors import InputError
 from twicelook.core.money import Amount, Currency, Unit, currency_named, parse_amount, unit_named
-from twicelook.core.tables import Header, find_header, heading_key, is_comment, read_text
+from twicelook.core.tables import Header, find_header, heading_key, is_comment, read_text, text_lines
 from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.datasets.tills import price_export
 from twicelook.datasets.tills.exports import Listed, Record
@@ -25,6 +26,7 @@ _OFFERS = "sale", "offer", "special", "promo"
 _OFFER_DATE = re.compile(rf"({'|'.join(_OFFERS)}).*(start|end|from|until|expir|date)", re.IGNORECASE)
 _WITH_TAX = re.compile(r"inc\w*\W*(vat|tax|gst)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<![\d.,])(?:x ?1[.,]?)?000s?(?!\d)|\bthousands?\b", re.IGNORECASE)
+_IN_OTHER_UNITS = re.compile(r"\bin (cents|pence|thousands)\b", re.IGNORECASE)
 _FILLERS = re.compile(r"[()\[\]',:*]|\b(?:in|per unit|per item)\b", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[A-Z]|[Aa]ll|[Cc]up|[Kk]gs")  # a shop's price level, and words that are codes too
 _SMALL_COINS = re.compile(r"\b(?:minor|paise|sen|fils|[oöø]re|centavos|centimes|satang)\b", re.IGNORECASE)
@@ -60,6 +62,7 @@ def read_price_list(path: Path, skus: Sequence[str]) -> PriceList:
     for heading in header.cells:
         if _price_heading(heading) or heading_key(heading) in _PRODUCT:
             header.require_once(heading, str.casefold)
+    _refuse_unit_in_title(header, text)
     records = [
         _record(header, line, cells)
         for line, cells in header.rows(
@@ -75,6 +78,15 @@ def read_price_list(path: Path, skus: Sequence[str]) -> PriceList:
         if found.setdefault(sku, price) != price:
             raise InputError(f"{path}, line {row.record.line}: {sku!r} already has another price.")
     return PriceList(found, amounts.currency)
+
+
+def _refuse_unit_in_title(header: Header, text: str) -> None:
+    """Under ``Prices in cents``, 120 is not 120."""
+    unit = _IN_OTHER_UNITS.search("".join(islice(text_lines(text), header.line - 1)))
+    if unit and all(found[1].worth == 1 for found in map(_price_heading, header.cells) if found):
+        raise InputError(
+            f"{header.path}: its title says {unit[0]!r}. Say so in the heading, as in 'Price ({unit[1]})'."
+        )
 
 
 def _fit(cells: Sequence[str]) -> tuple[int, int, int]:

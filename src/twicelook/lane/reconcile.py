@@ -30,7 +30,7 @@ HIDING = (
     "blur",
     "glare",
 )
-_OFFSET_ERROR = 90  # seconds
+_OFFSET_ERROR = 90  # seconds by which an estimate from receipts may be out
 _SLOW_SALE = 300  # seconds from an item to its receipt
 _SEVERAL_RECEIPTS = "The log gives only the minute, in which the item could be any of several customers'."
 _PAID_LATE = "The log times only receipts, and the item and the scan may be those of one slow sale."
@@ -77,7 +77,7 @@ def align(
 
 
 def by_clips_clock(scan: Scan, offset: float, duration: float, estimated: bool) -> Scan:
-    """An offset that was estimated from receipts may be out by as long as a sale takes."""
+    """With a doubt, if an offset that is only estimated could put part of its sale outside the clip."""
     time, doubt = round(scan.time - offset, 3), scan.doubt
     inside = scan.lead + _OFFSET_ERROR < time < duration - _OFFSET_ERROR
     if estimated and scan.lead and (scan.by_minute or not inside):

@@ -122,14 +122,20 @@ def _timed_by_receipt(scans: Sequence[Scan]) -> bool:
 
 
 def _allow_for_paying(ordered: Sequence[tuple[Scan, Entry]]) -> None:
-    """A receipt's items were scanned before its time, and after its till's receipt before it."""
+    """A receipt's items were scanned before its time, and after its till's receipt before it.
+
+    Of receipts with one time, as in whole minutes, any may have been the first.
+    """
     units, began, latest = Counter[str | None](), dict[str | None, float](), dict[str, float]()
+    before: dict[tuple[str, float], float] = {}
     for scan, _ in ordered:
         units[scan.transaction] += abs(scan.quantity)
     for scan, entry in ordered:
-        since = began.setdefault(scan.transaction, latest.get(entry.row["till"], -inf))
+        till = entry.row["till"]
+        earlier = before.setdefault((till, scan.time), latest.get(till, -inf))
+        since = began.setdefault(scan.transaction, earlier)
         scan.lead = min(scan.time - since, _PAYING + _PER_UNIT * units[scan.transaction])
-        latest[entry.row["till"]] = scan.time
+        latest[till] = scan.time
 
 
 def _after_voids(ordered: Sequence[tuple[Scan, Mark]]) -> list[Scan]:

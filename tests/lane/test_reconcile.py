@@ -112,6 +112,13 @@ def test_a_receipts_unseen_item_is_an_alert_only_if_the_clip_holds_the_whole_sal
         assert findings(SEEN, [(sku, 18, {"lead": lead}) for sku in "abcdg"], given=5000)[1] == [(kind, "g")]
 
 
+def test_a_local_offset_for_receipts_in_utc_raises_no_alert():
+    others = [("h", 18, {"lead": 55}), ("h", 9000, {"lead": 55})]
+    for skus, kinds in ("abcd", {"cannot_tell"}), ("ef", {"seen_not_scanned", "scanned_as_other"}):
+        scans = others + [(sku, 18 - 3600, {"lead": 85}) for sku in skus]
+        assert {kind for kind, _ in findings(SEEN, scans, given=5000)[1]} == kinds
+
+
 def test_a_customer_who_is_slow_to_pay_raises_no_alert():
     scans = [("a", 120, {"lead": 55}), ("b", 200, {"lead": 55})]
     assert findings([("a", 2), ("b", 190)], scans, given=5000)[1] == [("cannot_tell", "a")] * 2

@@ -17,7 +17,15 @@ from twicelook.lane.records import (
     Stretch,
     Track,
 )
-from twicelook.lane.scan_match import NEAR, REACH, Pair, estimate_offset, is_clips_own, pair_up
+from twicelook.lane.scan_match import (
+    NEAR,
+    REACH,
+    Pair,
+    estimate_offset,
+    fits_in_another_zone,
+    is_clips_own,
+    pair_up,
+)
 from twicelook.lane.till_logs.reader import TillLog
 
 HIDING = (
@@ -73,6 +81,8 @@ def align(
         doubt = "The log holds no scans, so its export may have failed."
     elif not (began - offset < duration + 60 and log.scans[-1].time - offset > -60):
         doubt = "The log does not cover the time of the clip. Check the clock offset."
+    elif given is not None and log.scans[0].lead and fits_in_another_zone(tracks, log.scans, given):
+        doubt = "The log fits the clip in another time zone. Give the offset with its zone: 14:03:20+01:00."
     return found, scans, doubt
 
 

@@ -18,6 +18,7 @@ NEAR = 3.0
 """The same for a scan of another SKU."""
 BEFORE_CLIP = 60.0  # for an item that was there at the first frame, or still at the last
 _TRIED = 24
+_ZONES = range(-14 * 3600, 14 * 3600 + 1, 1800)  # seconds
 _LONGEST_PAYING = 30  # seconds
 _MOST_UNITS = 24  # of one scan: more cannot be told apart on a counter
 
@@ -111,6 +112,16 @@ def estimate_offset(
     # In a long log, a few products turn up in the right order by chance, and more do within a receipt's time.
     enough = max(3, (0.8 if by_receipt else 0.5) * len(tracks))
     return round(best, 2), bool(own or (fits[best] > rival + 1.2 and named >= enough))
+
+
+def fits_in_another_zone(tracks: Sequence[Track], scans: Sequence[Scan], offset: float) -> bool:
+    """Whether the items are missing from the log, and are there if the offset is in another time zone."""
+
+    def named(shift: int) -> int:
+        return sum(pair.same for pair in pair_up(tracks, scans, offset + shift))
+
+    enough = max(3, 0.8 * len(tracks))
+    return 2 * named(0) < len(tracks) and any(named(shift) >= enough for shift in _ZONES)
 
 
 def _candidates(tracks: Sequence[Track], scans: Sequence[Scan], times: Floats) -> list[float]:

@@ -103,6 +103,7 @@ def test_a_void_takes_back_its_own_scan(tmp_path, text, quantities):
         ("time,barcode\n1,5.01235E+12\n", "rounded the barcode"),
         ("time,sku\n3/4/2026 14:03,Mint\n", "no seconds"),
         ("time,sku\n14:03,Mint\n", "no seconds"),
+        ("time,sku\nnoon,Mint\n", "'noon' is not a time of day"),
         ("time,sku\n01/02/2026 14:03:00,Mint\n03/04/2026 14:03:00,Mint\n", "day first or month first"),
         ("time,sku\n14:03:20,Mint\n25:61:61,Mint\n", "line 3"),
         ("time,sku\n1.5,Mint\n3,Mint\n4.5x,Mint\n", "line 4"),

@@ -25,6 +25,7 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?s)?")
 _COMPACT = re.compile(r"20\d{12}|\d\d?\.\d\d\.\d\d")  # clock times that look like numbers
 _MINUTES = re.compile(r"(\d+):(\d\d[.,]\d+|\d\d)")
 _WITH_SECONDS = re.compile(r"\d[:.]\d\d[:.]\d\d(?!\d)|\d{6}")
+_ANY_MINUTE = re.compile(r"\d[:.h]\d\d")
 _PACKED = re.compile(r"(?:[01]?\d|2[0-3])[0-5]\d[0-5]\d")
 _GROUPED_DATE = re.compile(r"20([.,\s])\d{3}\1\d{3}")
 _IN_SECONDS = re.compile(r"(?:\b|_)(?:s|secs?|seconds)\b", re.IGNORECASE)
@@ -119,6 +120,8 @@ def read_times(table: Table, layout: LogLayout, of_receipts: bool = False) -> tu
     for row, text in zip(rows, texts, strict=True):
         clock = text.split(maxsplit=1)[-1] if row["date"] else text
         by_minute |= (no_seconds := not _WITH_SECONDS.search(clock))
+        if no_seconds and not _ANY_MINUTE.search(clock):
+            raise InputError(f"{table.where(row)}: {text.strip()!r} is not a time of day, such as 14:03:20.")
         if no_seconds and not (of_receipts and _MINUTES.search(clock)):
             cause = "has no seconds. If a spreadsheet saved it, format the column with seconds first"
             raise InputError(f"{table.where(row)}: the time {text.strip()!r} {cause}.")

@@ -1,132 +1,124 @@
-"""The cut-out and its check on pictures that nothing was fitted to. About 11 minutes on one core.
+"""The cut-out and its check on pictures that nothing was fitted to. About 20 minutes of one core.
 
-Run: python tools/cutout_figures.py PHOTOS DUTS PEER OUT. It also draws docs/images/damage.svg.
-Results are kept in OUT with the cut-outs: judge those into cutout-judgements.csv, and run it again.
+Run: PYTHONPATH=tools/training python tools/cutout_figures.py PHOTOS LISTINGS DUTS PEER OUT
+Results are kept in OUT with the cut-outs. Judge those into training/cutout/sellers.csv, and run it again.
+It also draws docs/images/damage.svg.
 """
 
-import csv
 import json
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import cv2
+import duts
 import numpy as np
+from cutout import cases
+from cutout.yardstick import faults
 from damage_chart import draw_chart
 from photo_speed import peer_file
-from training import duts
 
 from twicelook import PhotoChecker
 from twicelook.bench.trials import Share
-from twicelook.core.arrays import shrink
 from twicelook.cutout.location import locate
 from twicelook.cutout.methods import cut_by_networks
-from twicelook.media import encode_jpeg, read_image
+from twicelook.media import encode_jpeg
 from twicelook.models.networks import Networks
 from twicelook.models.rembg import RembgModel
 from twicelook.photos.limits import LIMITS
 from twicelook.vision.alpha import composite
 from twicelook.vision.masks import iou, resize_like
 
-TOOLS = Path(__file__).parent
 LEAST_IOU, WHITE = 0.9, (255, 255, 255)
 
 
-def table(name):
-    with (TOOLS / name).open() as file:
-        return {row["file"]: row for row in csv.DictReader(file)}
+def kept(out, measure, named):
+    """What ``measure`` gives for each thing, by its name. It is also given a path for a picture."""
+
+    def one(name):
+        if not (path := out / f"{name}.json").exists():
+            path.write_text(json.dumps(measure(named[name], path.with_suffix(".jpg"))))
+        return json.loads(path.read_text())
+
+    out.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(named, pool.map(one, named), strict=True))
 
 
-def kept(path, measure, *arguments):
-    if not path.exists():
-        path.write_text(json.dumps(measure(*arguments)))
-    return json.loads(path.read_text())
-
-
-def on_duts(folder, name):
-    rgba, networks = duts.read(folder, name), Networks.default()
-    pixels, truth = np.ascontiguousarray(rgba[..., :3]), np.ascontiguousarray(rgba[..., 3])
+def on_duts(case, _):
+    (pixels, truth), networks = case, Networks.default()
     where = locate(pixels, networks)
     if where.product is None:
-        return {"iou": 0, "chance": 1}
+        return {"iou": 0, "chance": 1, "damaged": True}
     cut = cut_by_networks(pixels, where.product, networks, where.hands)
-    return {"iou": iou(truth, cut.alpha), "chance": cut.damage.chance}
+    damaged = faults(cut.alpha, truth).damaged
+    return {"iou": iou(truth, cut.alpha), "chance": cut.damage.chance, "damaged": damaged}
 
 
-def on_listing(path, out):
-    checked = PhotoChecker("amazon").check(path)
+def on_listing(checker, row, picture):
+    checked = checker.check(row["path"])
     shown = checked.proposal.on_white if checked.proposal else checked.image
     if shown is not None:
-        (out / path.name).write_bytes(encode_jpeg(shown, 92))
+        picture.write_bytes(encode_jpeg(shown, 92))
     chances = [gate.value for step in checked.steps for gate in step.gates if gate.name == "cut_out_sound"]
     reason = checked.reasons[0].code if checked.reasons else ""
     return {"ready": checked.record.usable, "reason": reason, "chance": min(chances, default=None)}
 
 
-def by_peer(path, peer, out):
-    pixels = shrink(read_image(path).pixels, 1600)
-    on_white = composite(pixels, resize_like(peer.mask(pixels), pixels), WHITE)
-    (out / f"peer-{path.name}").write_bytes(encode_jpeg(on_white, 92))
+def by_peer(peer, row, picture):
+    pixels = cases.seller_photo(row)
+    picture.write_bytes(encode_jpeg(composite(pixels, resize_like(peer.mask(pixels), pixels), WHITE), 92))
 
 
 def duts_figures(photos, folder, out):
     """Prints them, and returns each picture's chance with whether it is damaged."""
-    rows = [kept(out / f"{name}.json", on_duts, folder, name) for name in duts.split(photos).figures]
-    passed = [row["iou"] for row in rows if row["chance"] <= LIMITS.damage]
+    goods = {name: rest for name, *rest in cases.duts_photos(folder, duts.split(photos).figures)}
+    rows = kept(out / "duts", on_duts, goods).values()
+    passed = [row for row in rows if row["chance"] <= LIMITS.damage]
     print(f"DUTS goods ({len(rows)}): mean IoU {np.mean([row['iou'] for row in rows]):.3f}")
     print("  pass the check:", Share.among(row["chance"] <= LIMITS.damage for row in rows))
-    print(
-        f"  of those, mean IoU {np.mean(passed):.3f}; under 0.90:", Share.among(v < LEAST_IOU for v in passed)
-    )
+    print(f"  of those, mean IoU {np.mean([row['iou'] for row in passed]):.3f}")
+    print("  under 0.90:", Share.among(row["iou"] < LEAST_IOU for row in passed))
+    print("  with a fault by the yardstick:", Share.among(row["damaged"] for row in passed), flush=True)
     return [(row["chance"], row["iou"] < LEAST_IOU) for row in rows]
 
 
-def listing_figures(photos, out):
-    """Prints them, and returns what the listable photos gave."""
-    labels = {
-        name: row["label"]
-        for name, row in table("second-hand-labels.csv").items()
-        if row["half"] == "held-out"
-    }
-    rows = {
-        name: kept(out / f"{name}.json", on_listing, photos / "second-hand" / name, out) for name in labels
-    }
-    print("`second-hand`, held-out sellers, ready under `amazon`:")
-    for label in sorted(set(labels.values())):
-        group = [row for name, row in rows.items() if labels[name] == label]
+def listing_figures(title, results, sellers, column):
+    print(f"{title}, ready under `amazon`:")
+    for kind in sorted({sellers[name]["kind"] for name in results}):
+        group = [row for name, row in results.items() if sellers[name]["kind"] == kind]
         held = Counter(row["reason"] for row in group if not row["ready"]).most_common()
         reasons = ", ".join(f"{count} {code}" for code, count in held) or "nothing"
-        print(f"  {label}: {Share.among(row['ready'] for row in group)}. Held back for: {reasons}.")
-    return {name: row for name, row in rows.items() if labels[name] == "listable"}
+        print(f"  {kind}: {Share.among(row['ready'] for row in group)}. Held back for: {reasons}.")
+    ready = [sellers[name] for name, row in results.items() if row["ready"]]
+    damaged = Share.among(row[column] == "damaged" for row in ready if row["kind"] == "listable")
+    print("  listable and ready, damaged:", damaged, flush=True)
 
 
-def main(photos, folder, archive, out):
+def main(photos, listings, folder, archive, out):
     cv2.setNumThreads(1)
-    out.mkdir(parents=True, exist_ok=True)
-    goods, listable = duts_figures(photos, folder, out), listing_figures(photos, out)
-    peer = RembgModel.open(peer_file(archive, out))
-    for name in listable:
-        kept(out / f"peer-{name}.json", by_peer, photos / "second-hand" / name, peer, out)
-    judged = table("cutout-judgements.csv")
-    damaged = {name: judged[name]["ours"] == "damaged" for name in listable}
-    theirs = Share.among(judged[name]["peer"] == "damaged" for name in listable)
-    print(
-        "  listable and ready, damaged:",
-        Share.among(damaged[n] for n, row in listable.items() if row["ready"]),
-    )
-    print("  listable, the peer's masks with no check, damaged:", theirs)
-    # A photo that something else stops is not ready at any limit.
-    listings = [
-        (
-            (row["chance"] or 0) if row["ready"] or (row["chance"] or 0) > LIMITS.damage else None,
-            damaged[name],
-        )
-        for name, row in listable.items()
-    ]
-    series = {"Held-out sellers, model-judged": listings, "DUTS goods, IoU under 0.90": goods}
+    sellers = {row["path"].stem: row for row in cases.sellers(photos, listings, "held-out")}
+    listable = {name: row for name, row in sellers.items() if row["kind"] == "listable"}
+    ours = kept(out / "judged", partial(on_listing, PhotoChecker("amazon")), sellers)
+    listing_figures("Held-out sellers", ours, sellers, "judged")
+    goods, peer = duts_figures(photos, folder, out), peer_file(archive, out)
+    advised = kept(out / "advised", partial(on_listing, PhotoChecker("amazon", cut_out_model=peer)), listable)
+    listing_figures("With the peer plugged in", advised, sellers, "advised")
+    kept(out / "peer", partial(by_peer, RembgModel.open(peer)), listable)
+    theirs = Share.among(row["peer"] == "damaged" for row in listable.values())
+    print("The peer's masks with no check, damaged:", theirs)
+
+    def chance(row):
+        """A photo that something else stops is not ready at any limit."""
+        return (row["chance"] or 0) if row["ready"] or (row["chance"] or 0) > LIMITS.damage else None
+
+    judged = [(chance(ours[name]), row["judged"] == "damaged") for name, row in listable.items()]
+    series = {"Held-out sellers, model-judged": judged, "DUTS goods, IoU under 0.90": goods}
     chart = draw_chart(series, LIMITS.damage, theirs.count / theirs.of)
-    (TOOLS.parent / "docs/images/damage.svg").write_text(chart)
+    (Path(__file__).parents[1] / "docs/images/damage.svg").write_text(chart)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:5]))
+    main(*map(Path, sys.argv[1:6]))

@@ -33,9 +33,10 @@ def contact_sheet(files, path):
 
 
 def main(data, out, count=30):
-    with Path(__file__).with_name("second-hand-labels.csv").open() as file:
-        listable = [row["file"] for row in csv.DictReader(file) if row["label"] == "listable"]
-    photos = [data / "photos/second-hand" / listable[at * len(listable) // count] for at in range(count)]
+    with (Path(__file__).parent / "training/cutout/sellers.csv").open() as file:
+        names = [row["file"] for row in csv.DictReader(file) if row["kind"] == "listable"]
+    listable = [name for name in names if name.startswith("second-hand")]
+    photos = [data / "photos" / listable[at * len(listable) // count] for at in range(count)]
     (_, one), (result, four) = timed(photos, MARKETS[0], out / "one"), timed(photos, MARKETS, out / "four")
     print(f"CPU: {one:.0f} s for one market and {four:.0f} s for four, which is {four / one:.2f} times.")
     for market in MARKETS:

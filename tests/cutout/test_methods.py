@@ -1,14 +1,16 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from twicelook.core.errors import ModelsUnavailableError
-from twicelook.cutout import methods
+from twicelook.cutout.location import locate
 from twicelook.cutout.methods import cut_by_networks
-from twicelook.demo.photos import bottle, stand, table
+from twicelook.demo.photos import stand, table
 from twicelook.models import weights
 from twicelook.models.networks import Networks
-from twicelook.models.sam2 import Sam2
+from twicelook.models.protocols import Drawing
 from twicelook.vision.alpha import composite
 from twicelook.vision.masks import bounding_box, grow, iou
 
@@ -36,27 +38,40 @@ def test_the_networks_clear_a_handle_and_keep_white_lettering(models):
     assert np.count_nonzero((cut.alpha > 20) & (cut.alpha < 235)) > 500  # a soft edge, not stair-steps
 
 
-@pytest.fixture
-def sides(monkeypatch):
-    """The size of each look that SAM 2 takes."""
-    taken, encode = [], Sam2.encode
+class Doubting:
+    """Stands in for the decoder: it draws a square, and at first doubts a notch in it."""
 
-    def noted(self, pixels, quick=False):
-        taken.append(self.quick_side if quick else self.side)
-        return encode(self, pixels, quick)
+    def __init__(self, doubt):
+        self.doubt, self.seen = doubt, []
 
-    monkeypatch.setattr(Sam2, "encode", noted)
-    return taken
+    def draw(self, pixels, box, prior=None):
+        self.seen.append((pixels.shape, prior))
+        logits = np.where(pixels[..., 0] > 127, np.float32(9), np.float32(-9))
+        doubt = np.zeros_like(logits)
+        if prior is None:
+            logits[200:400, 200:400], doubt[200:400, 200:400] = -0.5, self.doubt
+        return Drawing(logits, doubt, logits)
 
 
-def test_only_a_doubtful_quick_look_is_followed_by_a_closer_one(models, sides, monkeypatch):
-    pixels = stand(table(), bottle((92, 60, 150), "PLUM"), height=760, shadow=0.45)
-    rough = NETWORKS.finder.find(pixels).mask
-    quick = cut_by_networks(pixels, rough, NETWORKS)
-    assert sides == [Sam2.quick_side]
-    monkeypatch.setattr(methods, "chance_of_damage", lambda evidence: 0.5)
-    close = cut_by_networks(pixels, rough, NETWORKS)
-    assert sides[1:] == [Sam2.quick_side, Sam2.side] and iou(quick.alpha, close.alpha) > 0.99
+@pytest.mark.parametrize(("doubt", "looks"), [(0.0, 1), (0.5, 2)])
+def test_local_doubt_gets_a_closer_look_at_the_photos_own_pixels(doubt, looks):
+    pixels, decoder = np.zeros((2400, 2400, 3), np.uint8), Doubting(doubt)
+    pixels[200:2200, 200:2200] = 255
+    cut = cut_by_networks(pixels, pixels[::8, ::8, 0].copy(), replace(NETWORKS, decoder=decoder))
+    assert len(decoder.seen) == looks and (cut.alpha[300, 300] == 255) == (looks == 2)
+    for shape, prior in decoder.seen[1:]:
+        assert 672 < shape[0] < 1500 and prior.min() < -0.9 and prior.max() > 0.9 and (prior == 0).any()
+
+
+def test_thin_legs_and_a_rung_stay_and_the_floor_between_them_goes(models):
+    truth = np.zeros((1200, 1200), np.uint8)
+    cv2.fillConvexPoly(truth, np.array([(330, 260), (870, 260), (950, 420), (250, 420)]), 255)
+    for top, foot in [((290, 400), (240, 1020)), ((910, 400), (960, 1020)), ((420, 400), (410, 800))]:
+        cv2.line(truth, top, foot, 255, 16)
+    cv2.line(truth, (262, 760), (938, 760), 255, 8)
+    pixels = np.where(truth[..., None] > 0, np.uint8((35, 40, 60)), table())
+    cut = cut_by_networks(pixels, locate(pixels, NETWORKS).product, NETWORKS)
+    assert (cut.alpha[grow(truth, -2) > 0] > 127).mean() > 0.999 and not cut.alpha[grow(truth, 5) == 0].any()
 
 
 @pytest.mark.parametrize("corner", [0, 90, 190])

@@ -70,10 +70,11 @@ def test_a_sound_mask_of_the_users_network_is_kept(models, finds_blue):
     assert checked.verdict == "fixed" and cuts == [("own_network", "kept")]
 
 
-def test_a_mask_that_loses_half_the_product_is_rolled_back(models, finds_blue):
-    checked = PhotoChecker("amazon", cut_out_model=finds_blue).check(blue_box(with_red_half=True))
-    own = next(step for step in checked.steps if step.method == "own_network")
-    assert own.outcome != "kept" and "cut_out_sound" in [gate.name for gate in own.gates if not gate.passed]
+def test_a_mask_that_loses_half_the_product_takes_nothing_from_it(models, finds_blue):
+    pixels = blue_box(with_red_half=True)
+    checked = PhotoChecker("amazon", cut_out_model=finds_blue).check(pixels)
+    red = np.abs(pixels - np.array([190, 30, 30])).max(axis=2) < 5
+    assert checked.verdict == "fixed" and (checked.mask[red] > 127).mean() > 0.99
 
 
 def test_the_flag_reaches_the_workers_and_another_network_is_not_resumed(models, finds_blue, tmp_path):

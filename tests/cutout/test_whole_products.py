@@ -62,3 +62,13 @@ def test_a_boxy_product_in_a_picture_that_is_trimmed_to_it_is_on_white():
     cv2.fillConvexPoly(pixels, np.array([(3, 20), (1396, 120), (1396, 1050), (3, 1150)]), (40, 30, 120))
     pixels[1050:1267, 550:850] = 90
     assert PhotoAnalysis.of(pixels, Networks.default()).location.white
+
+
+def test_a_hard_shadow_is_neither_a_badge_nor_a_part_of_the_product(models):
+    rgba = bottle((220, 90, 20), "SOAP")
+    truth = stand(
+        np.zeros((*SHAPE, 3), np.uint8), np.dstack([np.full_like(rgba[..., :3], 255), rgba[..., 3]]), 800
+    )
+    shadow = cv2.warpAffine(truth, np.array([[1, -0.45, 450], [0, 0.4, 600]]), SHAPE)
+    ground = np.uint8(205 - 0.45 * cv2.GaussianBlur(shadow, (0, 0), 1))
+    assert iou(cut_out(stand(ground, rgba, height=800)), truth[..., 0]) > 0.97

@@ -73,5 +73,5 @@ def test_the_networks_that_are_passed_in_see_an_analysed_photo_once_for_all_mark
     networks = replace(default, finder=CountingFinder())
     amazon, general = (PhotoChecker(market, networks=networks) for market in ("amazon", "general"))
     photo = amazon.analyse(packshot(ground=table(), height=760))
-    assert amazon.check(photo).verdict == "fixed" and (looks := len(seen)) > 1
-    assert general.check(photo).verdict == "fixed" and len(seen) == looks
+    assert amazon.check(photo).verdict == "fixed" and len(seen) == 1
+    assert general.check(photo).verdict == "fixed" and len(seen) == 1

@@ -85,19 +85,25 @@ def test_a_fist_around_one_end_spans_the_product():
     assert measure_occlusion(fist, book()).span > 0.9 > 0.3 > measure_occlusion(arm((355, 700)), book()).span
 
 
+def test_a_fist_around_a_handle_spans_the_handle():
+    pan = cv2.line(cv2.circle(blank(), (600, 350), 300, 255, -1), (600, 600), (600, 1000), 255, 80)
+    fist = cv2.rectangle(blank(), (480, 950), (720, 1199), 255, -1)
+    assert measure_occlusion(fist, pan).span > 0.9
+
+
 def test_a_printed_hand_and_a_glove_belong_to_the_product():
     printed = arm((700, 500), start=(420, 800))
     assert not holding_hands(printed, book()).any() and not holding_hands(printed, printed).any()
     assert holding_hands(arm((460, 700)), book() | arm((460, 700))).any()
 
 
-@pytest.mark.parametrize(
-    ("height", "chance", "stopped"), [(1060, 0.6, False), (1060, 0.9, True), (500, 0.6, True)]
-)
-def test_a_large_product_outweighs_a_doubtful_room(packshot, height, chance, stopped):
-    networks = replace(Networks.default(), subjects=Told(blank(), "scene", chance))
-    checked = PhotoChecker("amazon", networks=networks).check(packshot(ground=table(), height=height))
-    assert ("scene" in codes(checked)) == stopped
+@pytest.mark.parametrize(("height", "units", "stopped"), [(900, 1, False), (500, 1, True), (900, 2, True)])
+def test_one_whole_product_that_the_photo_is_of_is_no_room(packshot, height, units, stopped):
+    pixels = packshot(ground=table(), height=height)
+    if units == 2:
+        pixels = np.hstack([pixels[:, 300:900]] * 2)
+    networks = replace(Networks.default(), subjects=Told(blank(), "scene", 0.8))
+    assert ("scene" in codes(PhotoChecker("amazon", networks=networks).check(pixels))) == stopped
 
 
 def illustration():

@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-from twicelook.core.arrays import resize, shrink
+from twicelook.core.arrays import resize
 from twicelook.synthesis.brushes import (
     blur,
     colour,
@@ -66,38 +66,6 @@ def package(rng, material):
         gain *= 0.55 + 0.5 * np.sin(np.linspace(0, np.pi, side, dtype=np.float32))
     rgba = np.dstack([np.uint8(shade(face, gain).clip(0, 255)), alpha])
     return resize(rgba, int(side * rng.uniform(0.45, 1.2)), side)
-
-
-def with_thin_parts(rng, rgba):
-    """Aerials, cords and handles: few of the cut-outs have one, and losing one ruins a photo."""
-    rgba = shrink(rgba, 400)
-    size = max(rgba.shape[:2])
-    rgba = np.pad(rgba, ((size, size), (size, size), (0, 0)))
-    outline = max(cv2.findContours(np.uint8(rgba[..., 3] > 127), cv2.RETR_EXTERNAL, 1)[0], key=len)[:, 0]
-    parts = np.zeros_like(rgba)
-    for _ in range(rng.integers(1, 3)):
-        at = outline[:, 1].argmin() + int(rng.normal(0, len(outline) / rng.choice([20, 3])))
-        root, other = (
-            outline[at % len(outline)],
-            outline[(at + len(outline) // rng.integers(5, 12)) % len(outline)],
-        )
-        away = root - outline.mean(axis=0)
-        away = away / (np.linalg.norm(away) + 1) * size * rng.uniform(0.2, 0.7)
-        bend = rng.normal(0, size * rng.choice([0.01, 0.15]), (2, 2))
-        tip = other if rng.random() < 0.35 else root + away + bend[1]
-        t = np.linspace(0, 1, 30)[:, None]
-        path = (1 - t) ** 2 * root + 2 * t * (1 - t) * (root + away * 0.7 + bend[0]) + t**2 * tip
-        ink = rgba[root[1], root[0], :3] if rng.random() < 0.4 else colour(rng) * 255
-        width = max(2, int(size * rng.uniform(0.012, 0.045)))
-        for gain, thickness in ((0.7, width), (1.0, width // 2)):
-            cv2.polylines(parts, [np.int32(path)], False, [*(ink * gain).tolist(), 255], thickness)
-        if tip is not other and rng.random() < 0.5:
-            cv2.polylines(
-                parts, [np.int32(path[-3:])], False, [*(colour(rng) * 255.0).tolist(), 255], width * 3 // 2
-            )
-    rgba = np.where(rgba[..., 3:] >= parts[..., 3:], rgba, parts)
-    x, y, w, h = cv2.boundingRect(rgba[..., 3])
-    return rgba[y : y + h, x : x + w]
 
 
 def place(rng, rgba, side, extent, centre, anchor=None, upright=False):

@@ -7,23 +7,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-FIGURES, CALIBRATION, FUSION = 150, 150, 420
-"""How many of the listed goods are set aside for the figures, for the damage score and for the fusion."""
+FIGURES, CALIBRATION = 150, 150
+"""How many of the listed goods are set aside for the figures, and for the damage score."""
 
 
 @dataclass(frozen=True)
 class Split:
     figures: list
     calibration: list
-    fusion: list
-    finder: list
+    training: list
 
 
 def split(photos: Path) -> Split:
     names = sorted(
         (photos / "duts-goods.txt").read_text().split(), key=lambda name: zlib.crc32(name.encode())
     )
-    ends = np.cumsum([FIGURES, CALIBRATION, FUSION])
+    ends = np.cumsum([FIGURES, CALIBRATION])
     return Split(*(part.tolist() for part in np.split(np.array(names), ends)))
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import material
-import numpy as np
 import onnx
 import torch
 from torch import nn
@@ -43,16 +42,6 @@ def doubled(features):
     return nn.functional.interpolate(features, scale_factor=2, mode="nearest")
 
 
-def narrow_parts_first(alpha):
-    """Weights for a loss: a thin part or a narrow gap has few pixels, and matters as much as any other."""
-    square = np.ones((7, 7))
-    narrow = [
-        cv2.morphologyEx(each[0], cv2.MORPH_CLOSE, square) - cv2.morphologyEx(each[0], cv2.MORPH_OPEN, square)
-        for each in alpha.numpy()
-    ]
-    return torch.from_numpy(1 + 3 * np.stack(narrow))[:, None]
-
-
 def fit(network, batch, loss, steps, rate, decay=0.03, anneal="cos"):
     """``batch()`` gives the inputs and, last, the target."""
     network.to(memory_format=torch.channels_last).train()
@@ -77,14 +66,19 @@ def fit(network, batch, loss, steps, rate, decay=0.03, anneal="cos"):
 
 def export(network, name, inputs, options):
     torch.save(network.state_dict(), options.cache / f"{name}.pt")
+    write_graph(network, name, inputs)
+
+
+def write_graph(network, name, inputs, any_size=True):
     path = GRAPHS / f"{name}.onnx"
     torch.onnx.export(
         network.eval().to(memory_format=torch.contiguous_format),
         tuple(inputs.values()),
         path,
         input_names=list(inputs),
-        dynamic_axes={key: {2: f"{key}_height", 3: f"{key}_width"} for key in inputs},
+        dynamic_axes={key: {2: f"{key}_height", 3: f"{key}_width"} for key in inputs if any_size},
         opset_version=20,
         dynamo=False,
     )
     onnx.checker.check_model(path)
+    return path

@@ -4,7 +4,7 @@ Sources, all under the data folder's photos/: small-on-white, transparent, style
 real-blur (scenes only as texture). Nothing from phone, clean or unusable, nor from checkout/.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -23,7 +23,6 @@ class Material:
     grounds: list  # RGB, with no product in them
     labelled: list  # RGBA: whole real photos with their product's mask
     garments: list  # RGBA
-    vacated: list = field(default_factory=list)  # RGB: whole real photos, their product painted out
 
 
 def tight(pixels, alpha):
@@ -108,24 +107,3 @@ def load(photos: Path, prompts_by_photo: dict, cache: Path) -> Material:
             cutouts.append(tight(real[name], cv2.erode(mask, None)))
             garments += cutouts[-1:] if name.startswith("clothing") else []
     return Material(cutouts, list(real.values()), grounds, labelled, garments)
-
-
-def add_real_masks(material: Material, pictures: list) -> None:
-    """Cut-outs, artwork and grounds from RGBA pictures that people labelled."""
-    rng = np.random.default_rng(0)
-    for rgba in pictures:
-        pixels, mask = np.ascontiguousarray(rgba[..., :3]), np.ascontiguousarray(rgba[..., 3])
-        share = mask.mean() / 255
-        material.photos.append(pixels)
-        if share > 0.12 and max(mask[[0, -1]].mean(), mask[:, [0, -1]].mean()) < 1:
-            material.cutouts.append(tight(pixels, cv2.erode(mask, None)))
-        if share < 0.22:
-            material.grounds += empty_parts(pixels, mask, rng)[:1]
-            gone = grow(binary_mask(mask, 30), 7)
-            paint = cv2.inpaint(
-                resize(pixels, 64, 64), binary_mask(resize(gone, 64, 64), 0), 3, cv2.INPAINT_TELEA
-            )
-            cover = cv2.blur(gone, (7, 7)).astype(np.float32)
-            material.vacated.append(
-                cv2.blendLinear(resize(paint, *mask.shape[::-1]), pixels, cover, 255 - cover)
-            )

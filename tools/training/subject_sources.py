@@ -48,9 +48,7 @@ class Sources:
         self.labels = json.loads(LABELS.read_text())
         split = duts.split(photos)
         named = {*self.labels["duts_rooms"], *self.labels["not_goods"]}
-        goods = sorted(
-            name for name in split.finder + split.fusion if name not in named and name[:9] != MOSTLY_PEOPLE
-        )
+        goods = sorted(name for name in split.training if name not in named and name[:9] != MOSTLY_PEOPLE)
         self.whole_goods = [name for name in goods if self._is_whole(name)]
         self.furniture = [name for name in self.whole_goods if name[:9] in FURNITURE]
         names = sorted(path.stem for path in (folder / "duts/DUTS-TR-Image").iterdir())

@@ -235,7 +235,7 @@ def main():
     torch.set_num_threads(1)
 
     def goods(count):
-        return (duts.read(options.duts, name) for name in duts.split(options.photos).finder[:count])
+        return (duts.read(options.duts, name) for name in duts.split(options.photos).training[:count])
 
     catalogue = keyed(options.photos)
     train("burnt-out", lambda: tone_samples(catalogue, goods(GOODS_FOR_TONES)), options.cache)

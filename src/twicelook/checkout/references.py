@@ -8,9 +8,9 @@ from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.records import ReviewReason
 from twicelook.checkout.seen_pictures import reference_thumbnail
 from twicelook.core.arrays import Mask, Pixels, reduced, shrink
+from twicelook.cutout.boxes import outline_box
 from twicelook.cutout.location import locate
 from twicelook.cutout.methods import cut_by_networks
-from twicelook.cutout.prompts import outline_box
 from twicelook.datasets.labelled import Corners
 from twicelook.media import Picture, encode_png
 from twicelook.models.networks import Networks

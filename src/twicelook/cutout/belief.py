@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, resize
-from twicelook.cutout.blind_spots import along_cords, at_the_frame, on_a_cover
-from twicelook.cutout.prompts import outlines
 from twicelook.models.networks import Networks
+from twicelook.vision.alpha import sigmoid
 from twicelook.vision.masks import (
     Window,
     binary_mask,
@@ -18,39 +18,40 @@ from twicelook.vision.masks import (
 )
 
 VIEW_SIDE = 672
-"""The length in pixels at which a window is seen, and at which its first alpha is made."""
-_MARGIN, _WIDER = 0.1, 0.5  # of the product's extent, and of the window's
+"""A window is seen with as many pixels as a square of this side has, and its first alpha is made so."""
+_MARGIN, _WIDER = 0.1, 0.35  # of the product's extent, and of the window's
 _FAINT, _LIKELY = 12, 50  # of 255: what the first look half saw belongs in the window, but not a faint speck
-_RIM = 3  # cells of a map
-_FIRST_LOOK = 0.3  # its weight beside the second
-_EXCLUDED = -4.0  # log-odds
-_SECOND_SIDE, _CLOSER_SIDE = 22, 30  # patches
+_RIM = 6  # px of the view
+_CLOSER = 0.3  # of the window's extent, each way from the place in doubt
+_AROUND_DOUBT, _WORTH_A_LOOK = 0.03, 0.2  # a share of the window's extent, and the mean doubt within it
+_IN_DOUBT = 0.25  # of the worst doubt; from there on the closer look is given no prior
 
 
 @dataclass(frozen=True)
 class Belief:
-    """The maps are log-odds of product, at half the size of the view."""
+    """The maps have the size of the view."""
 
     window: Window
     view: Pixels
-    fused: Floats
+    logits: Floats
+    """The decoder's log-odds of product."""
+    doubt: Floats
+    """The chance that they are wrong, by its own estimate."""
     first: Floats
-    """The finder's, from the whole picture."""
-    second: Floats
-    """The finder's, from the view."""
-    steered: Floats
-    """SAM 2's, prompted until it fits the finder's."""
-    preferred: Floats
-    """SAM 2's own choice for the product's box."""
+    """The log-odds of the first look, at the whole picture."""
+    outlined: Floats
+    """Those of SAM 2 alone."""
 
     def of_window(self, mask: Mask, shape: tuple[int, ...]) -> Mask:
         """What the view shows of a mask of a whole picture of that shape."""
         return crop_mask(mask, self.window, shape, (self.view.shape[1], len(self.view)))
 
     def overruled(self, where: Mask, logits: Floats) -> "Belief":
-        """With every map replaced by ``logits`` in some places."""
-        maps = self.fused, self.first, self.second, self.steered, self.preferred
-        return Belief(self.window, self.view, *(np.where(where > 0, logits, each) for each in maps))
+        """With ``logits`` beyond doubt in some places."""
+        own, first, outlined = (
+            np.where(where > 0, logits, each) for each in (self.logits, self.first, self.outlined)
+        )
+        return Belief(self.window, self.view, own, self.doubt * (where == 0), first, outlined)
 
 
 def window_round(mask: Mask, pixels: Pixels) -> Window:
@@ -60,60 +61,58 @@ def window_round(mask: Mask, pixels: Pixels) -> Window:
 
 
 def view_of(pixels: Pixels, window: Window) -> Pixels:
-    size = (max(16, round(length * VIEW_SIDE / window.extent)) for length in (window.width, window.height))
-    return resize(pixels[window.slices], *size)
-
-
-def as_map(values: Floats, view: Pixels) -> Floats:
-    return resize(values, view.shape[1] // 2, len(view) // 2)
+    scale = VIEW_SIDE / max((window.width * window.height) ** 0.5, window.extent / 2)
+    return resize(
+        pixels[window.slices], *(max(16, round(side * scale)) for side in (window.width, window.height))
+    )
 
 
 def log_odds(mask: Mask) -> Floats:
     return np.asarray(np.log((mask + np.float32(0.5)) / (np.float32(255.5) - mask)))
 
 
-def look(pixels: Pixels, rough: Mask, window: Window, networks: Networks, excluded: Mask | None) -> Belief:
-    """``rough`` is the first look's map from 0 to 255, and ``excluded`` is known not to be product."""
-    belief = _look(pixels, rough, window, networks, excluded, closer=False)
-    wider = _widened(window, binary_mask(belief.fused, 0), pixels.shape)
-    return belief if wider == window else _look(pixels, rough, wider, networks, excluded, closer=False)
+def look(pixels: Pixels, rough: Mask, networks: Networks) -> Belief:
+    """``rough`` is the first look's map, from 0 to 255."""
+    window = window_round(rough, pixels)
+    belief = _look(pixels, rough, window, bounding_box(rough, pixels.shape), networks)
+    found = binary_mask(belief.logits, 0)
+    if (wider := _widened(window, found, pixels.shape)) == window:
+        return belief
+    box = np.add(bounding_box(found, (window.height, window.width)), window[:2] * 2)
+    return _look(pixels, rough, wider, Window(*box), networks)
 
 
-def look_closer(
-    pixels: Pixels, rough: Mask, earlier: Belief, networks: Networks, excluded: Mask | None
-) -> Belief:
-    """At a finer scale, which shows thin parts and narrow gaps. The earlier look keeps a say."""
-    closer = _look(pixels, rough, earlier.window, networks, excluded, closer=True)
-    return replace(closer, fused=(closer.fused + earlier.fused) / 2)
+def look_closer(pixels: Pixels, earlier: Belief, networks: Networks) -> Belief:
+    """At the place most in doubt, if there is one, with the photo's own pixels. Both looks have a say."""
+    window, extent = earlier.window, max(earlier.view.shape)
+    doubt = np.maximum(earlier.doubt, sigmoid(-np.abs(earlier.logits)))
+    half, near = round(_CLOSER * extent), (round(_AROUND_DOUBT * extent),) * 2
+    if cv2.blur(earlier.doubt, near).max() < _WORTH_A_LOOK:
+        return earlier
+    x, y = cv2.minMaxLoc(cv2.blur(doubt**2, (half, half), borderType=cv2.BORDER_CONSTANT))[3]
+    part = Window(x, y, x, y).grown(half, earlier.view.shape)
+    before, unsure = earlier.logits[part.slices], cv2.blur(doubt, near)[part.slices]
+    if not (before > 0).any():
+        return earlier
+    unsure = (unsure / (_IN_DOUBT * unsure.max())).clip(0, 1)
+    scale = np.divide((window.width, window.height), earlier.view.shape[1::-1])
+    shown = Window(*np.floor(part[:2] * scale).astype(int), *np.ceil(part[2:] * scale).astype(int))
+    box = np.divide(bounding_box(binary_mask(before, 0)), (part.width, part.height) * 2).tolist()
+    prior = np.tanh(before / 2) * (1 - unsure)
+    drawing = networks.decoder.draw(pixels[window.slices][shown.slices], box, prior)
+    logits, doubts = earlier.logits.copy(), earlier.doubt.copy()
+    for whole, closer in ((logits, drawing.logits), (doubts, drawing.doubt)):
+        whole[part.slices] += unsure / 2 * (resize_like(closer, before) - whole[part.slices])
+    return replace(earlier, logits=logits, doubt=doubts)
 
 
-def _look(
-    pixels: Pixels, rough: Mask, window: Window, networks: Networks, excluded: Mask | None, closer: bool
-) -> Belief:
+def _look(pixels: Pixels, rough: Mask, window: Window, box: Window, networks: Networks) -> Belief:
     view = view_of(pixels, window)
-    size = view.shape[1] // 2, len(view) // 2
-    first = log_odds(crop_mask(rough, window, pixels.shape, size))
-    # The quick look sees a mirror image, so that it does not merely repeat the first look's mistakes.
-    mirror = slice(None, None, 1 if closer else -1)
-    seen = np.ascontiguousarray(view[:, mirror])
-    patches = networks.encoder.encode(seen, _CLOSER_SIDE if closer else _SECOND_SIDE)
-    second = as_map(networks.finder.find(seen, patches=patches).logits, view)[:, mirror]
-    if excluded is not None:
-        outside = crop_mask(excluded, window, pixels.shape, size) > 127
-        second = np.where(outside, np.minimum(second, _EXCLUDED), second)
-    found = _FIRST_LOOK * first + (1 - _FIRST_LOOK) * second
-    picture = networks.segmenter.encode(view, quick=not closer)
-    drawn = outlines(picture, found)
-    fused = networks.fusion.fuse(view, found, drawn, picture)
-    steered, preferred = (resize_like(each, found) for each in drawn[:2])
-    fused, outlined = resize_like(fused, found), np.minimum(steered, preferred)
-    cover = on_a_cover(view, fused, outlined, second)
-    trusted = cover | at_the_frame(fused, window, pixels.shape) | along_cords(fused, outlined)
-    fused, first, second = (
-        np.where(where > 0, np.maximum(each, outlined), each)
-        for each, where in ((fused, trusted), (first, cover), (second, cover))
-    )
-    return Belief(window, view, fused, first, second, steered, preferred)
+    within = np.subtract(box if box.extent else window, window[:2] * 2) / ((window.width, window.height) * 2)
+    drawing = networks.decoder.draw(pixels[window.slices], within.clip(0, 1).tolist())
+    logits, doubt, outlined = (resize_like(each, view) for each in drawing)
+    first = log_odds(crop_mask(rough, window, pixels.shape, (view.shape[1], len(view))))
+    return Belief(window, view, logits, doubt, first, outlined)
 
 
 def _widened(window: Window, mask: Mask, shape: tuple[int, ...]) -> Window:

@@ -30,6 +30,7 @@ from twicelook.vision.occlusion import holding_hands
 _PATCHES = 26  # along a side of the picture
 _CRISP = 0.9  # of a key's outline
 _SOLID = 0.008  # of the picture's length: the least radius of a part, which lettering does not reach
+_SHADOW = 0.02  # of the picture's length: a radius beyond the finder's coarseness
 _LEAST_CELLS = 20  # of the finder's map
 
 
@@ -89,10 +90,11 @@ def locate(pixels: Pixels, networks: Networks, known: ProductLocation | None = N
 def _by_networks(small: Pixels, key: ColourKey | None, networks: Networks) -> ProductLocation:
     patches = networks.encoder.encode(small, _PATCHES)
     subject = networks.subjects.read(small, patches, on_plain=key is not None)
-    # With no shadow to mistake for product, a key does better than the finder: it keeps thin parts.
-    if key and key.crispness > _CRISP and key.product.any() and frame_contact(key.marks) == 0:
-        return ProductLocation(key.product, "key", key, subject=subject)
     found = networks.finder.find(small, patches=patches)
+    # With no shadow to mistake for product, a key does better than the finder: it keeps thin parts.
+    crisp = key and key.crispness > _CRISP and key.product.any() and frame_contact(key.marks) == 0
+    if key and crisp and not _holds_a_shadow(key, found.mask):
+        return ProductLocation(key.product, "key", key, subject=subject)
     if area(found.mask) < _LEAST_CELLS:
         return ProductLocation(None, "finder", key, subject=subject)
     product = (255 * sigmoid(found.logits)).astype(np.uint8)
@@ -102,6 +104,13 @@ def _by_networks(small: Pixels, key: ColourKey | None, networks: Networks) -> Pr
     if hands is None or not hands.any():
         return ProductLocation(product, "finder", key, subject=subject)
     return ProductLocation(product & ~hands, "finder", key, subject=subject, hands=hands)
+
+
+def _holds_a_shadow(key: ColourKey, found: Mask) -> bool:
+    """A hard shadow has as crisp an edge as the product that it touches, and the finder leaves it out."""
+    seen = binary_mask(resize_like(found, key.product))
+    rest = components_touching(key.product, seen) & ~seen
+    return bool(inscribed_circle(rest)[0] > _SHADOW * max(seen.shape))
 
 
 def _overlooked(key: ColourKey, product: Mask) -> Mask:

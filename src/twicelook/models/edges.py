@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from twicelook.core.arrays import Floats, Mask, Pixels
+from twicelook.core.arrays import Floats, Pixels
 from twicelook.models.runtime import bundled_model, normalise
 from twicelook.vision.alpha import sigmoid
 from twicelook.vision.masks import binary_mask
 
 _STRIDE = 16
-_UNSURE = 1.7  # log-odds either way
 _REACH = 20  # px from the rough outline, beyond which its pull grows no further
 _PULL, _FAR_PULL = 0.45, 0.03  # log-odds for each px from the rough outline, and for each px cubed
 
@@ -20,7 +19,7 @@ _PULL, _FAR_PULL = 0.45, 0.03  # log-odds for each px from the rough outline, an
 class EdgeNetwork:
     threads: int = 1
 
-    def refine(self, pixels: Pixels, rough: Floats) -> tuple[Floats, Mask]:
+    def refine(self, pixels: Pixels, rough: Floats) -> Floats:
         """It sees only a small neighbourhood, and would take white lettering at the outline for a backdrop.
 
         So the rough mask keeps a say, and the outline moves by a few pixels at most.
@@ -34,4 +33,4 @@ class EdgeNetwork:
         within, without = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, ~inside))
         depth = cv2.GaussianBlur(np.minimum(within, _REACH) - np.minimum(without, _REACH), (0, 0), 1)
         pull = depth * (_PULL + _FAR_PULL * depth * depth)
-        return sigmoid(logits + pull), binary_mask(-np.abs(logits), -_UNSURE)
+        return sigmoid(logits + pull)

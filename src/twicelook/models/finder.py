@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from twicelook.core.arrays import Pixels, resize
+from twicelook.core.arrays import Floats, Pixels, resize
 from twicelook.models.dinov2 import Dinov2
 from twicelook.models.protocols import Patches, ProductMap
 from twicelook.models.runtime import bundled_model, normalise
-from twicelook.vision.masks import area, binary_mask, components, frame_contact, grow
+from twicelook.vision.masks import area, binary_mask, components, components_touching, frame_contact, grow
 
 _SIDE = 26  # patches
 _CELLS = 8  # of the map to a patch, each way
 _REJECTED, _HALO = -6, 4  # the log-odds given to what reaches in, and to that many cells round it
+_SEEN, _SURE, _SURE_CELLS = -1.4, 2.5, 6  # the log-odds at a piece's rim, and in so many cells of its core
 _REACHING_IN, _MINOR = 0.1, 0.5  # a piece's contact with the frame, and its share of the largest one
 
 
@@ -33,4 +34,13 @@ class Finder:
         for piece in pieces[1:]:
             if frame_contact(piece) > _REACHING_IN and area(piece) < _MINOR * area(pieces[0]):
                 logits = np.where(grow(piece, _HALO) & ~pieces[0], np.minimum(logits, _REJECTED), logits)
-        return ProductMap(logits)
+        return ProductMap(_without_specks(logits))
+
+
+def _without_specks(logits: Floats) -> Floats:
+    """Pieces that are nowhere sure would widen the close look's box, and it would take in what lies there."""
+    seen = binary_mask(logits, _SEEN)
+    sure = components_touching(seen, binary_mask(logits, _SURE), least=_SURE_CELLS)
+    if not sure.any():
+        return logits
+    return np.where(grow(seen & ~sure, _HALO - 1) & ~sure, np.float32(_REJECTED), logits)

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Self
 
+from twicelook.models.decoder import Decoder
 from twicelook.models.dinov2 import Dinov2
 from twicelook.models.edges import EdgeNetwork
 from twicelook.models.finder import Finder
-from twicelook.models.fusion import FusionNetwork
 from twicelook.models.print_encoder import ProjectedDinov2
 from twicelook.models.protocols import (
+    CutoutDecoder,
     EdgeRefiner,
     FlawScore,
-    MaskFuser,
     MaskModel,
     PatchEncoder,
     PrintEncoder,
@@ -35,7 +35,7 @@ class Networks:
     encoder: PatchEncoder
     finder: ProductFinder
     segmenter: Segmenter
-    fusion: MaskFuser
+    decoder: CutoutDecoder
     edges: EdgeRefiner
     text: TextDetector
     subjects: SubjectClassifier
@@ -49,12 +49,12 @@ class Networks:
     @classmethod
     def default(cls, threads: int = 1) -> Self:
         """``threads`` is for each network's run. A batch uses one, and gets its speed from processes."""
-        encoder = Dinov2(threads)
+        encoder, segmenter = Dinov2(threads), Sam2(threads)
         return cls(
             encoder,
             Finder(encoder, threads),
-            Sam2(threads),
-            FusionNetwork(threads),
+            segmenter,
+            Decoder(encoder, segmenter, threads),
             EdgeNetwork(threads),
             LetteringNetwork(threads),
             SubjectNetwork(threads),

@@ -72,9 +72,23 @@ class Segmenter(Protocol):
     def encode(self, pixels: Pixels, quick: bool = False) -> EncodedPicture: ...
 
 
-class MaskFuser(Protocol):
-    def fuse(self, pixels: Pixels, found: Floats, outlines: Floats, picture: EncodedPicture) -> Floats:
-        """Calibrated log-odds of product, from the finder's and from a segmenter's outlines of a picture."""
+class Drawing(NamedTuple):
+    """Maps of one picture, each at any resolution."""
+
+    logits: Floats
+    """Log-odds of product."""
+    doubt: Floats
+    """The chance that those are wrong, by the network's own estimate."""
+    outlined: Floats
+    """The log-odds of the segmenter's own answer, as a second opinion."""
+
+
+class CutoutDecoder(Protocol):
+    def draw(self, pixels: Pixels, box: Sequence[float], prior: Floats | None = None) -> Drawing:
+        """The product that lies in about that box, from 0 to 1.
+
+        For a view of only a part of it, ``prior`` is an earlier answer from -1 to 1, with 0 for doubt.
+        """
 
 
 class MaskModel(Protocol):
@@ -83,8 +97,8 @@ class MaskModel(Protocol):
 
 
 class EdgeRefiner(Protocol):
-    def refine(self, pixels: Pixels, rough: Floats) -> tuple[Floats, Mask]:
-        """A mask from 0 to 1 moved onto the picture's own edges, and where the picture shows none."""
+    def refine(self, pixels: Pixels, rough: Floats) -> Floats:
+        """A mask from 0 to 1, moved onto the picture's own edges."""
 
 
 class TextMap(NamedTuple):

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from twicelook.agent import Measured
 from twicelook.core.timers import stage
 from twicelook.photos.analysis import PhotoAnalysis
@@ -133,12 +131,18 @@ def _wrong_subject(photo: PhotoAnalysis, market: Market, needs_cut_out: bool) ->
 
 
 def _is_shot_of_one_product(photo: PhotoAnalysis) -> bool:
-    """A large product in full view outweighs a room behind it, unless the room is beyond doubt."""
-    product, subject = photo.product, photo.location.subject
-    if product is None or subject is None or subject.chances["scene"] > LIMITS.certain_scene:
+    """One whole, sound product that the photo was taken of is no room, whatever stands behind it."""
+    cut, subject = photo.location.cut, photo.location.subject
+    if cut is None or subject is None:
         return False
-    return bool(
-        np.mean(product > 127) > LIMITS.large_product and photo.truncated <= photo.networks.truncated.limit
+    # The surer the room, the surer the cut-out must be. In a doubtful room, its own gate decides.
+    room, damage = subject.chances["scene"], cut.damage.chance if cut.damage else 0.0
+    if room > LIMITS.likely_scene and damage > (1 - room) / 2:
+        return False
+    height, width = photo.pixels.shape[:2]
+    span = max(photo.box.width / width, photo.box.height / height)
+    return (
+        photo.units == 1 and span > LIMITS.subject_span and photo.truncated <= photo.networks.truncated.limit
     )
 
 

@@ -8,7 +8,7 @@ from twicelook.cutout.location import ProductLocation
 from twicelook.cutout.methods import cut_by_networks, cut_by_person
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.markets import Market
-from twicelook.photos.rules import ProductPixels, Whole
+from twicelook.photos.rules import Background, ProductPixels, Whole
 from twicelook.photos.working_copy import scaled
 from twicelook.vision.masks import bounding_box, frame_contact, iou
 
@@ -19,14 +19,16 @@ _SAME_THING = 0.8  # the overlap of a cut-out with the finder's mask
 
 
 def with_close_look(photo: PhotoAnalysis, market: Market) -> PhotoAnalysis:
-    """The finder's mask is coarse. Where a verdict hangs on a few pixels, the product is cut out to see."""
+    """The finder's mask is coarse. Where a verdict hangs on it, the product is cut out to see."""
     where, rough = photo.location, photo.location.product
     if where.by != "finder" or rough is None:
         return photo
     extent, (low, high) = photo.box.extent, _NEAR_SIZE
     near_limit = any(low < extent / rule.min < high for rule in market.deciding(ProductPixels))
     near_frame = frame_contact(rough, depth=_NEAR_FRAME) > 0 and frame_contact(rough) < _CLEARLY_CUT_OFF
-    if not (near_limit or (near_frame and market.deciding(Whole))):
+    room = where.subject and where.subject.kind == "scene" and market.deciding(Background)
+    held = where.hands is not None and (bool(market.deciding(Whole)) or bool(market.deciding(Background)))
+    if not (room or held or near_limit or (near_frame and market.deciding(Whole))):
         return photo
     pixels = scaled(photo.pixels, extent, market)
     try:

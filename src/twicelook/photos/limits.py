@@ -26,9 +26,10 @@ class PhotoLimits:
     """The share of the backdrop that may be darker than the market's white."""
     specks_before_saving: float = 0.003
     """JPEG spreads them, so a picture that has yet to be saved needs a margin."""
-    large_product: float = 0.12
-    certain_scene: float = 0.7
-    """A product that covers this share of the picture is cut out of a room, up to this chance of a scene."""
+    likely_scene: float = 0.7
+    """Above this chance of a room, only a very sound cut-out outweighs it."""
+    subject_span: float = 0.5
+    """A thing that spans less of the picture is only one of those in its room."""
     bite: float = 0.015
     """How thick a part of the product a hand may hide, as a share of its length. The map errs by less."""
     span: float = 0.6

@@ -21,6 +21,7 @@ from twicelook.vision.masks import (
 
 _SIDE = 416
 _TOUCH = 5  # px at that size
+_NEAR = 2  # lengths of the contact
 _LEFT_OVER = 0.15  # of the mask; where less is left without the hand, the hand's shape is the product
 _OUTSIDE = 0.2  # of a hand
 _BOXY = 0.93  # of the four-sided figure around it, which the hull of a book or a box fills
@@ -31,7 +32,7 @@ class Occlusion:
     bite: float = 0.0
     """How thick the part of the hands is that lies within the product's outline, as a share of its extent."""
     span: float = 0.0
-    """The share of the product's width that a hand lies against. Near 1, it may cover a whole end."""
+    """The share of the product's width there that a hand lies against. Near 1, it may cover a whole end."""
 
 
 def holding_hands(hands: Mask, product: Mask) -> Mask:
@@ -59,7 +60,10 @@ def measure_occlusion(hands: Mask, product: Mask) -> Occlusion:
         return Occlusion()
     along = np.linalg.eigh(np.cov(contact.T))[1][:, -1]
     bite = 2 * inscribed_circle(hands & _whole_outline(body))[0] / bounding_box(body).extent
-    return Occlusion(bite, float(np.ptp(contact @ along) / max(1, np.ptp(np.argwhere(body) @ along))))
+    # The width is that of the part near the hand, since a fist hides the end of a pan's handle too.
+    length, points = np.ptp(contact @ along), np.argwhere(body)
+    near = points[np.linalg.norm(points - contact.mean(axis=0), axis=1) <= max(_NEAR * length, 3 * _TOUCH)]
+    return Occlusion(bite, float(length / max(1, length, np.ptp(near @ along) if len(near) else 0)))
 
 
 def _whole_outline(body: Mask) -> Mask:

@@ -11,7 +11,7 @@ from twicelook.checkout.frames import Detection, Frame
 from twicelook.checkout.identify import detections_of, name_detections
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Mask, Pixels
-from twicelook.cutout.prompts import outline_box
+from twicelook.cutout.boxes import outline_box
 from twicelook.datasets.join import UNKNOWN
 from twicelook.datasets.name_matching import sku_key
 

@@ -11,7 +11,7 @@ import numpy as np
 from twicelook.agent import Gate
 from twicelook.core.arrays import Pixels
 from twicelook.cutout.location import ProductLocation
-from twicelook.cutout.methods import Cutout, cut_as_proposed, cut_by_grabcut, cut_by_key, cut_by_networks
+from twicelook.cutout.methods import Cutout, cut_by_grabcut, cut_by_key, cut_by_networks, cut_with_advice
 from twicelook.models.networks import Networks
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.fixes.fix import Edit, Fix, FixRequest
@@ -42,8 +42,8 @@ def _by_key(photo: PhotoAnalysis) -> Cutout:
 def _by_own_network(photo: PhotoAnalysis) -> Cutout:
     assert photo.networks.cut_out is not None
     pixels = _unclipped(photo)
-    proposal = photo.networks.cut_out.mask(pixels)
-    return cut_as_proposed(pixels, proposal, photo.subject, photo.networks, photo.location.hands)
+    advice = photo.networks.cut_out.mask(pixels)
+    return cut_with_advice(pixels, advice, photo.subject, photo.networks, photo.location.hands)
 
 
 def _by_networks(photo: PhotoAnalysis) -> Cutout:

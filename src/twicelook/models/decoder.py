@@ -1,0 +1,38 @@
+"""The decoder: our own network on the features of DINOv2 and SAM 2, which draws the product in a window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from twicelook.core.arrays import Floats, Pixels, resize
+from twicelook.models.dinov2 import Dinov2
+from twicelook.models.protocols import Drawing
+from twicelook.models.runtime import bundled_model, normalise
+from twicelook.models.sam2 import Sam2
+from twicelook.vision.alpha import sigmoid
+
+SIDE, PATCHES, PRIOR = 672, 28, 56
+"""Any window is squashed to a square of so many pixels, of DINOv2's patches, and of the prior's cells."""
+
+
+@dataclass(frozen=True)
+class Decoder:
+    encoder: Dinov2
+    segmenter: Sam2
+    threads: int = 1
+
+    def draw(self, pixels: Pixels, box: Sequence[float], prior: Floats | None = None) -> Drawing:
+        square = resize(pixels, SIDE, SIDE)
+        grid, picture = self.encoder.encode(square, PATCHES).grid, self.segmenter.encode(square)
+        masks, scores = picture.outline(box)
+        earlier = np.zeros((PRIOR, PRIOR), np.float32) if prior is None else resize(prior, PRIOR, PRIOR)
+        logits, doubt = bundled_model("decoder", self.threads)(
+            pixels=normalise(square),
+            patches=cv2.transpose(grid.reshape(-1, grid.shape[2])).reshape(1, -1, PATCHES, PATCHES),
+            **{level: picture.features[level] for level in ("fine", "middle", "coarse")},
+            masks=masks[None],
+            prior=earlier[None, None],
+        )
+        return Drawing(logits[0, 0], sigmoid(doubt[0, 0]), masks[np.argmax(scores)])

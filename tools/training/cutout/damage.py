@@ -1,0 +1,146 @@
+"""Fit the chance that a cut-out is damaged, on its real failures at the size that is delivered.
+
+They are among the fitted sellers' photos, DUTS goods that no network has seen, and MureCom. A few faults are
+planted too, of the kind that a colour key makes. Run: python -m cutout.damage PHOTOS LISTINGS CLONES CACHE
+"""
+
+import hashlib
+import json
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import duts
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from scipy.stats import mannwhitneyu
+from sources import folder_of
+
+from cutout import cases
+from cutout.yardstick import faults
+from twicelook.cutout.damage import WEIGHTS, Evidence, regressors, weigh
+from twicelook.cutout.location import locate
+from twicelook.cutout.matte import full_alpha, tidied
+from twicelook.cutout.methods import believed
+from twicelook.models.networks import Networks
+from twicelook.models.runtime import GRAPHS
+from twicelook.vision.alpha import composite
+from twicelook.vision.masks import binary_mask, bounding_box, iou
+
+WEIGHT = {"duts": 0.5, "murecom": 0.5, "planted": 0.05}
+"""Beside a seller's photo, which is what the chance is for."""
+PENALTY = 1.0
+SAME_SUBJECT = 0.7  # the overlap from which the finder has chosen the object that MureCom's mask is of
+NETWORKS = Networks.default()
+
+
+def measured(name, pixels, truth, out):
+    """The evidence against the cut-out and against a spoilt copy, and the yardstick's count of faults.
+
+    With no true mask, the photo and its cut-out are written to ``out``, to be judged.
+    """
+    where = locate(pixels, NETWORKS)
+    if (
+        where.product is None
+        or where.white
+        or (truth is not None and iou(truth, where.product) < SAME_SUBJECT)
+    ):
+        return None
+    belief = believed(pixels, where.product, NETWORKS, where.hands)
+    whole, window = np.zeros(pixels.shape[:2], np.uint8), belief.window.slices
+    whole[window] = alpha = full_alpha(pixels[window], tidied(belief.logits), NETWORKS.edges)
+    if truth is None:
+        shown = np.hstack([pixels[window], composite(pixels[window], alpha, (255, 255, 255))])
+        cv2.imwrite(str(out), shown[..., ::-1])
+    return {
+        "evidence": weigh(alpha, belief)[0],
+        "planted": weigh(spoilt(np.random.default_rng(zlib.crc32(name.encode())), alpha), belief)[0],
+        "faults": None if truth is None else faults(whole, truth),
+    }
+
+
+def spoilt(rng, alpha):
+    """With a bite taken out or a piece of ground added."""
+    outline = np.concatenate([*cv2.findContours(binary_mask(alpha), cv2.RETR_EXTERNAL, 1)[0], [[[0, 0]]]])[
+        :, 0
+    ]
+    axes = np.int32(rng.uniform(0.04, 0.14, 2) * bounding_box(alpha).extent).tolist()
+    centre = outline[rng.integers(len(outline))].tolist()
+    return cv2.ellipse(
+        alpha.copy(), centre, axes, rng.uniform(0, 180), 0, 360, 255 * int(rng.integers(2)), -1
+    )
+
+
+def rows(photos, listings, clones, cache):
+    """Each case's group, evidence, and whether it is damaged. The group of a seller's photo is the seller."""
+    sources = [*sorted(GRAPHS.glob("*.onnx")), *sorted(GRAPHS.parents[1].glob("cutout/*.py"))]
+    kept = cache / f"evidence-{hashlib.sha256(b''.join(map(Path.read_bytes, sources))).hexdigest()[:12]}"
+    kept.mkdir(exist_ok=True)
+
+    def cached(case):
+        if not (path := kept / f"{Path(case[0]).stem}.json").exists():
+            path.write_text(json.dumps(measured(*case, path.with_suffix(".jpg"))))
+        return json.loads(path.read_text())
+
+    judged = [row for row in cases.sellers(photos, listings, "fitted") if row["kind"] == "listable"]
+    labelled = {
+        "duts": cases.duts_photos(folder_of("duts", clones, cache), duts.split(photos).calibration),
+        "murecom": cases.murecom_photos(folder_of("murecom", clones, cache)),
+    }
+    with ThreadPoolExecutor(2) as pool:
+        found = pool.map(lambda row: cached((row["file"], cases.seller_photo(row), None)), judged)
+        for row, each in zip(judged, found, strict=True):
+            yield from (
+                [(row["seller"], each["evidence"], row["judged"] == "damaged")]
+                if each and row["judged"]
+                else []
+            )
+        for group, each in labelled.items():
+            for found in filter(None, pool.map(cached, each)):
+                yield group, found["evidence"], any(found["faults"])
+                yield from [] if any(found["faults"]) else [("planted", found["planted"], True)]
+
+
+def fit(inputs, damaged, weight):
+    """The bias and the weights. None is negative, so more evidence never makes a cut-out look safer."""
+    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-9
+    scaled = np.c_[np.ones(len(inputs)), (inputs - mean) / spread]
+
+    def loss(values):
+        logits, slopes = scaled @ values, np.r_[0, values[1:]]
+        total = weight @ (np.logaddexp(0, logits) - damaged * logits) + PENALTY * slopes @ slopes
+        return total, scaled.T @ (weight * (expit(logits) - damaged)) + 2 * PENALTY * slopes
+
+    bounds = [(None, None), *[(0, None)] * len(mean)]
+    bias, *slopes = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    return bias - slopes @ (mean / spread), slopes / spread
+
+
+def main(*folders):
+    cv2.setNumThreads(1)
+    groups, evidence, damaged = map(np.array, zip(*rows(*folders), strict=True))
+    inputs, weight = (
+        np.array([regressors(each) for each in evidence]),
+        np.array([WEIGHT.get(each, 1) for each in groups]),
+    )
+    # Against people's masks the yardstick also counts their slips, so each such source has a bias of its own.
+    inputs = np.c_[inputs, groups == "duts", groups == "murecom"]
+    for group in sorted(set(groups) - {"planted"}):
+        own = groups == group
+        bias, slopes = fit(inputs[~own], damaged[~own], weight[~own])
+        chances, wrong = expit(bias + inputs[own] @ slopes), damaged[own]
+        ranked = mannwhitneyu(chances[wrong], chances[~wrong]).statistic / max(
+            1, wrong.sum() * (~wrong).sum()
+        )
+        counts = f"{wrong.sum()} of {own.sum()} damaged, {chances.sum():.1f} expected"
+        print(f"{group}, left out: {counts}, AUC {ranked:.2f}")
+    bias, slopes = fit(inputs, damaged, weight)
+    named = {"bias": bias, **dict(zip(Evidence._fields, slopes[:-2], strict=True))}
+    WEIGHTS.write_text(json.dumps({name: round(value, 4) for name, value in named.items()}, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:5]))

@@ -1,7 +1,7 @@
 """The share of photos that are fixed against the share of those that are damaged, as the limit moves."""
 
 LEFT, TOP, WIDTH, HEIGHT = 60, 20, 460, 260
-HIGHEST = 0.6
+HIGHEST = 0.9
 COLOURS = "#1f6fb2", "#b5651d"
 
 

@@ -26,9 +26,10 @@ def with_close_look(photo: PhotoAnalysis, market: Market) -> PhotoAnalysis:
     extent, (low, high) = photo.box.extent, _NEAR_SIZE
     near_limit = any(low < extent / rule.min < high for rule in market.deciding(ProductPixels))
     near_frame = frame_contact(rough, depth=_NEAR_FRAME) > 0 and frame_contact(rough) < _CLEARLY_CUT_OFF
-    room = where.subject and where.subject.kind == "scene" and market.deciding(Background)
-    held = where.hands is not None and (bool(market.deciding(Whole)) or bool(market.deciding(Background)))
-    if not (room or held or near_limit or (near_frame and market.deciding(Whole))):
+    whole, cut_out = bool(market.deciding(Whole)), bool(market.deciding(Background))
+    room = where.subject is not None and where.subject.kind == "scene"
+    held = where.hands is not None
+    if not (near_limit or (whole and (near_frame or held)) or (cut_out and (room or held))):
         return photo
     pixels = scaled(photo.pixels, extent, market)
     try:

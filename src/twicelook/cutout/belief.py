@@ -85,10 +85,10 @@ def look(pixels: Pixels, rough: Mask, networks: Networks) -> Belief:
 def look_closer(pixels: Pixels, earlier: Belief, networks: Networks) -> Belief:
     """At the place most in doubt, if there is one, with the photo's own pixels. Both looks have a say."""
     window, extent = earlier.window, max(earlier.view.shape)
-    doubt = np.maximum(earlier.doubt, sigmoid(-np.abs(earlier.logits)))
     half, near = round(_CLOSER * extent), (round(_AROUND_DOUBT * extent),) * 2
     if cv2.blur(earlier.doubt, near).max() < _WORTH_A_LOOK:
         return earlier
+    doubt = np.maximum(earlier.doubt, sigmoid(-np.abs(earlier.logits)))
     x, y = cv2.minMaxLoc(cv2.blur(doubt**2, (half, half), borderType=cv2.BORDER_CONSTANT))[3]
     part = Window(x, y, x, y).grown(half, earlier.view.shape)
     before, unsure = earlier.logits[part.slices], cv2.blur(doubt, near)[part.slices]

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
 from twicelook.models.dinov2 import Dinov2
 from twicelook.models.protocols import Drawing
-from twicelook.models.runtime import bundled_model, normalise
+from twicelook.models.runtime import bundled_model, channels_first, normalise
 from twicelook.models.sam2 import Sam2
 from twicelook.vision.alpha import sigmoid
 
@@ -30,7 +29,7 @@ class Decoder:
         earlier = np.zeros((PRIOR, PRIOR), np.float32) if prior is None else resize(prior, PRIOR, PRIOR)
         logits, doubt = bundled_model("decoder", self.threads)(
             pixels=normalise(square),
-            patches=cv2.transpose(grid.reshape(-1, grid.shape[2])).reshape(1, -1, PATCHES, PATCHES),
+            patches=channels_first(grid),
             **{level: picture.features[level] for level in ("fine", "middle", "coarse")},
             masks=masks[None],
             prior=earlier[None, None],

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
 from twicelook.models.dinov2 import Dinov2
 from twicelook.models.protocols import Patches, ProductMap
-from twicelook.models.runtime import bundled_model, normalise
+from twicelook.models.runtime import bundled_model, channels_first, normalise
 from twicelook.vision.masks import area, binary_mask, components, components_touching, frame_contact, grow
 
 _SIDE = 26  # patches
@@ -27,7 +26,7 @@ class Finder:
         """The product with all its parts and fellow units, without things that reach in from the edge."""
         grid = (patches or self.encoder.encode(pixels, _SIDE)).grid
         small = normalise(resize(pixels, grid.shape[1] * _CELLS, grid.shape[0] * _CELLS))
-        features = cv2.transpose(grid.reshape(-1, grid.shape[2])).reshape(1, -1, *grid.shape[:2])
+        features = channels_first(grid)
         logits = bundled_model("finder", self.threads)(patches=features, pixels=small)[0][0, 0]
 
         pieces = components(binary_mask(logits, 0))

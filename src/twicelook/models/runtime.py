@@ -69,3 +69,8 @@ def normalise(pixels: Pixels) -> Floats:
     for channel, table, plane in zip(cv2.split(pixels), tables, planes[0], strict=True):
         cv2.LUT(channel, table, plane)
     return planes
+
+
+def channels_first(grid: Floats) -> Floats:
+    """Rows x columns x features, as the 1 x features x rows x columns that a head takes."""
+    return np.asarray(cv2.transpose(grid.reshape(-1, grid.shape[2]))).reshape(1, -1, *grid.shape[:2])

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import get_args
 
-import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, resize
 from twicelook.models.dinov2 import WIDTH
 from twicelook.models.protocols import Patches, Subject, SubjectKind
-from twicelook.models.runtime import GRAPHS, bundled_model, normalise
+from twicelook.models.runtime import GRAPHS, bundled_model, channels_first, normalise
 from twicelook.vision.masks import binary_mask, components_touching
 
 DEPTH = 2 * WIDTH
@@ -32,7 +31,7 @@ class SubjectNetwork:
 
     def read(self, pixels: Pixels, patches: Patches, on_plain: bool) -> Subject:
         rows, columns = patches.grid.shape[:2]
-        features = cv2.transpose(patches.grid[..., -DEPTH:].reshape(-1, DEPTH)).reshape(1, -1, rows, columns)
+        features = channels_first(patches.grid[..., -DEPTH:])
         small = normalise(resize(pixels, columns * CELLS, rows * CELLS))
         model = bundled_model("subject", self.threads)
         chances, hands = model(patches=features, summary=patches.summary[None], pixels=small)

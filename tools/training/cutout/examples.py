@@ -9,10 +9,10 @@ import numpy as np
 from cutout.listings import listing_photo
 from cutout.stock import UNKNOWN
 from twicelook.core.arrays import resize
+from twicelook.models.decoder import PRIOR, SIDE
 from twicelook.synthesis.brushes import field, photograph, pick, recolour
 from twicelook.vision.masks import binary_mask, bounding_box, grow, opened
 
-SIDE, PRIOR = 672, 56
 VIEWS = {"window": 0.68, "whole": 0.22, "closer": 0.1}
 """Round the product, as the close look is; all of the photo, as the finder sees it; a part of the outline."""
 REAL = {"goods": 0.17, "things": 0.06, "upholstery": 0.06, "openwork": 0.17, "styled": 0.02}

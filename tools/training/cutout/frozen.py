@@ -5,11 +5,11 @@ import torch
 from torch import nn
 from transformers import Dinov2Config, Dinov2Model, Sam2Config, Sam2Model
 
+from twicelook.models.decoder import PATCHES
 from twicelook.models.dinov2 import Dinov2
 from twicelook.models.sam2 import Sam2
 from twicelook.models.weights import DINO, SAM, weights_file
 
-PATCHES = 28
 _MEAN, _SPREAD = torch.tensor([123.675, 116.28, 103.53]), torch.tensor([58.395, 57.12, 57.375])
 
 

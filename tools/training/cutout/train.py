@@ -21,9 +21,10 @@ from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, in
 from torch.utils.data import DataLoader, default_collate
 
 from cutout.examples import example
-from cutout.frozen import PATCHES, Frozen, by_package, normalised
+from cutout.frozen import Frozen, by_package, normalised
 from cutout.networks import Decoder, Finder
 from cutout.stock import Stock
+from twicelook.models.decoder import PATCHES
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BATCH, RATE, WARM_UP = 32, 2e-3, 150

@@ -34,7 +34,7 @@ def sales(data, out):
     """The busy sales of footage_figures.py, with each product's SKU and when it comes into clear view."""
     products, made = cutouts(data / "cardboard", 0.4), {}
     for number in range(SALES):
-        sale, skus, rng = busy_sale(products, 7, number, SIZE)
+        sale, skus, rng = busy_sale(products, 8, number, SIZE)
         if not (clip := out / f"busy-{number}.mp4").exists():
             write_clip(clip.with_suffix(".part"), sale.frames(rng, RATE), 23)
             clip.with_suffix(".part").rename(clip)

@@ -6,10 +6,10 @@ import numpy as np
 from twicelook.checkout.frames import Detection, Frame
 from twicelook.checkout.identify import detections_of
 from twicelook.checkout.methods.neural import spotted
-from twicelook.checkout.regrouping import regrouped
+from twicelook.checkout.regrouping import is_clear, regrouped
 from twicelook.checkout.weighing import concluded, spot_chance, weigh
 from twicelook.core.arrays import resize
-from twicelook.vision.masks import area, binary_mask, components, disc
+from twicelook.vision.masks import area, binary_mask, components, disc, grow, resize_like
 
 _CLOSE = 0.12  # of the picture: the spotter breaks up or misses products that cover more
 _MARGIN = 1 / 3  # of the picture, on each side
@@ -19,12 +19,19 @@ def glance(frame: Frame) -> list[Detection]:
     held = spotted(frame)
     if frame.catalog is None:
         return concluded(frame, held)
-    faint = binary_mask(frame.spotting.foreground, 0.1)
-    patches = components(cv2.morphologyEx(faint, cv2.MORPH_CLOSE, disc(3)), most=1)
-    if patches and area(patches[0]) > _CLOSE * patches[0].size:
+    if _may_be_close(frame, held):
         for each in _from_further_away(frame):
             held = weigh(held, [each], 0)
     return concluded(frame, regrouped(frame, held))
+
+
+def _may_be_close(frame: Frame, held: list[Detection]) -> bool:
+    """Whether a large patch may be one product, and is no cluster of small ones that have clear names."""
+    faint = cv2.morphologyEx(binary_mask(frame.spotting.foreground, 0.1), cv2.MORPH_CLOSE, disc(3))
+    for each in filter(is_clear, held):
+        if each.mask is not None and area(each.mask) < _CLOSE * each.mask.size:
+            faint &= ~grow(binary_mask(resize_like(each.mask, faint), 0), 1)
+    return any(area(patch) > _CLOSE * patch.size for patch in components(faint, most=1))
 
 
 def _from_further_away(frame: Frame) -> list[Detection]:
@@ -36,7 +43,7 @@ def _from_further_away(frame: Frame) -> list[Detection]:
     padded = cv2.copyMakeBorder(small, top, top, left, left, cv2.BORDER_CONSTANT, value=rim)
     outlines = [
         (mask, spot_chance(spot, 0))
-        for spot in frame.networks.spotter.spot(padded, frame.catalog.shop_head).spots
+        for spot in frame.networks.spotter.spot(padded, frame.catalog.shop_head, closer=False).spots
         for mask in [resize(spot.mask, *padded.shape[1::-1])[top:-top, left:-left]]
         if spot.presence > 0.5 and area(mask) > _CLOSE / 2 * mask.size
     ]

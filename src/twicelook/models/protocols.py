@@ -191,5 +191,8 @@ class Spotting:
 
 
 class Spotter(Protocol):
-    def spot(self, pixels: Pixels, head: Floats | None = None) -> Spotting:
-        """Every product apart. ``head`` is what ``train`` has learnt of one shop's products, if anything."""
+    def spot(self, pixels: Pixels, head: Floats | None = None, closer: bool = True) -> Spotting:
+        """Every product apart. ``head`` is what ``train`` has learnt of one shop's products, if anything.
+
+        With ``closer``, products that are too small to tell apart get a second, closer look.
+        """

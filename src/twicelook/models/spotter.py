@@ -54,12 +54,11 @@ class EllipseSpotter:
             maps[0] += cv2.resize(nudge.clip(*_NUDGE), maps.shape[:0:-1], interpolation=cv2.INTER_LINEAR)
         return maps
 
-    def spot(self, pixels: Pixels, head: Floats | None = None) -> Spotting:
-        """If the products are too small to tell apart, it looks closer."""
+    def spot(self, pixels: Pixels, head: Floats | None = None, closer: bool = True) -> Spotting:
         maps = self.maps(self.encode(pixels), head)
         first, keen, foreground = gather_votes(maps), gather_votes(maps, _BENEFIT), sigmoid(maps[0])
         sizes = [area(spot.mask) ** 0.5 / (_FINER * CELLS) for spot in first if spot.presence > 0.7]
-        if not sizes or (patches := np.percentile(sizes, 25)) >= _FEWEST_PATCHES:
+        if not (closer and sizes) or (patches := np.percentile(sizes, 25)) >= _FEWEST_PATCHES:
             return Spotting(first, foreground, [keen])
         rows, columns = foreground.shape
         cells = bounding_box(binary_mask(foreground, 0.2)).grown(4, foreground.shape)

@@ -211,3 +211,11 @@ def test_a_bad_file_of_zones_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "zones.json").write_text(text)
     with pytest.raises(TwicelookError, match=cause):
         read_zones(tmp_path / "zones.json")
+
+
+@pytest.mark.parametrize(("sku", "complete"), [("Green", False), ("Red", True)])
+def test_a_bill_is_incomplete_after_a_glimpse_that_none_of_its_units_explains(lane, sku, complete):
+    events = play(lane, [visit(0.5, 30), (sku, (1.7, 200, 60), (1.9, 200, 60))], 5)
+    assert bills(events) == [{"Red": 1}]
+    doubt = "Something like Green was seen too briefly to be counted."
+    assert events[-1].sale.incomplete == [doubt] * (not complete)

@@ -18,11 +18,24 @@ class Ledger:
     def __init__(self) -> None:
         self.sale, self.units, self.sales = Sale(1, 0), list[Unit](), dict[Tracklet, Sale]()
         self.previous = Sale(0, 0, ended_at=-inf)
+        self._glimpses = dict[Tracklet, Sale]()
 
     def enter(self, track: Tracklet) -> None:
         """One that is counted only after its sale has ended is not the next customer's."""
         late = track.came and not track.given_name and track.trail[0].time < self.previous.ended_at
-        self.sales.setdefault(track, self.previous if late else self.sale)
+        for book, belongs in (self.sales, track.counted), (self._glimpses, track.glimpsed):
+            if belongs:
+                book.setdefault(track, self.previous if late else self.sale)
+            else:
+                book.pop(track, None)
+
+    def _missed(self) -> list[str]:
+        """The open sale's glimpses, but for those that may be of a unit that was about at the time."""
+        return [
+            f"Something like {track.sku} was seen too briefly to be counted."
+            for track, sale in self._glimpses.items()
+            if sale is self.sale and not any(unit.may_explain(track) for unit in self.units)
+        ]
 
     def claim(self, key: str) -> None:
         """A scan takes over a product that lay in view, and had no scan, when the sale before ended."""
@@ -46,7 +59,8 @@ class Ledger:
 
     @property
     def in_sale(self) -> bool:
-        return bool(self.sale.transaction or self.sale.past or self.sale.scanned_at is not None or self.sold)
+        begun = self.sale.transaction or self.sale.past or self.sale.scanned_at is not None
+        return bool(begun or self.sold or self._missed())
 
     def on_counter(self, prices: Prices, doubts: Iterable[str]) -> Bill:
         units = [unit for unit in self.units if not unit.gone]
@@ -60,7 +74,7 @@ class Ledger:
             if unit.returns and not sale.scanned[sku_key(unit.sku)]
         ]
         skus = sale.past + Counter(unit.sku for unit in units)
-        return prices.bill(skus.elements(), [*doubts, *sale.doubts, *_unsure(units), *again])
+        return prices.bill(skus.elements(), [*doubts, *sale.doubts, *_unsure(units), *again, *self._missed()])
 
     def hand_over(self, following: Sale, time: float) -> None:
         """Where only a new id ends a sale, what came after its last scan is the next one's."""
@@ -72,6 +86,9 @@ class Ledger:
 
     def let_go(self, before: float) -> list[Unit]:
         """Gives the units that left before then, which now remain only in their sale's bill."""
+        if glimpses := [track for track in self._glimpses if track.ended and track.seen.time < before]:
+            self.sale.doubts |= dict.fromkeys(self._missed())
+            self._glimpses = {track: sale for track, sale in self._glimpses.items() if track not in glimpses}
         old = [u for u in self.units if u.gone and max(t.trail[-1].time for t in u.tracks) < before]
         for unit in old:
             self.units.remove(unit)

@@ -84,7 +84,7 @@ class LiveLane:
         self._names: dict[Tracklet, str] = {}
         self._gap: Stretch | None = None
         self._fault: Stretch | None = None
-        self._last_basket = self._basket_state()
+        self._last_basket = _content(self.basket)
 
     @property
     def size(self) -> tuple[int, int] | None:
@@ -365,11 +365,10 @@ class LiveLane:
         for track in tracks:
             if track.real and not track.id:
                 track.id = self._tracks = self._tracks + 1
-            if track.counted:
-                ledger.enter(track)
-                self._something_came |= track.came
-            else:
-                ledger.sales.pop(track, None)
+            ledger.enter(track)
+            self._something_came |= track.counted and track.came
+            if track.glimpsed:
+                ledger.sale.active_at = max(ledger.sale.active_at, track.seen.time)
         ledger.regroup(self.findings.told)
         for track in tracks:
             unit, was = ledger.unit_of(track), self._names.pop(track, None)
@@ -425,13 +424,10 @@ class LiveLane:
                 quantity -= units
         self._tell_basket()
 
-    def _basket_state(self) -> dict[str, Any]:
-        return self.basket.model_dump(exclude={"time", "frames", "dropped", "sale_number"})
-
     def _tell_basket(self) -> None:
-        before, self._last_basket = self._last_basket, self._basket_state()
+        before, self._last_basket = self._last_basket, _content(basket := self.basket)
         if before != self._last_basket:
-            self._tell(self.basket)
+            self._tell(basket)
 
     def _end_sale(self, time: float, hand_over: bool = False) -> None:
         ledger, following = self._ledger, Sale(self.sale_number + self.in_sale, self.time)
@@ -442,7 +438,7 @@ class LiveLane:
         if self.in_sale or (self.closed and self._unclear()):
             self._tell(self.basket.model_copy(update={"ended": True}))
         ledger.previous, ledger.sale = ledger.sale, following
-        self._last_basket = self._basket_state()
+        self._last_basket = _content(self.basket)
 
     def _release(self, unit: Unit) -> None:
         for hook, track in ((hook, track) for hook in self.on_track for track in unit.tracks):
@@ -471,6 +467,10 @@ class LiveLane:
         findings.forget(now, {track.id for track in ledger.sales})
         if self.evidence:
             self.evidence.forget(but=ledger.sales)
+
+
+def _content(basket: told.BasketEvent) -> dict[str, Any]:
+    return basket.model_dump(exclude={"time", "frames", "dropped", "sale_number"})
 
 
 def _skus(counter: ProductCounter | None) -> set[str]:

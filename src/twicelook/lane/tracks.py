@@ -142,6 +142,13 @@ class Tracklet:
         handled = self.came or (self.travelled and self.sku != UNKNOWN)
         return bool(self.given_name) or (self.real and (self.clear or handled))
 
+    @property
+    def glimpsed(self) -> bool:
+        """Whether it came with a clear name, and has had its time without the looks that a unit needs."""
+        over = self.ended or self.weight >= _SOLID_LOOKS
+        named = self.clarity >= _CLEAR / 3 and self.sku != UNKNOWN
+        return over and named and self.came and not (self.withdrawn or self.counted)
+
 
 def edge_ahead(steps: list[Step], size: Floats) -> int | None:
     """The edge of a picture of that size that the last of the steps is about to cross."""

@@ -65,6 +65,11 @@ class Unit:
         """The tracks that may as well be of another unit, since it was out of the picture before them."""
         return [later for earlier, later in pairwise(self.tracks) if _was_away(earlier, later)]
 
+    def may_explain(self, glimpse: Tracklet) -> bool:
+        """Whether that may have been a part of this unit, or this unit on its way."""
+        apart = min(max(_gap(track, glimpse), _gap(glimpse, track)) for track in self.tracks)
+        return self.sku == glimpse.sku and apart < _HANDLING
+
 
 def units_of(sales: Mapping[Tracklet, Sale], told: Collection[int]) -> list[Unit]:
     """``sales`` has each track's, in the order in which they were found. ``told`` are tracks' ids."""

@@ -71,7 +71,7 @@ def test_four_markets_run_the_networks_as_often_as_one(models, monkeypatch):
 
     def runs(*markets):
         calls.clear()
-        checkers = {PhotoChecker(each, style={"size": 1200}): b"" for each in markets}
+        checkers = {PhotoChecker(each, style={"size": 1200}): {} for each in markets}
         assert all(
             each.data for each in check_for_all(checkers, encode_jpeg(SAMPLES["on-a-table"]()), "a.jpg")
         )

@@ -12,7 +12,7 @@ def profile(tmp_path, text):
 
 
 def test_every_shipped_rule_has_a_source():
-    assert market_names() == ["general", "amazon", "ebay", "etsy", "google", "shopify", "walmart", "zalando"]
+    assert " ".join(market_names()) == "general amazon ebay etsy google shopify vinted walmart zalando"
     assert all(rule.source != "this profile" for name in market_names() for rule in load_market(name).rules)
 
 

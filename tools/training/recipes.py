@@ -122,6 +122,13 @@ RECIPES = {
         data=GOODS + _photos("second-hand"),
         labels=("cutout/sellers.csv", "cutout/masks.zip"),
     ),
+    "items": Recipe(
+        ("photos.items PHOTOS LISTINGS",),
+        ships=("items.json",),
+        needs=("encoders", "scores", "subject", "cutout"),
+        data=_photos("clothing"),
+        labels=("photos/mains.csv",),
+    ),
 }
 
 

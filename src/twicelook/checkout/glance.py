@@ -30,7 +30,7 @@ def _may_be_close(frame: Frame, held: list[Detection]) -> bool:
     faint = cv2.morphologyEx(binary_mask(frame.spotting.foreground, 0.1), cv2.MORPH_CLOSE, disc(3))
     for each in filter(is_clear, held):
         if each.mask is not None and area(each.mask) < _CLOSE * each.mask.size:
-            faint &= ~grow(binary_mask(resize_like(each.mask, faint), 0), 1)
+            faint[grow(resize_like(each.mask, faint), 1) > 0] = 0
     return any(area(patch) > _CLOSE * patch.size for patch in components(faint, most=1))
 
 

@@ -9,7 +9,7 @@ import typer
 from twicelook import __version__
 from twicelook.cli.bench import bench
 from twicelook.cli.catalog import catalog, train
-from twicelook.cli.check import check
+from twicelook.cli.check import CheckCommand, check
 from twicelook.cli.convert import convert_command
 from twicelook.cli.demo import demo
 from twicelook.cli.detect import detect
@@ -25,7 +25,7 @@ from twicelook.core.errors import TwicelookError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, check, markets, models, train, detect, video, watch, serve, runs, publish):
-    app.command()(command)
+    app.command(cls=CheckCommand if command is check else None)(command)
 catalog.command()(prices)
 app.add_typer(catalog, name="catalog")
 app.command("import")(import_command)

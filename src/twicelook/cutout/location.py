@@ -11,7 +11,7 @@ from twicelook.core.timers import stage
 from twicelook.cutout.methods import Cutout
 from twicelook.cutout.own_alpha import key_with
 from twicelook.models.networks import Networks
-from twicelook.models.protocols import Subject
+from twicelook.models.protocols import Patches, Subject
 from twicelook.vision.alpha import sigmoid
 from twicelook.vision.backdrop import fit_backdrop, on_white
 from twicelook.vision.colour_key import ColourKey, key_out
@@ -27,7 +27,7 @@ from twicelook.vision.masks import (
 )
 from twicelook.vision.occlusion import holding_hands
 
-_PATCHES = 26  # along a side of the picture
+PATCHES = 26  # along a side of the picture
 _CRISP = 0.9  # of a key's outline
 _SOLID = 0.008  # of the picture's length: the least radius of a part, which lettering does not reach
 _SHADOW = 0.02  # of the picture's length: a radius beyond the finder's coarseness
@@ -53,6 +53,8 @@ class ProductLocation:
     missing_models: str | None = None
     alpha: Mask | None = None
     """The file's own transparency, where that is the outline."""
+    patches: Patches | None = None
+    """The features that the networks read, of the picture before any fix."""
 
 
 def locate_by_alpha(pixels: Pixels, alpha: Mask) -> ProductLocation:
@@ -77,7 +79,8 @@ def locate(pixels: Pixels, networks: Networks, known: ProductLocation | None = N
     if known:
         return replace(known, key=key, white=False)
     try:
-        return _by_networks(small, key, networks)
+        patches = networks.encoder.encode(small, PATCHES)
+        return replace(_by_networks(small, patches, key, networks), patches=patches)
     except ModelsUnavailableError as error:
         if key:
             return ProductLocation(keyed, "key", key, missing_models=str(error))
@@ -87,8 +90,9 @@ def locate(pixels: Pixels, networks: Networks, known: ProductLocation | None = N
         return ProductLocation(middle if middle.any() else None, "guess", missing_models=str(error))
 
 
-def _by_networks(small: Pixels, key: ColourKey | None, networks: Networks) -> ProductLocation:
-    patches = networks.encoder.encode(small, _PATCHES)
+def _by_networks(
+    small: Pixels, patches: Patches, key: ColourKey | None, networks: Networks
+) -> ProductLocation:
     subject = networks.subjects.read(small, patches, on_plain=key is not None)
     found = networks.finder.find(small, patches=patches)
     # With no shadow to mistake for product, a key does better than the finder: it keeps thin parts.

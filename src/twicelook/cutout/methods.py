@@ -16,6 +16,7 @@ from twicelook.vision.masks import Window, binary_mask, crop_mask, grow, opened,
 
 _FIRM = 6.0  # the log-odds that a mask of only 0 and 255 is given
 _THIN = 10  # px of the view: the radius below which a part is too thin for the networks to judge
+_LAPS = 7  # px of the view: half the width by which a hand's map may lap over a product
 _GRABCUT_SIDE, _GRABCUT_REACH, _GRABCUT_ROUNDS = 336, 12, 3
 
 
@@ -82,6 +83,9 @@ def believed(pixels: Pixels, rough: Mask, networks: Networks, excluded: Mask | N
     if excluded is None:
         return belief
     outside = binary_mask(belief.of_window(excluded, pixels.shape))
+    # A hand's map is coarse. Where it only laps over the outline, the decoder knows better.
+    both = outside & binary_mask(belief.logits, 0)
+    outside &= ~both | grow(opened(both, _LAPS), 2 * _LAPS)
     return belief.overruled(outside, np.minimum(belief.logits, -_FIRM))
 
 

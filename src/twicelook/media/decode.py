@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -93,6 +94,14 @@ def read_header(path: Path) -> Header:
         turned = _orientation(image) > 4 and image.format != "TIFF"
         width, height = image.size[::-1] if turned else image.size
         return Header(width, height, _orientation(image))
+
+
+def taken_at(data: bytes) -> datetime | None:
+    """By the camera's own clock, if the file says."""
+    with suppress(ImageError, ValueError), _identified(io.BytesIO(data), may_halve=True) as image:
+        stated = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+        return datetime.strptime(str(stated)[:19], "%Y:%m:%d %H:%M:%S")
+    return None
 
 
 def decode_image(data: bytes, may_halve: bool = False) -> Picture:

@@ -12,7 +12,7 @@ from twicelook.cutout.cache import CutoutCache
 from twicelook.cutout.location import ProductLocation, locate, locate_by_alpha
 from twicelook.cutout.own_alpha import is_outline
 from twicelook.models.networks import Networks
-from twicelook.photos.light import Light, read_light
+from twicelook.photos.light import Light, is_gloomy, light_in_place, read_light
 from twicelook.photos.limits import LIMITS
 from twicelook.photos.overlays import Overlay, find_overlays
 from twicelook.vision.backdrop import Backdrop, backdrop_level, fit_backdrop
@@ -61,6 +61,11 @@ class PhotoAnalysis:
         """What is measured: the product or, where there is none, the whole frame."""
         return np.full((8, 8), 255, np.uint8) if self.location.product is None else self.location.product
 
+    @property
+    def shot_on_white(self) -> bool:
+        """As against one that has been cut out and put there."""
+        return self.location.white and self.location.by != "cut"
+
     @cached_property
     def box(self) -> Window:
         return bounding_box(self.subject, self.pixels.shape)
@@ -89,13 +94,28 @@ class PhotoAnalysis:
         return measure_tones(self.pixels, self.subject)
 
     @cached_property
+    def thumbnail(self) -> Pixels:
+        return cv2.blur(self.small, (4, 4))[::4, ::4]
+
+    @cached_property
     def light(self) -> Light:
-        return read_light(self.backdrop, self.tones.colours, cv2.blur(self.small, (4, 4))[::4, ::4])
+        """As the product needs it, whatever becomes of the ground."""
+        return read_light(self.backdrop, self.tones.colours, self.thumbnail)
+
+    @cached_property
+    def light_in_place(self) -> Light:
+        return light_in_place(self.light, self.backdrop, self.thumbnail)
+
+    @cached_property
+    def gloomy(self) -> bool:
+        return is_gloomy(self.backdrop, self.tones.colours, self.thumbnail)
 
     @cached_property
     def burnt_out(self) -> float:
         """The chance that too much light has taken the product's detail."""
         if self.tones.pale > LIMITS.white_product:
+            return 0.0
+        if not self.shot_on_white and self.tones.white < LIMITS.glow:
             return 0.0
         return self.networks.burnt_out.score(self.tones.features)
 
@@ -106,6 +126,8 @@ class PhotoAnalysis:
     @cached_property
     def noise(self) -> float:
         """As it will be once the photo is brightened, which amplifies it."""
+        if self.shot_on_white and self.backdrop_level(0.1) == 255:
+            return 0.0  # a sensor's grain would lie on the ground too, so this is the product's own
         return float(measure_noise(self.pixels, self.subject) * self.light.gain ** (1 / _GAMMA))
 
     @cached_property
@@ -113,8 +135,7 @@ class PhotoAnalysis:
         """The chance that the frame cuts through the product, and does not just graze it."""
         if self.product is None:
             return 0.0
-        shot_on_white = self.location.white and self.location.by != "cut"
-        return self.networks.truncated.score(truncation_features(self.product, shot_on_white))
+        return self.networks.truncated.score(truncation_features(self.product, self.shot_on_white))
 
     @cached_property
     def occlusion(self) -> Occlusion:

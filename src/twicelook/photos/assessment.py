@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from twicelook.agent import Measured
 from twicelook.core.timers import stage
 from twicelook.photos.analysis import PhotoAnalysis
+from twicelook.photos.light import Light
 from twicelook.photos.limits import LIMITS
 from twicelook.photos.markets import Market
 from twicelook.photos.records import Code, Reason
@@ -32,8 +33,21 @@ class Assessment:
     photo: PhotoAnalysis
     facts: Facts
     defects: dict[str, Reason]
-    """By their codes. Each of them decides the verdict, and no note does."""
+    """By their codes. A fix is tried on each, and on no note."""
     notes: list[Reason]
+    light: Light
+    """What is to be corrected, which depends on whether the market keeps the ground."""
+    mild: frozenset[str] = frozenset()
+    """The defects that break no rule and leave the photo usable. If they stay, they are only notes."""
+
+    @property
+    def stopping(self) -> dict[str, Reason]:
+        return {code: reason for code, reason in self.defects.items() if code not in self.mild}
+
+    @property
+    def advice(self) -> list[Reason]:
+        """The notes of a photo that is delivered as it was assessed."""
+        return [*(reason for code, reason in self.defects.items() if code in self.mild), *self.notes]
 
     def measured(self) -> Measured:
         photo, facts = self.photo, self.facts
@@ -44,8 +58,8 @@ class Assessment:
             "blur_best": photo.sharpness.best,
             "blur_worst": photo.sharpness.worst,
             "noise": photo.noise,
-            "cast": photo.light.cast,
-            "gain_needed": photo.light.gain,
+            "cast": self.light.cast,
+            "gain_needed": self.light.gain,
             "clipped": photo.tones.clipped,
             "fade": photo.tones.fade,
             "ground_texture": photo.backdrop.texture,
@@ -69,7 +83,14 @@ class Assessment:
 @stage("measure")
 def assess(photo: PhotoAnalysis, market: Market, file: FileInfo = UNSAVED) -> Assessment:
     facts = _facts(photo, market, file)
-    found, notes = list(_flaws(photo, market)), []
+    light, notes = photo.light if market.deciding(Background) else photo.light_in_place, []
+    if market.keeps_colours and light.cast:
+        notes.append(Reason.of(Code.COLOUR_CAST, "The light may have tinted it. Its colours are as shot."))
+        light = light.as_shot()
+    if light.gain <= LIMITS.gain and photo.gloomy:
+        notes.append(Reason.of(Code.TOO_DARK, "The room and the product are dimly lit."))
+    flaws = list(_flaws(photo, market, light))
+    found, mild = [reason for reason, _ in flaws], {reason.code for reason, serious in flaws if not serious}
     for rule in market.rules:
         if reason := rule.breach(facts):
             if rule.decides:
@@ -77,7 +98,11 @@ def assess(photo: PhotoAnalysis, market: Market, file: FileInfo = UNSAVED) -> As
             else:
                 when = f" Required from {rule.starts}." if rule.starts else ""
                 notes.append(Reason(code=reason.code, message=f"Advised: {reason.message}{when}"))
-    found = [*_wrong_subject(photo, market, any(each.code == Code.BACKGROUND for each in found)), *found]
+    needs_cut_out = any(each.code == Code.BACKGROUND for each in found)
+    if needs_cut_out or market.deciding(Whole):
+        found = [*_wrong_subject(photo, needs_cut_out), *found]
+    elif market.every(Whole):
+        notes += _wrong_subject(photo, needs_cut_out)
     if not facts.overlays and photo.units > 1:
         message = (
             f"There seem to be {photo.units} separate items. That is right only if they are sold together."
@@ -88,9 +113,8 @@ def assess(photo: PhotoAnalysis, market: Market, file: FileInfo = UNSAVED) -> As
         for each in found
         if each.code in market.waived
     ]
-    return Assessment(
-        photo, facts, {each.code: each for each in found if each.code not in market.waived}, notes
-    )
+    defects = {each.code: each for each in found if each.code not in market.waived}
+    return Assessment(photo, facts, defects, notes, light, frozenset(mild & defects.keys()))
 
 
 def _facts(photo: PhotoAnalysis, market: Market, file: FileInfo) -> Facts:
@@ -113,20 +137,19 @@ def _facts(photo: PhotoAnalysis, market: Market, file: FileInfo) -> Facts:
     )
 
 
-def _wrong_subject(photo: PhotoAnalysis, market: Market, needs_cut_out: bool) -> Iterator[Reason]:
+def _wrong_subject(photo: PhotoAnalysis, needs_cut_out: bool) -> Iterator[Reason]:
     """Why the picture does not show one whole product. A scene or a cover may stay, but is not cut."""
     kind = photo.location.subject.kind if photo.location.subject else "product"
-    needs_whole = needs_cut_out or market.deciding(Whole)
     if kind == "scene" and needs_cut_out and not _is_shot_of_one_product(photo):
         yield Reason.of(Code.SCENE, "This looks like a room or lifestyle picture, which is never cut out.")
     elif kind == "artwork" and needs_cut_out:
         yield Reason.of(Code.ARTWORK, "A cover or a print fills the frame, and nothing is cut out of one.")
-    elif kind == "close_up" and needs_whole:
+    elif kind == "close_up":
         yield Reason.of(Code.CLOSE_UP, "This looks like a close-up of a label or of a part of the product.")
     if needs_cut_out and photo.see_through > LIMITS.see_through:
         yield Reason.of(Code.SEE_THROUGH, "The ground shows through the product, and would tint it on white.")
     hidden = photo.occlusion
-    if needs_whole and (hidden.bite > LIMITS.bite or hidden.span > LIMITS.span):
+    if hidden.bite > LIMITS.bite or hidden.span > LIMITS.span:
         yield Reason.of(Code.HAND, "A hand hides part of the product.")
 
 
@@ -137,7 +160,7 @@ def _is_shot_of_one_product(photo: PhotoAnalysis) -> bool:
         return False
     # The surer the room, the surer the cut-out must be. In a doubtful room, its own gate decides.
     room, damage = subject.chances["scene"], cut.damage.chance if cut.damage else 0.0
-    if room > LIMITS.likely_scene and damage > (1 - room) / 2:
+    if room > LIMITS.likely_scene and damage > 2 * LIMITS.damage * (1 - room):
         return False
     height, width = photo.pixels.shape[:2]
     span = max(photo.box.width / width, photo.box.height / height)
@@ -146,20 +169,24 @@ def _is_shot_of_one_product(photo: PhotoAnalysis) -> bool:
     )
 
 
-def _flaws(photo: PhotoAnalysis, market: Market) -> Iterator[Reason]:
-    """What makes a photo poor in any market."""
-    sharpness, light = photo.sharpness, photo.light
+def _flaws(photo: PhotoAnalysis, market: Market, light: Light) -> Iterator[tuple[Reason, bool]]:
+    """What makes a photo poor in any market, and whether it makes it unusable."""
+    sharpness = photo.sharpness
     if photo.location.product is None and market.deciding(Whole):
-        yield Reason.of(Code.NO_PRODUCT, "No whole product can be made out in the frame.")
+        yield Reason.of(Code.NO_PRODUCT, "No whole product can be made out in the frame."), True
     if sharpness.worst > max(LIMITS.motion_width, LIMITS.motion_ratio * sharpness.best):
-        yield Reason.of(Code.MOTION_BLUR, "The picture is smeared in one direction: the camera moved.")
+        yield Reason.of(Code.MOTION_BLUR, "The picture is smeared in one direction: the camera moved."), True
     elif sharpness.blur > (LIMITS.soft_design if sharpness.quartile < LIMITS.crisp_quarter else LIMITS.blur):
-        yield Reason.of(Code.BLUR, "The product is out of focus.")
+        yield Reason.of(Code.BLUR, "The product is out of focus."), sharpness.blur > LIMITS.serious_blur
     if photo.burnt_out > photo.networks.burnt_out.limit:
-        yield Reason.of(Code.OVEREXPOSED, "Much of the product is burnt out, and its detail is lost.")
+        serious = photo.shot_on_white or photo.tones.white > LIMITS.serious_burn
+        yield (
+            Reason.of(Code.OVEREXPOSED, "Much of the product is burnt out, and its detail is lost."),
+            serious,
+        )
     if photo.noise > LIMITS.noise:
-        yield Reason.of(Code.NOISE, "The picture is grainy.")
+        yield Reason.of(Code.NOISE, "The picture is grainy."), photo.noise > LIMITS.serious_noise
     if light.cast:
-        yield Reason.of(Code.COLOUR_CAST, "The light has tinted the picture.")
+        yield Reason.of(Code.COLOUR_CAST, "The light has tinted the picture."), False
     if light.gain > LIMITS.gain:
-        yield Reason.of(Code.TOO_DARK, "The picture is too dark.")
+        yield Reason.of(Code.TOO_DARK, "The picture is too dark."), light.gain > LIMITS.serious_gain

@@ -42,6 +42,7 @@ class PhotoChecker:
         market: A market's name, or the path of a profile.
         style: The look: a TOML file, or a mapping such as ``{"size": 1600, "shadow": "soft"}``.
         cut_out: Put every view of the whole product on white, even where the market does not ask for it.
+        keep_colours: Correct no colour cast, and match no view to another.
         cut_out_model: ``birefnet-lite``, or an ONNX file of the kind that rembg runs.
         verify: If False, every fix is kept unjudged.
         planner: ``rules``, ``bedrock`` or ``bedrock:MODEL_ID``.
@@ -62,6 +63,7 @@ class PhotoChecker:
         *,
         style: PathLike | Mapping[str, Any] | Style | None = None,
         cut_out: bool = False,
+        keep_colours: bool = False,
         cut_out_model: PathLike | None = None,
         verify: bool = True,
         planner: str | Planner = "rules",
@@ -71,7 +73,7 @@ class PhotoChecker:
     ) -> None:
         require_positive(threads=threads)
         self.market = market if isinstance(market, Market) else load_market(market)
-        self.style, self.cut_out = load_style(style), cut_out
+        self.style, self.cut_out, self.keep_colours = load_style(style), cut_out, keep_colours
         refuse_forbidden(self.style, self.market)
         self.planner = planner_named(planner) if isinstance(planner, str) else planner
         self.networks, self.verify, self.download = networks or Networks.default(threads), verify, download
@@ -94,6 +96,8 @@ class PhotoChecker:
         like: CheckedPhoto | bytes = b"",
         outline: Mask | None = None,
         overrule: Overrule | None = None,
+        accept: bool = False,
+        keep_colours: bool = False,
     ) -> CheckedPhoto:
         """Check one photo, and fix what can be fixed.
 
@@ -106,11 +110,14 @@ class PhotoChecker:
             outline: The product as a person has marked it, in place of the networks' cut-out.
             overrule: A person's word that the photo is to be used, cut out or as it is. The file still meets
                 the market's file rules, and a note names each other rule that was set aside.
+            accept: If it is stopped, overrule that: with its best cut-out if it has one, or else as it is.
+            keep_colours: Leave this photo's colour cast, as where its item's other views have none.
 
         Raises:
             TwicelookError: The image is of another type or shape, or cannot be read.
         """
-        market, started = self.market.for_role(role), time.perf_counter()
+        market = self.market.for_role(role).keeping_colours(keep_colours or self.keep_colours)
+        started = time.perf_counter()
         photo = (
             image
             if isinstance(image, AnalysedPhoto)
@@ -126,7 +133,8 @@ class PhotoChecker:
                 )
             if overrule:
                 return self._overruled(seen, market, palette, outline, overrule)
-            return self._of_role(seen, market, role, palette, outline)
+            checked = self._of_role(seen, market, role, palette, outline)
+            return self._accepted(checked, seen, market, palette) if accept else checked
 
         checked = (
             retry_with_models(attempt, lambda result: result.record.lacked_models, [])
@@ -134,6 +142,7 @@ class PhotoChecker:
             else attempt(False)
         )
         checked.record.role, checked.record.market = role, market.name
+        checked.record.has_proposal = checked.proposal is not None and checked.verdict == "review"
         checked.record.sha256 = photo.memo.get("sha256", lambda: _sha256(photo.data))
         checked.record.seconds = round(time.perf_counter() - started, 3)
         return checked
@@ -152,8 +161,12 @@ class PhotoChecker:
             return CheckedPhoto(record)
 
     @property
-    def matches_views(self) -> bool:
+    def restyles(self) -> bool:
         return self.cut_out or self.style.lays_out
+
+    @property
+    def matches_views(self) -> bool:
+        return self.restyles and not self.keep_colours
 
     def _of_role(
         self, photo: AnalysedPhoto, market: Market, role: Role, palette: bytes, outline: Mask | None
@@ -163,17 +176,33 @@ class PhotoChecker:
             photo, Target.of(market, self.style, self.cut_out or outline is not None), palette, outline
         )
         partial = not checked.record.usable and _NOT_WHOLE & {reason.code for reason in checked.reasons}
-        if role == "secondary" and self.matches_views and partial and outline is None:
+        if role == "secondary" and self.restyles and partial and outline is None:
             checked = self._run(photo, self._untouched(market))
             message = "It does not show the whole product on its own, so it keeps its background."
             checked.notes.append(Reason.of(Code.LEFT_AS_IT_IS, message))
         return checked
 
+    def _accepted(
+        self, checked: CheckedPhoto, photo: AnalysedPhoto, market: Market, palette: bytes
+    ) -> CheckedPhoto:
+        if checked.record.usable:
+            return checked
+        if checked.proposal is None:
+            return self._overruled(photo, market, palette, None, "as_is")
+        taken = self._overruled(photo, market, palette, checked.raw_mask, "cut_out")
+        if taken.record.usable:
+            taken.notes.append(Reason.of(Code.OVERRULED, f"Overruled: {checked.reasons[0].message}"))
+        return taken
+
     def _overruled(
         self, photo: AnalysedPhoto, market: Market, palette: bytes, outline: Mask | None, how: Overrule
     ) -> CheckedPhoto:
         if how == "as_is":
-            return self._run(photo, self._untouched(market.waiving(set(Code) - _FILE_RULES)))
+            checked = self._run(photo, self._untouched(market.waiving(set(Code) - _FILE_RULES)))
+            if self.restyles:
+                message = "It is used as it is, so it has neither the size nor the look that you chose."
+                checked.notes.append(Reason.of(Code.LEFT_AS_IT_IS, message))
+            return checked
         # Each time, what stopped it is set aside. A cut-out that is in doubt becomes the person's outline.
         for _ in range(_MOST_OVERRULINGS):
             checked = self._run(photo, Target.of(market, self.style, True), palette, outline)
@@ -203,19 +232,15 @@ class PhotoChecker:
 
 
 def check_for_all(
-    checkers: Mapping[PhotoChecker, bytes], data: bytes, name: str, **options: Any
+    checkers: Mapping[PhotoChecker, Mapping[str, Any]], data: bytes, name: str
 ) -> Iterator[CheckedPhoto]:
-    """``check_file`` by each checker in turn, on one analysis. Each checker comes with its ``like``."""
+    """``check_file`` by each checker in turn, on one analysis. Each checker comes with its options."""
     photo = None
     if len(checkers) > 1:
         with suppress(ImageError):  # which each then reports
             photo = next(iter(checkers)).analyse(data, name)
-    for checker, like in checkers.items():
-        yield (
-            checker.check(photo, like=like, **options)
-            if photo
-            else checker.check_file(data, name, like=like, **options)
-        )
+    for checker, options in checkers.items():
+        yield checker.check(photo, **options) if photo else checker.check_file(data, name, **options)
 
 
 def _sha256(data: bytes | None) -> str | None:

@@ -10,7 +10,7 @@ from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.markets import Market
 from twicelook.photos.rules import Background, ProductPixels, Whole
 from twicelook.photos.working_copy import scaled
-from twicelook.vision.masks import bounding_box, frame_contact, iou
+from twicelook.vision.masks import binary_mask, bounding_box, frame_contact, iou, resize_like
 
 _NEAR_SIZE = 0.93, 1.07  # of the market's least product size
 _NEAR_FRAME = 4  # cells of the finder's map
@@ -39,7 +39,10 @@ def with_close_look(photo: PhotoAnalysis, market: Market) -> PhotoAnalysis:
     except ModelsUnavailableError as error:
         return replace(photo, location=replace(where, missing_models=str(error)))
     sound = iou(rough, cut.alpha) > _SAME_THING
-    return replace(photo, location=replace(where, product=cut.alpha if sound else rough, cut=cut))
+    if not sound:
+        return replace(photo, location=replace(where, cut=cut))
+    hands = None if where.hands is None else where.hands & ~binary_mask(resize_like(cut.alpha, where.hands))
+    return replace(photo, location=replace(where, product=cut.alpha, cut=cut, hands=hands))
 
 
 def with_outline(photo: PhotoAnalysis, outline: Mask, market: Market) -> PhotoAnalysis:

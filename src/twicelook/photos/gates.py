@@ -11,28 +11,40 @@ from twicelook.core.timers import stage
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.assessment import Assessment
 from twicelook.photos.fixes import Edit, Fix
+from twicelook.photos.limits import LIMITS
 from twicelook.photos.records import Code
-from twicelook.vision.colour import LUMINANCE, delta_e, to_levels, to_linear
+from twicelook.vision.colour import LUMINANCE, darkest_channel, delta_e, to_levels, to_linear
 from twicelook.vision.masks import binary_mask, crop_mask, grow
 
 _THUMBNAIL = 96, 96
+_WHITE = 250
 
 
 @stage("gates")
-def judge(fix: Fix, before: Assessment, after: Assessment, edit: Edit) -> list[Gate]:
+def judge(fix: Fix, before: Assessment, after: Assessment, edit: Edit, keeps_ground: bool) -> list[Gate]:
     left = [code for code in fix.cures if code in after.defects]
     # A truer outline can show that the framing was off all along, and a truer white that light was lacking.
     cured_later = (Code.FRAMING, Code.TOO_DARK) if Code.COLOUR_CAST in fix.cures else (Code.FRAMING,)
-    new = [code for code in after.defects if code not in (*before.defects, *fix.cures, *cured_later)]
+    # A crop or a cut-out leaves the product's pixels alone, so a mild flaw that it shows was there before.
+    now = after.stopping if fix.moves_product or Code.BACKGROUND in fix.cures else after.defects
+    new = [code for code in now if code not in (*before.defects, *fix.cures, *cured_later)]
+    wrong = [after.defects[code].message for code in new]
+    if fix.changes_lightness and keeps_ground and not before.photo.backdrop.plain:
+        burnt = _burnt(after.photo) - _burnt(before.photo)
+        wrong += [f"Another {burnt:.0%} of the picture is burnt out."] * (burnt > LIMITS.newly_burnt)
     moved = colour_moved(fix, before.photo, after.photo)
     return [
         *edit.mask_gates,
         Gate.at_most("defect_gone", len(left), 0, _listed(after, left, "The defect is gone.")),
-        Gate.at_most("no_new_defect", len(new), 0, _listed(after, new, "Nothing else got worse.")),
+        Gate.at_most("no_new_defect", len(wrong), 0, " ".join(wrong) or "Nothing else got worse."),
         Gate.at_most(
             "colour_kept", moved, fix.colour_budget, f"The product's colour moved by delta-E {moved:.1f}."
         ),
     ]
+
+
+def _burnt(photo: PhotoAnalysis) -> float:
+    return float(np.mean(darkest_channel(photo.thumbnail) > _WHITE))
 
 
 def colour_moved(fix: Fix, before: PhotoAnalysis, after: PhotoAnalysis) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from twicelook.core.arrays import Floats, Pixels
 from twicelook.vision.backdrop import Backdrop
 from twicelook.vision.colour import LUMINANCE, brightest_channel, chroma, to_lab, to_levels, to_linear
+from twicelook.vision.masks import binary_mask, grow
 
 _EVEN_ENOUGH = 0.45  # a ground less even than this is grass or clutter, and says nothing about the light
 _SLIGHT_CAST = 4.0  # chroma that nobody notices
@@ -22,6 +23,9 @@ _NEUTRAL, _GREY_PAPER = 7.0, 10.0  # chroma
 _TINT_LIGHT = 0.7
 _FEW, _MANY = 0.03, 0.1  # of the product
 _CLEARLY_DIM = 2.0  # a guess from the highlights alone is acted on from a whole stop
+_DIM_IN_PLACE = 1.7  # a gain; a light-grey wall or backdrop is within it of white
+_PAPER_ALL_OVER = 8.0  # delta-E of texture, which leaves room for a shadow
+_GLOOM = 0.115  # linear; a camera aims at 0.18
 # Levels.
 _TOO_DARK_TO_TELL, _UNLIT, _NOTHING_BRIGHT, _WHITE_TABLE, _NEARLY_WHITE = 24, 40, 90, 190, 250
 _USUAL_BRIGHT, _USUAL_PEAK, _PRODUCT_PEAK = 190, 200, 235
@@ -38,6 +42,9 @@ class Light:
     gain: float
     """How many times more light the photo needs once it is balanced."""
 
+    def as_shot(self) -> "Light":
+        return Light(0.0, np.ones(3), self.gain)
+
 
 def read_light(backdrop: Backdrop, colours: Pixels, thumbnail: Pixels) -> Light:
     """``colours`` samples the product, and ``thumbnail`` is of the whole picture."""
@@ -50,13 +57,47 @@ def read_light(backdrop: Backdrop, colours: Pixels, thumbnail: Pixels) -> Light:
     neutral = like_paper and chroma(to_levels(paper)) < _GREY_PAPER
     spotlit = backdrop.falloff > 0.5 * to_lab(backdrop.colour)[0]  # a low-key picture, dark on purpose
     gain = _gain_from_paper(float(paper.max()), product) if neutral and not spotlit else 1.0
-    if neutral and backdrop.colour.max() > _WHITE_TABLE:
+    levels = brightest_channel(thumbnail)
+    gain = max(1.0, min(gain, _headroom(levels, 90, 255))) if backdrop.even < _EVEN_STUDIO else gain
+    if neutral and backdrop.colour.max() > _WHITE_TABLE and not _is_black(product):
         shade = to_linear(backdrop.underfoot) * balance
         gain = max(gain, _gain_from_shade(shade, float(paper.max()), product))
     if gain == 1:
         is_studio = backdrop.plain or (like_paper and backdrop.even > _EVEN_STUDIO)
-        gain = _gain_from_highlights(brightest_channel(thumbnail), product, is_studio)
+        gain = _gain_from_highlights(levels, product, is_studio)
     return Light(cast, balance, gain)
+
+
+def light_in_place(light: Light, backdrop: Backdrop, thumbnail: Pixels) -> Light:
+    """What may be corrected where the ground stays in the picture, and must not be burnt out or tinted.
+
+    A cream wall looks like white paper under a lamp, so only a backdrop that is paper all over shows a cast.
+    """
+    if backdrop.even < _EVEN_STUDIO or backdrop.texture > _PAPER_ALL_OVER:
+        light = light.as_shot()
+    levels = brightest_channel(thumbnail)
+    unburnt = levels[~grow(binary_mask(levels, _NEARLY_WHITE), 2) > 0]  # a window has nothing left to lose
+    gain = min(light.gain, _headroom(unburnt, 99.5, _NEARLY_WHITE - 2)) if unburnt.size else 1.0
+    return Light(light.cast, light.balance, gain if gain > _DIM_IN_PLACE else 1.0)
+
+
+def is_gloomy(backdrop: Backdrop, colours: Pixels, thumbnail: Pixels) -> bool:
+    """Whether a room and its product are both dim. On a plain or dark backdrop, that is meant."""
+    scene, product = (
+        np.median(to_linear(each.reshape(-1, 3)[::7]) @ LUMINANCE) for each in (thumbnail, colours)
+    )
+    is_room = backdrop.even < _EVEN_STUDIO and backdrop.colour.max() > _UNLIT
+    return bool(is_room and max(scene, product) < _GLOOM and not _is_black(to_linear(colours[::7])))
+
+
+def _headroom(levels: Floats, percentile: float, top: int) -> float:
+    """The gain that brings that percentile of the levels to the top one."""
+    return float(to_linear(np.array(top)) / to_linear(np.maximum(np.percentile(levels, percentile), 1)))
+
+
+def _is_black(product: Floats) -> bool:
+    """For a scene that is well lit."""
+    return bool(np.median(product.max(axis=1)) < 2 * _BLACK and np.median(chroma(to_levels(product))) < 8)
 
 
 def _is_like_paper(backdrop: Backdrop) -> bool:
@@ -115,12 +156,12 @@ def _gain_from_highlights(levels: Floats, product: Floats, is_studio: bool) -> f
     """Where the ground says nothing. Given light, a camera brings part of any picture near white."""
     bright, peak = np.maximum(np.percentile(levels, [90, 99.5]), 1)
     if peak < _NOTHING_BRIGHT:
-        return _sparing_blacks(float(to_linear(np.array(_USUAL_PEAK)) / to_linear(peak)), product)
+        return _sparing_blacks(_headroom(levels, 99.5, _USUAL_PEAK), product, glossy=True)
     room = float(to_linear(np.array(_PRODUCT_PEAK))) / max(
         float(np.percentile(product.max(axis=1), 99)), 1e-4
     )
     gain = min(float(to_linear(np.array(_USUAL_BRIGHT)) / to_linear(bright)), room)
-    return 1.0 if is_studio or gain < _CLEARLY_DIM else _sparing_blacks(gain, product)
+    return 1.0 if is_studio or gain < _CLEARLY_DIM else _sparing_blacks(gain, product, glossy=True)
 
 
 def _gain_from_paper(paper: float, product: Floats) -> float:
@@ -144,9 +185,12 @@ def _gain_from_shade(underfoot: Floats, paper: float, product: Floats) -> float:
     return max(1.0, _sparing_blacks(min(0.85 / shade, room), product))
 
 
-def _sparing_blacks(gain: float, product: Floats) -> float:
-    """A product that is dark all over may simply be black, so it is not lifted past black."""
-    body, highlights = np.percentile(product.max(axis=1), [50, 99.5])
+def _sparing_blacks(gain: float, product: Floats, glossy: bool = False) -> float:
+    """A product that is dark all over may simply be black, so it is not lifted past black.
+
+    With no paper to tell what white is, its highlights may be no more than the sheen of a ``glossy`` one.
+    """
+    body, highlights = np.percentile(product.max(axis=1), [50, 90 if glossy else 99.5])
     if highlights * gain < 0.6 and body * gain < 0.2 and np.median(chroma(to_levels(product * gain))) < 8:
         return max(1.0, min(gain, _BLACK / max(float(body), 1e-4)))
     return gain

@@ -8,7 +8,7 @@ class PhotoLimits:
     blur: float = 1.4
     """Edge width at which softness shows on a listing page. Catalogue photos mostly measure under 1."""
     serious_blur: float = 1.2 * blur
-    """From here on, blur is worth telling of even if the photo is stopped for something else."""
+    """A flaw from its serious limit on makes a photo unusable. Below it, one that no fix cures is a note."""
     soft_design: float = 2.0
     crisp_quarter: float = 0.75
     """Up to the first width, a product is in focus if a quarter of its edges are as narrow as the second."""
@@ -17,9 +17,15 @@ class PhotoLimits:
     """Shake makes edges that wide in one direction, and so many times wider than in another."""
     noise: float = 4.0
     """Grey levels. Phones leave under 2 in ordinary indoor light."""
+    serious_noise: float = 2 * noise
     gain: float = 1.25
     """How many times more light a photo may lack: a third of a stop, the least that shows."""
     serious_gain: float = 4.0
+    glow: float = 0.05
+    serious_burn: float = 0.4
+    """Shares of a product that are pure white, off a white ground. A lit lamp has less than the first."""
+    newly_burnt: float = 0.02
+    """The share of a picture that a fix may turn pure white, where the ground stays and is not plain."""
     white_product: float = 0.7
     """A product that is pale but unclipped over this share is white and not burnt, however thin its parts."""
     specks: float = 0.01
@@ -30,7 +36,7 @@ class PhotoLimits:
     """Above this chance of a room, only a very sound cut-out outweighs it."""
     subject_span: float = 0.5
     """A thing that spans less of the picture is only one of those in its room."""
-    bite: float = 0.015
+    bite: float = 0.01
     """How thick a part of the product a hand may hide, as a share of its length. The map errs by less."""
     span: float = 0.6
     """A hand that lies against more of the product's width may hide a whole end of it."""

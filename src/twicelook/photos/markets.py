@@ -3,10 +3,19 @@
 import os
 import tomllib
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from twicelook.core.errors import InputError
 from twicelook.core.tables import read_text
@@ -29,7 +38,11 @@ class Market(BaseModel):
     """With ``identifier``, a product's ASIN or barcode stands for ``{sku}`` where the manifest has one."""
     yields_to_style: bool = False
     """Whether a style that breaks a rule sets that rule aside, and is not refused."""
+    most_photos: PositiveInt | None = None
+    """In one listing."""
     rules: tuple[Rule, ...]
+    keeps_colours: bool = Field(False, exclude=True)
+    """Whether a colour cast is only told of, and not corrected."""
     waived: frozenset[str] = Field(frozenset(), exclude=True)
     """The codes of the defects that a person has overruled for one photo."""
 
@@ -68,6 +81,9 @@ class Market(BaseModel):
     def waiving(self, codes: Iterable[str]) -> "Market":
         return self.model_copy(update={"waived": self.waived.union(codes)})
 
+    def keeping_colours(self, keep: bool) -> "Market":
+        return self.model_copy(update={"keeps_colours": keep})
+
     def for_role(self, role: Role) -> "Market":
         if role not in get_args(Role):
             raise InputError(f"The role is main or secondary, not {role!r}.")
@@ -81,6 +97,15 @@ class Market(BaseModel):
 
 def market_names() -> list[str]:
     return sorted((path.stem for path in PROFILES.glob("*.toml")), key=lambda name: (name != "general", name))
+
+
+@cache
+def shipped_markets() -> dict[str, Market]:
+    return {name: load_market(name) for name in market_names()}
+
+
+def photo_limits() -> dict[str, int | None]:
+    return {name: market.most_photos for name, market in shipped_markets().items()}
 
 
 def profile_path(market: str | os.PathLike[str]) -> Path:

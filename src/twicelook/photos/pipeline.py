@@ -14,13 +14,14 @@ from twicelook.media import Picture, decode_image, strip_metadata
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.assessment import UNSAVED, Assessment, FileInfo, assess
 from twicelook.photos.checked import CheckedPhoto
-from twicelook.photos.fixes import Edit
-from twicelook.photos.layout import fits, lay_out, place
-from twicelook.photos.policy import BUDGET, FixPolicy, FixState, beyond_repair
+from twicelook.photos.fixes import FIXES, Edit
+from twicelook.photos.look.layout import LaidOut, fits, place
+from twicelook.photos.look.styling import Styling, scale_for
+from twicelook.photos.policy import BUDGET, CURABLE, CURED_BY_SAVING, FixPolicy, FixState, beyond_repair
 from twicelook.photos.records import Code, PhotoResult, Reason
 from twicelook.photos.render import Layer, encode_for
 from twicelook.photos.rules import Background
-from twicelook.photos.style import MOST_ENLARGED
+from twicelook.photos.style import MOST_ENLARGED, WHITE
 from twicelook.photos.target import Target
 from twicelook.photos.verdicts import serious_defects, stop, why_not_fixed
 from twicelook.photos.working_copy import in_frame, working_copy
@@ -64,28 +65,46 @@ class Pipeline:
         checked = CheckedPhoto(record, original=analysis.pixels, raw_mask=analysis.product)
         if location.missing_models:
             record.notes.append(Reason.of(Code.MODELS_UNAVAILABLE, location.missing_models))
-        wants_more = self.target.style.lays_out or self._gains(analysis) is not None
-        if not (found.defects or wants_more) and location.by != "guess":
-            checked = replace(checked, palette=palette_of(analysis.tones.colours))
-            if photo.data is None:
-                return self._save(checked, analysis, analysis.pixels, found.notes)
+        if location.by == "guess" and not market.deciding(Background):
+            stop(record, serious_defects(found, market), location)
+            return checked
+        allowed = not (self.target.style.lays_out or location.by == "guess")
+        if allowed and found.defects.keys() <= found.mild - CURABLE and self._gains(analysis) is None:
+            return self._unchanged(checked, found)
+        if beyond_repair(found, market):
+            stop(record, serious_defects(found, market), location)
+            return checked
+        notes, fixed = list(record.notes), self._fix(checked, found)
+        if allowed and fixed.data is None and found.stopping.keys() <= CURED_BY_SAVING:
+            record.verdict, record.reasons, record.notes, record.final_check = "pass", [], notes, None
+            for step in (step for step in record.steps if step.outcome == "kept"):
+                step.outcome = "rolled_back"
+            return self._unchanged(replace(checked, previews=fixed.previews), found)
+        return fixed
+
+    def _unchanged(self, checked: CheckedPhoto, found: Assessment) -> CheckedPhoto:
+        """The original, which the market takes: with no fix, or where none has helped."""
+        photo, analysis, record = self.photo, found.photo, checked.record
+        checked = replace(checked, palette=palette_of(analysis.tones.colours))
+        causes = list(found.stopping.values())
+        record.notes = list({note.message: note for note in (*found.advice, *record.notes)}.values())
+        if photo.data is not None and not causes:
             data, format = photo.memo.get(
                 "stripped", lambda: strip_metadata(photo.data or b"", photo.picture)
             )
             if format == photo.picture.format:
                 return replace(checked, data=data, format=format)
             cause = "The file had to be saved anew, to remove its private metadata."
-            found = replace(found, defects={Code.FILE_FORMAT.value: Reason.of(Code.FILE_FORMAT, cause)})
-        if beyond_repair(found, market) or (location.by == "guess" and not market.deciding(Background)):
-            stop(record, serious_defects(found, market), location)
-            return checked
-        return self._fix(checked, found)
+            causes = [Reason.of(Code.FILE_FORMAT, cause)]
+        if causes:
+            record.verdict, record.reasons = "fixed", causes
+        return self._save(replace(checked, placed=analysis.box), analysis, analysis.pixels, found.advice)
 
     def _with_enlarging_limit(self, found: Assessment) -> Assessment:
         photo, waived = found.photo, Code.LOW_RESOLUTION in self.target.market.waived
         if photo.product is None or not self.target.style.size or waived:
             return found
-        if (scale := place(photo.box, self.target).scale) <= MOST_ENLARGED:
+        if (scale := scale_for(photo, self.target)) <= MOST_ENLARGED:
             return found
         message = f"The product is too small for this size: it would have to be enlarged {scale:.1f} times."
         too_small = {Code.LOW_RESOLUTION.value: Reason.of(Code.LOW_RESOLUTION, message)}
@@ -115,17 +134,21 @@ class Pipeline:
             reasons += [each for each in serious_defects(found, target.working) if each.code not in left]
             stop(record, reasons, found.photo.location)
             return checked
-        record.verdict = "fixed"
-        record.reasons = [Reason(code=each.code, message=each.message) for each in found.defects.values()]
+        treated = {code for step in run.steps if step.outcome == "kept" for code in FIXES[step.tool].cures}
+        cured = [each for code, each in found.defects.items() if code not in found.mild - treated]
+        if not (cured or target.style.lays_out or self._gains(fixed.photo) is not None):
+            return checked
+        record.verdict, record.reasons = "fixed", [Reason(code=r.code, message=r.message) for r in cured]
         return self._render(replace(checked, palette=palette_of(fixed.photo.tones.colours)), run.state)
 
     def _needs_cut(self, photo: PhotoAnalysis) -> bool:
         """Whether a product that is on white already must still be parted from it, for the style's sake."""
-        if not self.target.style.lays_out or photo.location.alpha is not None:
+        style = self.target.style
+        if not style.lays_out or style.keeps_ground or photo.location.alpha is not None:
             return False
         key = photo.location.key
         marks = bounding_box(key.marks, photo.pixels.shape) if key else photo.box
-        return not (self.target.style.on_white and fits(marks, photo.box, place(photo.box, self.target)))
+        return not (style.on_white and fits(marks, photo.box, place(photo.box, self.target)))
 
     def _gains(self, photo: PhotoAnalysis) -> Pixels | None:
         if not self.reference or photo.product is None:
@@ -140,21 +163,27 @@ class Pipeline:
             _add_step(record, "match_views", Code.VIEWS_DIFFER, "Its light differed from the main image's.")
         if not style.lays_out:
             known = None if photo.location.alpha is None else photo.location
-            return self._save(checked, photo, layer.pixels, state.assessment.notes, known)
-        if layer.alpha is None and not style.on_white:
-            layer = Layer(layer.pixels, photo.location.alpha)
-        placement = place(photo.box if layer.alpha is None else bounding_box(layer.alpha), self.target)
-        key = "layout", photo, layer.alpha is None, placement, style, self.reference
-        laid = self.photo.memo.get(key, lambda: lay_out(layer, photo.subject, placement, style))
+            return self._save(checked, photo, layer.pixels, state.assessment.advice, known)
+
+        def styled() -> tuple[Styling, LaidOut]:
+            return (styling := Styling(photo, self.target)), styling.apply(layer)
+
+        key = "look", photo, layer.alpha is None, place(photo.box, self.target), style, self.reference
+        styling, laid = self.photo.memo.get(key, styled)
+        record.steps += [step.model_copy() for step in styling.steps]
+        record.reasons += [
+            Reason(code=Code.LEANING, message=step.why)
+            for step in styling.steps
+            if (step.tool, step.outcome) == ("straighten", "kept")
+        ]
+        record.notes += styling.notes
         _add_step(record, "lay_out", Code.STYLE, "It was not yet in the look that you chose.")
-        if placement.scale > 1.01:
-            message = f"It was enlarged {placement.scale:.1f} times to reach the size, which adds no detail."
-            record.notes.append(Reason.of(Code.ENLARGED, message))
         # A white product shows no edge on white, and any product on a colour would be looked for anew.
-        known = None if style.colour == (255, 255, 255) else ProductLocation(laid.product, "cut")
+        on_white = style.colour == WHITE and not style.keeps_ground
+        known = None if on_white else ProductLocation(laid.product, "cut")
         if photo.location.alpha is not None and style.on_white:
             known = replace(photo.location, alpha=laid.product)
-        return self._save(replace(checked, placed=placement.box), photo, laid.pixels, [], known)
+        return self._save(replace(checked, placed=bounding_box(laid.product)), photo, laid.pixels, [], known)
 
     def _save(
         self,
@@ -170,16 +199,19 @@ class Pipeline:
         if self.verify:
             file, saved = memo.get(("saved", data), lambda: _analysed(data, photo, known))
             final = assess(saved, market, file)
-            wrong = [each for code, each in final.defects.items() if not (known and code in _OF_THE_BACKDROP)]
+            # On white, a glowing lamp looks burnt out. A cut-out's tones were judged on its own ground.
+            misread = [*_OF_THE_BACKDROP * bool(known), *[Code.OVEREXPOSED] * (photo.location.by == "cut")]
+            wrong = [each for code, each in final.stopping.items() if code not in misread]
             detail = " ".join(each.message for each in wrong)
             passed = "The saved file was decoded and passed every check."
             record.final_check = Gate.at_most("output_passes", len(wrong), 0, detail or passed)
             if wrong:
-                failed = Reason.of(Code.OUTPUT_FAILED, f"The fixed photo failed its own check. {detail}")
+                failed = Reason.of(Code.OUTPUT_FAILED, f"The fixes left a fault. {detail}")
+                failed.hint = wrong[0].hint or failed.hint
                 stop(record, [failed], self.photo.analysis.location)
                 return replace(checked, blockers=frozenset(each.code for each in wrong))
-            notes = final.notes
-        lasting = Code.MODELS_UNAVAILABLE, Code.ENLARGED, Code.OVERRULED
+            notes = [note for note in final.advice if note.code not in misread]
+        lasting = Code.MODELS_UNAVAILABLE, Code.ENLARGED, Code.OVERRULED, Code.LEFT_AS_IT_IS, Code.COLOUR_CAST
         kept = (note for note in record.notes if note.code in lasting)
         record.notes = list({note.message: note for note in (*notes, *kept)}.values())
         return replace(checked, data=data, format=format, fixed=pixels if record.verdict == "fixed" else None)

@@ -47,7 +47,7 @@ class Attempt:
 def beyond_repair(assessment: Assessment, market: Market) -> bool:
     """Whether something is wrong that no fix cures, so that none is worth running."""
     can_pad = assessment.photo.location.white or market.deciding(Background)
-    defects = assessment.defects
+    defects = assessment.stopping
     return not CURABLE.issuperset(defects) or (Code.IMAGE_TOO_SMALL in defects and not can_pad)
 
 
@@ -107,7 +107,10 @@ class FixPolicy:
         """The defects still to cure. Without verifying, a fix that ran is trusted to have worked."""
         kept = [step.tool for step in steps if step.outcome == "kept" and not self.verify]
         trusted = CURED_BY_SAVING | {code for tool in kept for code in FIXES[tool].cures}
-        return [code for code in state.assessment.defects if code not in trusted]
+        # A mild defect gets one try, and then holds up nothing.
+        tried = {code for step in steps if step.tool in FIXES for code in FIXES[step.tool].cures}
+        given_up = {code for code in state.assessment.mild if code in tried or code not in CURABLE}
+        return [code for code in state.assessment.defects if code not in trusted | given_up]
 
     def act(self, state: FixState, action: Action) -> FixState:
         fix, photo = FIXES[action.tool], state.assessment.photo
@@ -118,17 +121,17 @@ class FixPolicy:
                 edit = fix.apply(FixRequest(state.assessment, state.edit.draft, self.market, action.method))
                 return edit, photo.after_edit(render(edit.draft), edit.location or photo.location)
 
-        # Only where the product goes depends on the market.
-        edit, after = (
-            applied() if fix.moves_product else self.memo.get((photo, fix.name, action.method), applied)
-        )
+        # Only where the product goes, and how much light it may get, depend on the market.
+        key = photo, fix.name, action.method, fix.changes_lightness and state.assessment.light.gain
+        edit, after = applied() if fix.moves_product else self.memo.get(key, applied)
         result = self.state_of(after, edit, state.mask if fix.moves_product else after.location.product)
         attempt.preview = self.memo.get((after, "preview"), lambda: shrink(after.small, _PREVIEW))
         attempt.defects = result.assessment.defects.keys()
         return result
 
     def judge(self, before: FixState, after: FixState, action: Action) -> list[Gate]:
-        gates = judge(FIXES[action.tool], before.assessment, after.assessment, after.edit)
+        keeps_ground = not self.market.deciding(Background)
+        gates = judge(FIXES[action.tool], before.assessment, after.assessment, after.edit, keeps_ground)
         if action.tool == REPLACE_BACKGROUND.name and not all(gate.passed for gate in gates):
             alpha = after.edit.draft.layer.alpha
             if alpha is not None and alpha.any():  # as a layer of its own, which has not been flattened

@@ -1,6 +1,7 @@
 """The result of checking photos: the one contract between this engine and whatever shows it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from enum import StrEnum, auto
 from pathlib import PurePath
 from typing import Literal, Self
@@ -46,6 +47,7 @@ class Code(StrEnum):
     MODELS_UNAVAILABLE = auto()
     STYLE = auto()
     VIEWS_DIFFER = auto()
+    LEANING = auto()
     ENLARGED = auto()
     LEFT_AS_IT_IS = auto()
     OVERRULED = auto()
@@ -74,6 +76,7 @@ REVIEW_HINTS: dict[str, str] = {
     Code.ARTWORK: "If this is the cover itself, upload it as it is. If not, shoot it with ground all round.",
     Code.SEE_THROUGH: "Shoot glass in front of a white wall, or on white paper.",
     Code.BACKGROUND: "Shoot against a plain ground that differs from the product in colour.",
+    Code.OUTPUT_FAILED: "Use another photo of it, or shoot it again from a little further away.",
     Code.OVERLAY: "If it was added, use the photo from before it was.",
     Code.MODELS_UNAVAILABLE: "Run again with a connection, or point TWICELOOK_MODELS at the weights.",
 }
@@ -102,6 +105,14 @@ class PhotoResult(BaseModel):
     market: str = ""
     sku: str | None = None
     role: Role = "main"
+    position: int = 0
+    """Its place among its SKU's secondary images, from 1."""
+    role_chosen: bool = False
+    """Whether Twicelook chose the role, and no person."""
+    merit: float | None = None
+    """As its SKU's main photo: the log-odds against the best of them, which has 0."""
+    has_proposal: bool = False
+    """Whether it was stopped over a cut-out that a person can look at and accept."""
     sha256: str | None = None
     measured: Measured = {}
     """The original, before any step."""
@@ -136,6 +147,29 @@ def unreadable(name: str, code: str, message: str) -> PhotoResult:
     return PhotoResult(file=name, verdict="error", reasons=[Reason.of(code, message)])
 
 
+class Listing(BaseModel):
+    """One item in one market."""
+
+    sku: str
+    market: str
+    ready: bool
+    """Whether it has a main photo that the market takes."""
+    main: str | None = None
+    files: list[str] = []
+    """Those to upload, in order: the outputs or, where nothing is saved, the photos."""
+    beyond_limit: list[str] = []
+    """Those that are ready too, and more than the market takes."""
+    stopped: list[str] = []
+    needs: str | None = None
+    better_main: str | None = None
+    """Only where a person chose the main photo."""
+
+    def with_names(self, names: Mapping[str, str]) -> Self:
+        """With its ready files under other names."""
+        files, beyond = ([names.get(name, name) for name in each] for each in (self.files, self.beyond_limit))
+        return self.model_copy(update={"files": files, "beyond_limit": beyond})
+
+
 class CheckResult(BaseModel):
     format: Literal[1] = 1
     market: str
@@ -146,6 +180,8 @@ class CheckResult(BaseModel):
     verified: bool
     photos: list[PhotoResult]
     """One for each photo and market."""
+    listings: list[Listing] = []
+    """One for each SKU and market."""
     skus_without_main: list[str] = []
     warnings: list[str] = []
     resumed: int = 0

@@ -18,13 +18,14 @@ DEFAULT_FILL = 0.89
 """Clear of the 85% that markets ask for, and with a margin."""
 MOST_ENLARGED = 2.0
 _Side = Annotated[int, Field(ge=100, le=10_000)]
-_SPELLINGS = {"center": "centre", "jpg": "jpeg", "#ffffff": "white", "#fff": "white"}
+_SPELLINGS = {"center": "centre", "jpg": "jpeg", "#ffffff": "white", "#fff": "white", "blurred": "blur"}
 _EXAMPLES = {
     "size": "N or WxH, from 100 to 10000",
     "fill": "a share from 0.1 to 0.98, such as 0.85 or 85%",
-    "background": "white, transparent or #RRGGBB",
+    "background": "white, transparent, blur or #RRGGBB",
     "shadow": "none or soft",
     "align": "centre or bottom",
+    "straighten": "yes or no",
     "format": "jpeg, png or webp",
 }
 
@@ -36,9 +37,11 @@ class Style(BaseModel):
 
     size: tuple[_Side, _Side] | None = None
     fill: Annotated[float, Field(ge=0.1, le=0.98)] | None = None
-    background: Annotated[str, Field(pattern=r"^(white|transparent|#[0-9a-f]{6})$")] | None = None
+    background: Annotated[str, Field(pattern=r"^(white|transparent|blur|#[0-9a-f]{6})$")] | None = None
     shadow: Literal["none", "soft"] | None = None
     align: Literal["centre", "bottom"] | None = None
+    straighten: bool | None = None
+    """Unless it is false, a product that leans is set upright in any look."""
     format: Literal["jpeg", "png", "webp"] | None = None
 
     @field_validator("*", mode="before")
@@ -64,18 +67,24 @@ class Style(BaseModel):
         return fill / 100 if isinstance(fill, int | float) and fill > 1 else fill
 
     @model_validator(mode="after")
-    def _transparency_can_be_saved(self) -> Self:
+    def _settings_go_together(self) -> Self:
         if self.transparent and self.format == "jpeg":
             raise InputError("A JPEG cannot be transparent. Choose the format png or webp.")
+        if self.keeps_ground and (self.shadow == "soft" or self.align == "bottom"):
+            raise InputError("On a blurred background a product keeps its own shadow and place.")
         return self
 
     @property
     def lays_out(self) -> bool:
-        return any((self.size, self.fill, self.background, self.shadow, self.align))
+        return any((self.size, self.fill, self.background, self.shadow, self.align, self.straighten))
 
     @property
     def transparent(self) -> bool:
         return self.background == "transparent"
+
+    @property
+    def keeps_ground(self) -> bool:
+        return self.background == "blur"
 
     @property
     def on_white(self) -> bool:

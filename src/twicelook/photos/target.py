@@ -20,6 +20,7 @@ from twicelook.photos.rules import (
 from twicelook.photos.style import DEFAULT_FILL, Style
 
 _FILL_SLACK = 0.004  # a product measures a pixel or two differently once it is saved
+_FILL_IN_PLACE = 0.8  # which leaves some of the ground to be seen
 _FRAMING = Size, Shape, Fill, Megapixels
 
 
@@ -41,6 +42,8 @@ class Target:
         if not style.lays_out:
             market = market.with_cut_out() if cut_out else market
             return cls(market, market, style)
+        if style.keeps_ground:
+            return cls(market, market.without(*_FRAMING, Background), style)
         # The layout does the framing, and pads with pure white whatever level the market would take.
         working = market.without(*_FRAMING, Background).with_cut_out()
         return cls(market.with_cut_out() if style.on_white else market, working, style)
@@ -52,7 +55,7 @@ class Target:
 
     @property
     def fill(self) -> float:
-        fill = self.style.fill or DEFAULT_FILL
+        fill = self.style.fill or (_FILL_IN_PLACE if self.style.keeps_ground else DEFAULT_FILL)
         for rule in self.market.deciding(Fill):
             fill = min(max(fill, rule.min + _FILL_SLACK), rule.max - _FILL_SLACK)
         return fill
@@ -77,13 +80,15 @@ def _breach(rule: BaseRule, style: Style) -> str | None:
         frames=1,
         file_bytes=0,
         transparent=style.transparent,
-        ground_level=min(style.colour),
+        ground_level=0 if style.keeps_ground else min(style.colour),
         product_pixels=None,
         fill=style.fill,
     )
     asked: dict[type[BaseRule], object] = {
         **dict.fromkeys((Size, Shape, Megapixels), style.size and f"the size {width}x{height}"),
-        **dict.fromkeys((Background, Opaque), f"a {style.background} background"),
+        **dict.fromkeys(
+            (Background, Opaque), f"a {'blurred' if style.keeps_ground else style.background} background"
+        ),
         Fill: f"a fill of {style.fill or 0:.0%}",
         Formats: format and f"{'transparent ' * style.transparent}{format} files",
     }

@@ -4,7 +4,6 @@ from twicelook.agent import LoopResult
 from twicelook.cutout.location import ProductLocation
 from twicelook.photos.assessment import Assessment
 from twicelook.photos.fixes import FIXES, Edit
-from twicelook.photos.limits import LIMITS
 from twicelook.photos.markets import Market
 from twicelook.photos.policy import BUDGET, CURABLE, FixState, beyond_repair
 from twicelook.photos.records import RESHOOT_HINTS, Code, PhotoResult, Reason
@@ -17,10 +16,9 @@ _NO_ONE_PRODUCT = frozenset({Code.SCENE, Code.ARTWORK, Code.OVERLAY})
 
 def serious_defects(assessment: Assessment, market: Market) -> list[Reason]:
     """Those worth telling of when a photo is stopped, which leaves out what a fix would cure easily."""
-    photo, defects = assessment.photo, assessment.defects
+    defects = assessment.stopping
     serious: dict[str, bool] = {
-        Code.BLUR: photo.sharpness.blur > LIMITS.serious_blur,
-        Code.TOO_DARK: photo.light.gain > LIMITS.serious_gain,
+        **dict.fromkeys((Code.BLUR, Code.TOO_DARK), True),
         Code.IMAGE_TOO_SMALL: CURABLE.issuperset(defects) and beyond_repair(assessment, market),
     }
     return [reason for code, reason in defects.items() if serious.get(code, code not in CURABLE)]

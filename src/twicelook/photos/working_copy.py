@@ -26,10 +26,15 @@ def scaled(pixels: Pixels, extent: int, market: Market, least: int = 0) -> Pixel
 def working_copy(
     photo: PhotoAnalysis, market: Market, least: int, memo: Memo
 ) -> tuple[PhotoAnalysis, Window]:
-    """With the part of the original that it shows. A large ground that will be replaced is left behind."""
+    """With the part of the original that it shows. A large ground that will be replaced is left behind.
+
+    A photo that keeps its ground keeps its size too.
+    """
     shape, where = photo.pixels.shape, photo.location
     window = Window(0, 0, shape[1], shape[0])
-    if market.deciding(Background) and where.product is not None and shape[0] * shape[1] > _LARGE:
+    if not market.deciding(Background):
+        return photo, window
+    if where.product is not None and shape[0] * shape[1] > _LARGE:
         window = photo.box.grown(0.3 * photo.box.extent, shape)
     pixels = scaled(photo.pixels[window.slices], photo.box.extent, market, least)
     if pixels.shape == shape:

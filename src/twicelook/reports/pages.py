@@ -1,5 +1,6 @@
 """Self-contained HTML pages from the templates beside this module."""
 
+import shlex
 from base64 import b64encode
 from functools import cache
 
@@ -29,5 +30,6 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     made.filters["jpeg_uri"] = lambda data: f"data:image/jpeg;base64,{b64encode(data).decode()}"
+    made.filters["shell_word"] = shlex.quote
     made.globals |= {"tables": tables, "titles": METRIC_TITLES, "difference_bar": difference_bar}
     return made

@@ -74,4 +74,8 @@ def _whole_outline(body: Mask) -> Mask:
         return hull
     corners = np.rint(cv2.approxPolyN(points, 4)).astype(np.int32)
     box = cv2.fillConvexPoly(np.zeros_like(body), corners.reshape(-1, 2), 255)
-    return box if area(hull) > _BOXY * area(box) else hull
+    if area(hull) <= _BOXY * area(box):
+        return hull
+    # A hand behind a phone shows at its rounded corners. The others tell how round a hidden one is.
+    gaps = sorted(-cv2.pointPolygonTest(points, corner.tolist(), True) for corner in corners.reshape(-1, 2))
+    return hull | opened(box, max(1, gaps[2]) / (2**0.5 - 1))

@@ -21,6 +21,8 @@ class Tones:
     """A regular sample of the product's pixels, one a row."""
     clipped: float
     """The share of it with a channel at the top of the range."""
+    white: float
+    """The share of it with all three channels there."""
     pale: float
     """The share of it that is light grey or off-white, and not clipped."""
     fade: float
@@ -64,6 +66,7 @@ def measure_tones(pixels: Pixels, product: Mask) -> Tones:
     return Tones(
         colours=sample.reshape(-1, 3).take(np.flatnonzero(inner), axis=0),
         clipped=_share(clipped, inner),
+        white=_share(binary_mask(darkest, _TOP - 10), inner),
         pale=_share(binary_mask(darkest, _PALE) & ~clipped, inner),
         fade=fade,
         features=np.r_[np.sqrt(shares), lengths].astype(np.float32)[None],

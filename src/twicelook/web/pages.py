@@ -1,6 +1,7 @@
 """The pages. Each shows what a route of the API gives."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -9,20 +10,21 @@ from fastapi.responses import RedirectResponse, Response
 from sqlalchemy import Connection
 
 from twicelook.datasets.join import UNKNOWN
+from twicelook.photos.items.listings import by_market, headline, remarks
 from twicelook.reports.evaluation.charts import charts_of
 from twicelook.scoring.record import Scores
 from twicelook.web import operator_routes, read_routes
 from twicelook.web.page_templates import render, templates
 from twicelook.web.requests import Db, Id, Page, Wanted
 from twicelook.workspace.catalog_use import catalogs_for, catalogs_used
-from twicelook.workspace.downloads import alerts_of, ready_counts
+from twicelook.workspace.downloads import alerts_of, batch_listings, ready_counts
 from twicelook.workspace.history import list_events
 from twicelook.workspace.items import Filter, all_items, get_item, items_about, neighbours, page_of_items
 from twicelook.workspace.jobs.benchmarks import as_result
 from twicelook.workspace.jobs.predictions import method_names
 from twicelook.workspace.labels import is_labelled, skus_of
 from twicelook.workspace.lanes.stored_events import sale_so_far
-from twicelook.workspace.outputs import outputs_of, ready_outputs
+from twicelook.workspace.outputs import number_of, outputs_of, ready_outputs
 from twicelook.workspace.records import Item, Run
 from twicelook.workspace.runs import get_run, get_summary, list_runs
 
@@ -141,12 +143,29 @@ def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) 
     elif run.kind == "photos":
         ready, warnings = ready_counts(db, run)
         summary.warnings += warnings
-        values = {"ready": ready, "choices": operator_routes.choices()}
+        values = {"ready": ready, "choices": operator_routes.choices(), **_shop(run, list(all_items(db, id)))}
     elif run.kind == "benchmark":
         values = {"result": as_result(summary.record)}
     return render(
         request, db, template, run=run, summary=summary, dataset=_dataset(db, run), found=found, **values
     )
+
+
+@private.get("/runs/{id}/listings")
+def listings_page(request: Request, db: Db, id: str) -> Response:
+    run, photos = get_run(db, id, "photos"), list(all_items(db, id))
+    board = defaultdict[str, list[Item]](list)
+    for item in photos:
+        board[(item.content.photo and item.content.photo.sku) or ""].append(item)
+    for own in board.values():
+        own.sort(key=lambda item: number_of(item.content))
+    return render(request, db, "listings.html", run=run, board=board, **_shop(run, photos))
+
+
+def _shop(run: Run, photos: list[Item]) -> dict[str, Any]:
+    """While a batch is checked, its items are not yet what they will be."""
+    markets = {} if run.active else by_market(batch_listings(run, photos))
+    return {"markets_listed": markets, "headline": headline, "remarks": remarks}
 
 
 def _dataset(db: Connection, run: Run) -> Run | None:

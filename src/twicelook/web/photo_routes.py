@@ -7,15 +7,17 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from twicelook.api.photos.grouping import read_grouping
 from twicelook.core.errors import InputError
 from twicelook.cutout import clicks as mending
 from twicelook.media import encode_png
-from twicelook.photos.records import Role
+from twicelook.photos.records import Listing, Role
 from twicelook.photos.style import Style, load_style
 from twicelook.web.operator_routes import PROVENANCE, Changes, current, provenance_in
 from twicelook.web.requests import Db, Form, Id, Store, Who, form_of
-from twicelook.workspace import batches, photo_review, runs
-from twicelook.workspace.items import get_item
+from twicelook.workspace import batches, listings, photo_review, runs
+from twicelook.workspace.downloads import batch_listings
+from twicelook.workspace.items import all_items, get_item
 from twicelook.workspace.jobs.photos import checkers_of
 from twicelook.workspace.records import Name, Run, Settings
 from twicelook.workspace.samples import look_preview, sample
@@ -34,11 +36,14 @@ class Look(BaseModel):
     background: _Setting = ""
     shadow: _Setting = ""
     align: _Setting = ""
+    straighten: _Setting | bool = ""
     format: _Setting = ""
     cut_out: bool = False
+    keep_colours: bool = False
 
     def settings(self) -> Settings:
-        return _settings(self.market, self.model_dump(include=set(Style.model_fields)), self.cut_out)
+        style = self.model_dump(include=set(Style.model_fields))
+        return _settings(self.market, style, self.cut_out, self.keep_colours)
 
 
 class Sample(Look):
@@ -79,14 +84,20 @@ class Recheck(Clicks, Seen):
     pass
 
 
-class Listing(Seen):
+class SkuAndRole(Seen):
     sku: Annotated[str, Field(max_length=200)] = ""
     role: Role = "main"
 
 
-def _settings(markets: str | list[str], style: dict[str, Any], cut_out: bool) -> Settings:
+class Arrangements(BaseModel):
+    items: Annotated[list[listings.Arrangement], Field(min_length=1, max_length=1000)]
+
+
+def _settings(markets: str | list[str], style: dict[str, Any], cut_out: bool, keep_colours: bool) -> Settings:
     names = [markets] if isinstance(markets, str) else list(dict.fromkeys(markets))
-    return Settings(market=names[0], markets=names, style=load_style(style), cut_out=cut_out)
+    return Settings(
+        market=names[0], markets=names, style=load_style(style), cut_out=cut_out, keep_colours=keep_colours
+    )
 
 
 @router.get("/look", response_class=Response)
@@ -105,16 +116,20 @@ def check_sample(workspace: Store, who: Who, body: Sample) -> Run:
     "/photos",
     status_code=202,
     openapi_extra=form_of(
-        **dict.fromkeys(("market", "name", *Style.model_fields), "string"),
+        **dict.fromkeys(("market", "name", "items", *Style.model_fields), "string"),
         cut_out="boolean",
+        keep_colours="boolean",
         manifest="file",
         **PROVENANCE,
     ),
 )
 def check_photos(workspace: Store, who: Who, form: Form) -> Run:
-    """Check photos, or zips of them. `market` may be repeated."""
+    """Check photos, or zips of them. `market` may be repeated, and `items` is folders, names or auto."""
     style, provenance = {name: form.text(name) for name in Style.model_fields}, provenance_in(form)
-    settings = _settings(form.texts("market") or "general", style, form.flag("cut_out"))
+    settings = _settings(
+        form.texts("market") or "general", style, form.flag("cut_out"), form.flag("keep_colours")
+    )
+    settings.items = read_grouping(form.text("items"))
     id = batches.add_photos(workspace, who, form.files(), settings, form.text("name"), form.files("manifest"))
     return runs.set_provenance(workspace, id, provenance)
 
@@ -129,6 +144,19 @@ def add_to_batch(workspace: Store, id: str, form: Form) -> Run:
 def change_look(workspace: Store, who: Who, id: str, body: Look) -> Run:
     """Check a batch again for other markets or in another look. Decisions stay."""
     batches.change_look(workspace, who, id, body.settings())
+    return current(workspace, id)
+
+
+@router.get("/runs/{id}/listings")
+def get_listings(db: Db, id: str) -> list[Listing]:
+    """For each SKU and market: whether it is ready, its files in order, and what it needs."""
+    return batch_listings(runs.get_run(db, id, "photos"), list(all_items(db, id)))
+
+
+@router.put("/runs/{id}/listings", status_code=202)
+def arrange(workspace: Store, who: Who, id: str, body: Arrangements) -> Run:
+    """Move, merge, split, rename or reorder items. Photos that are not named stay where they are."""
+    listings.arrange(workspace, who, id, body.items)
     return current(workspace, id)
 
 
@@ -152,6 +180,6 @@ def replace_photo(workspace: Store, who: Who, id: Id, form: Form, version: int |
 
 
 @router.put("/items/{id}/listing")
-def set_listing(workspace: Store, who: Who, id: Id, body: Listing) -> Changes:
+def set_listing(workspace: Store, who: Who, id: Id, body: SkuAndRole) -> Changes:
     """Give a photo its SKU and role, and check it again."""
     return Changes(events=photo_review.set_listing(workspace, who, id, body.sku, body.role, body.version))

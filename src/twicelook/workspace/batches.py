@@ -1,6 +1,7 @@
 """A seller's batch in the workspace: making it, adding to it, and changing its markets and look."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from sqlalchemy import Connection
@@ -15,8 +16,8 @@ from twicelook.photos.records import unreadable
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.history import list_events, record
 from twicelook.workspace.items import NewItem, all_items, files_in_use, insert_items, recount, set_state
-from twicelook.workspace.jobs.photos import GIVEN, checkers_of, judged
-from twicelook.workspace.outputs import is_rejected, outputs_of
+from twicelook.workspace.jobs.photos import checkers_of, judged
+from twicelook.workspace.outputs import GIVEN, is_rejected, outputs_of
 from twicelook.workspace.records import Content, Item, Run, Settings, State
 from twicelook.workspace.runs import change_run, get_run, get_summary, new_run
 from twicelook.workspace.store import Workspace
@@ -38,25 +39,29 @@ def add_photos(
         entries = _entries(files)
         for _, stream in manifest:
             listed = draft.blobs.lay_out(take_in([("manifest.csv", stream)], draft.blobs), "list")
+            settings = settings.model_copy(update={"items": None})  # the manifest says which are one item
             entries = _with_manifest(listed / "manifest.csv", entries, markets)
+        if len(entries) == 1:  # there is nothing to decide among others
+            entries = [replace(entries[0], role_chosen=False)]
         draft.name = name or top or (next(iter(files)) if len(files) == 1 else f"{len(files):,} photos")
-        draft.settings, draft.items = (
-            settings,
-            [_new_photo(each, files) for each in with_distinct_stems(entries)],
-        )
+        folder = top if settings.items and len(files) > 1 else None
+        draft.settings = settings
+        draft.items = [_new_photo(each, files, folder) for each in with_distinct_stems(entries)]
     return draft.id
 
 
 def add_to_batch(workspace: Workspace, id: str, upload: Upload) -> None:
     with workspace.reading() as db:
-        checkers_of(get_run(db, id, "photos").settings)
+        checkers_of(settings := get_run(db, id, "photos").settings)
         in_use = files_in_use(db, id)
     warnings: list[str] = []
-    _, files = _pictures_in(upload, workspace.blobs(id), warnings, in_use)
+    top, files = _pictures_in(upload, workspace.blobs(id), warnings, in_use)
     with workspace.writing() as db:
         summary = get_summary(db, get_run(db, id).id)
         summary.warnings += warnings
-        insert_items(db, id, [_new_photo(entry, files) for entry in _entries(files)])
+        insert_items(
+            db, id, [_new_photo(entry, files, top if settings.items else None) for entry in _entries(files)]
+        )
         recount(db, id)
         change_run(db, id, state="queued", error=None, summary=summary.model_dump(mode="json"))
 
@@ -75,7 +80,9 @@ def change_look(workspace: Workspace, who: str, id: str, wanted: Settings) -> No
                 f"{len(lost):,} photos, such as {lost[0].name}, were imported without their originals. "
                 "Replace or delete them first."
             )
-        chosen = wanted.model_dump(mode="json", include={"market", "markets", "style", "cut_out"})
+        chosen = wanted.model_dump(
+            mode="json", include={"market", "markets", "style", "cut_out", "keep_colours"}
+        )
         change_run(db, id, settings=run.settings.model_dump(mode="json") | chosen)
         for each in everything:  # so that a page opened before cannot approve a picture that it never showed
             if each.verdict in ("review", "reshoot") and not each.pending:
@@ -153,12 +160,19 @@ def _with_manifest(path: Path, entries: list[Entry], markets: Sequence[Market]) 
     return apply_manifest(path, entries, markets[0])
 
 
-def _new_photo(entry: Entry, files: Files) -> NewItem:
+def _new_photo(entry: Entry, files: Files, folder: str | None) -> NewItem:
+    """With the ``folder`` that it came in, it is seen as a secondary image until it has been grouped."""
     name = entry.path.as_posix()
     photo = unreadable(name, *NOT_FOUND)
     photo.sku, photo.role = entry.sku, entry.role
     content = Content(photo=photo, stem=str(entry.stem), number=entry.number, identifier=entry.identifier)
+    photo.role_chosen, content.keeps_colours = entry.role_chosen, entry.sku is not None and len(files) > 1
+    if entry.role_chosen:
+        photo.role, content.order = "secondary", entry.number + 1
+    elif folder is not None and entry.sku is None:
+        photo.role, content.keeps_colours, content.ungrouped = "secondary", True, f"/{folder}/{name}"
     if entry.missing:
+        content.as_main = "error"
         return NewItem(name, judged(content), pending=False)
     photo.reasons, content.pictures = [], {"original": files[name]}
     return NewItem(name, State(content=content))

@@ -16,14 +16,15 @@ from twicelook.core.errors import NotFoundError, OutputError
 from twicelook.core.files import folded
 from twicelook.lane.records import AlertScores
 from twicelook.media import strip_metadata
-from twicelook.photos.markets import load_market, market_names
-from twicelook.photos.records import Code, PhotoResult, Reason
+from twicelook.photos.items.listings import listings_of
+from twicelook.photos.markets import load_market, market_names, photo_limits
+from twicelook.photos.records import Code, Listing, PhotoResult, Reason
 from twicelook.reports.footage import findings_spreadsheet
 from twicelook.reports.photos import spreadsheet, write_zip
 from twicelook.workspace.coco_export import CocoExport
 from twicelook.workspace.items import all_items
 from twicelook.workspace.jobs.footage import reviewed_alerts
-from twicelook.workspace.outputs import is_rejected, outputs_of, ready_outputs
+from twicelook.workspace.outputs import is_rejected, number_of, outputs_of, ready_outputs
 from twicelook.workspace.records import Item, Run
 from twicelook.workspace.runs import get_run, get_summary
 from twicelook.workspace.store import Workspace
@@ -47,15 +48,38 @@ def _ready_names(run: Run, photos: Sequence[Item]) -> dict[tuple[int, str], str]
 
 
 def ready_counts(db: Connection, run: Run) -> tuple[Counter[str], list[str]]:
-    """By market; and a warning if a market's bulk upload will not take the name of a photo with a SKU."""
+    """By market; and a warning if a market's bulk upload will not take the names of some."""
     counts, listed = Counter[str](), defaultdict(list)
     known, photos = market_names(), list(all_items(db, run.id))
-    with_sku = {item.id for item in photos if item.content.photo and item.content.photo.sku}
-    for (id, market), name in _ready_names(run, photos).items():
+    for (_, market), name in _ready_names(run, photos).items():
         counts[market] += 1
-        if id in with_sku and market in known:
+        if market in known:
             listed[market].append(PurePosixPath(name).with_suffix(""))
     return counts, [each for name in listed for each in bulk_upload_warnings(listed[name], load_market(name))]
+
+
+def batch_listings(run: Run, photos: Sequence[Item], in_folders: bool = False) -> list[Listing]:
+    """Their files have the names that a zip gives them."""
+    names, rows = _ready_names(run, photos), []
+    for item in photos:
+        for market, output in outputs_of(item, run).items() if not item.pending else ():
+            assert item.content.photo is not None
+            name = names.get((item.id, market))
+            verdict = "reshoot" if is_rejected(item) else output.verdict
+            reasons = (
+                [Reason(code="rejected", message="You asked for a reshoot.")]
+                if is_rejected(item)
+                else output.reasons
+            )
+            found = {"file": item.name, "market": market, "verdict": verdict, "reasons": reasons}
+            position = number_of(item.content) if output.position is None else output.position
+            place = {
+                "position": position,
+                "role": "secondary" if position else "main",
+                "output": name and f"{market}/" * in_folders + name,
+            }
+            rows.append(item.content.photo.model_copy(update=found | place))
+    return listings_of(rows, photo_limits())
 
 
 def batch_spreadsheet(db: Connection, id: str) -> bytes:
@@ -114,7 +138,13 @@ def batch_archive(workspace: Workspace, id: str, market: str | None = None) -> I
         if market in (None, each)
     }
     try:
-        write_zip(file := tempfile.TemporaryFile(), ready, in_folders)  # noqa: SIM115
+        listings = [
+            each
+            for each in batch_listings(run, photos, in_folders)
+            if ready.keys() & each.files and market in (None, each.market)
+        ]
+        file, arranged = tempfile.TemporaryFile(), any(item.content.order for item in photos)  # noqa: SIM115
+        write_zip(file, ready, listings, keep_folders=in_folders, with_sheet=arranged)
     except OSError as error:
         raise OutputError(f"The zip cannot be made: {error.strerror}.") from error
     file.seek(0)

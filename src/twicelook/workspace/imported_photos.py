@@ -99,6 +99,13 @@ def _photo(
             stems[photo.market] = record.stem if record else _stem_of(photo, number)
         results[photo.market] = _with_files(photo, before, out)
     keep_results(draft.blobs, results, stems, content)
+    assert content.photo is not None
+    if len({photo.position for photo in rows}) > 1:
+        for photo in rows:
+            content.outputs[photo.market].position = photo.position
+    # It has one role here: main, if it leads in any market, or it could be saved uncut under that name.
+    content.photo.role, content.photo.role_chosen = min(photo.role for photo in rows), False
+    content.keeps_colours = any(each.keeps_colours for each in records if each)
     if original:
         content.pictures["original"] = draft.blobs.put(read_bytes(original))
     content.identifier = next((each.identifier for each in records if each), None)

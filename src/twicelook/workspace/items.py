@@ -132,7 +132,8 @@ def item_ids(db: Connection, wanted: Filter) -> list[int]:
         return list(db.scalars(query))
     # SQLite knows the letter case only of ASCII, and PostgreSQL only that of its locale.
     sought = folded(wanted.search.strip())
-    return [id for id, name in db.execute(query.add_columns(items.c.name)) if sought in folded(name)]
+    rows = db.execute(query.add_columns(items.c.name, items.c.content["photo", "sku"].as_string()))
+    return [id for id, name, sku in rows if sought in folded(name) or sought in folded(sku or "")]
 
 
 def page_of_items(db: Connection, wanted: Filter, page: int = 1) -> ItemPage:

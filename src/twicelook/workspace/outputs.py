@@ -6,6 +6,9 @@ from twicelook.api.photos.inputs import fitting_stem, listed_name, number_in
 from twicelook.photos.markets import Market
 from twicelook.workspace.records import Content, Item, Output, Run
 
+GIVEN = "original", "outline"
+"""The pictures that came from a person. All others can be made again."""
+
 
 def outputs_of(item: Item, run: Run) -> dict[str, Output]:
     """A stored photo that lists none has one market, which its own fields describe."""

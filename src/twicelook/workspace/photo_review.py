@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import numpy as np
 
 from twicelook.api.photos.identifiers import as_identifier
-from twicelook.api.photos.inputs import Entry, stem_of
-from twicelook.api.photos.manifest import name_clashes
+from twicelook.api.photos.inputs import stem_of
 from twicelook.batch import Failure, run_batch
 from twicelook.core.arrays import Mask, shrink
 from twicelook.core.errors import ConflictError, ImageError, InputError
@@ -25,6 +24,7 @@ from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.history import as_seen, record, unchanged
 from twicelook.workspace.items import all_items, photos_of_sku
 from twicelook.workspace.jobs.photos import check_item, checkers_of, judged, stored_mask
+from twicelook.workspace.listings import refuse_name_clashes
 from twicelook.workspace.outputs import number_of, ready_outputs
 from twicelook.workspace.records import Content, Item, Run, State
 from twicelook.workspace.runs import get_run
@@ -101,7 +101,8 @@ def recheck(
         raise InputError("The outline holds next to nothing. Click on the product to add it.")
     run, content = _editable(workspace, item)
     content.pictures["outline"] = workspace.blobs(run.id).put(encode_png(outline))
-    content.rejected, content.overrule = False, "cut_out" if content.overrule == "cut_out" else None
+    # Her word that it is to be used stands, so an outline does not bring back what she has overruled.
+    content.rejected, content.overrule = False, "cut_out" if content.overrule else None
     return _change(workspace, who, run, item, "outline", content)
 
 
@@ -118,7 +119,7 @@ def replace_photo(
     except ImageError as error:
         raise InputError(f"{name} cannot be read, so nothing was replaced. {error.message}") from error
     content.pictures = {"original": workspace.blobs(run.id).put(data)}
-    content.rejected, content.overrule = False, None
+    content.rejected, content.overrule, content.as_main = False, None, None
     return _change(workspace, who, run, item, "replace", content)
 
 
@@ -137,28 +138,16 @@ def set_listing(
     taken = {number_of(each.content): each for each in others}
     if role == "main" and 0 in taken:
         raise ConflictError(f"{taken[0].name} is the main image of {sku}. Make that one secondary first.")
-    content.photo.sku, content.photo.role = sku or None, role
+    content.photo.sku, content.photo.role, content.photo.role_chosen = sku or None, role, False
+    content.order = max((each.content.order for each in others), default=0)
     content.number = 0 if role == "main" else min(set(range(1, len(taken) + 2)) - taken.keys())
     content.identifier = next((each.content.identifier for each in others), as_identifier(sku))
     content.stem, content.outputs = str(stem_of(PurePosixPath(item.name))), {}
-    _refuse_name_clash(workspace, run, id, content)
-    return _change(workspace, who, run, item, "list", content)
-
-
-def _refuse_name_clash(workspace: Workspace, run: Run, id: int, wanted: Content) -> None:
     with workspace.reading() as db:
-        contents = [*(each.content for each in all_items(db, run.id) if each.id != id), wanted]
-    entries = [
-        (
-            each is wanted,
-            Entry(Path(), PurePosixPath(), sku, number=number_of(each), identifier=each.identifier),
+        refuse_name_clashes(
+            [*(each.content for each in all_items(db, run.id) if each.id != id), content], run
         )
-        for each in contents
-        if (sku := each.photo and each.photo.sku)
-    ]
-    for checker in checkers_of(run.settings):
-        if clash := next((cause for new, cause in name_clashes(entries, checker.market) if new), None):
-            raise ConflictError(f"That SKU does not fit the batch: {clash}")
+    return _change(workspace, who, run, item, "list", content)
 
 
 def match_other_views(workspace: Workspace, item: Item, now: State) -> None:

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from twicelook.api.photos.grouping import Grouping
 from twicelook.checkout.records import Count
 from twicelook.lane.records import ClipResult, Finding
+from twicelook.photos.items.views import View
 from twicelook.photos.records import PhotoResult, Reason, Verdict
 from twicelook.photos.style import Style
 from twicelook.scoring.record import Text
@@ -52,6 +54,8 @@ class Settings(Provenance):
     markets: list[str] = []
     style: Style = Style()
     cut_out: bool = False
+    keep_colours: bool = False
+    items: Grouping | None = None
     method: str | None = None
     catalog: str | None = None
     train: bool = False
@@ -81,7 +85,8 @@ class Settings(Provenance):
     @property
     def look(self) -> str:
         """Equal for two batches whose photos would come out the same."""
-        return f"{self.all_markets} {self.style.model_dump_json(exclude_none=True)} {self.cut_out}"
+        look = f"{self.all_markets} {self.style.model_dump_json(exclude_none=True)} {self.cut_out}"
+        return look + " as shot" * self.keep_colours
 
 
 class Run(BaseModel):
@@ -169,6 +174,8 @@ class Output(BaseModel):
     suffix: str = ""
     picture: str | None = None
     """The role of the ready file, if there is one."""
+    position: int | None = None
+    """Its place in this market's listing, from 0, where an imported run gave each market its own order."""
 
     @classmethod
     def of(cls, photo: PhotoResult, stem: str, suffix: str = "", picture: str | None = None) -> Self:
@@ -194,6 +201,15 @@ class Content(BaseModel):
     number: int = 0
     identifier: str | None = None
     """Its place among its SKU's secondary images, and the SKU's ASIN or barcode."""
+    order: int = 0
+    """Its place among all its SKU's photos, where a grouping or a person has set one."""
+    ungrouped: str = ""
+    """Its path as it was sent, until it has been given to an item."""
+    view: View | None = None
+    as_main: Verdict | None = None
+    """The verdict that it has had as a main photo, in this look."""
+    keeps_colours: bool = False
+    """Whether its SKU's photos share no cast, so that none is corrected."""
     rejected: bool = False
     overrule: Literal["cut_out", "as_is"] | None = None
     """What a person has decided. Their outline is among the pictures."""

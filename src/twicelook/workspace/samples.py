@@ -15,7 +15,8 @@ from twicelook.demo.photos import SAMPLES, bottle
 from twicelook.media import decode_image, encode_jpeg
 from twicelook.models.weights import fetch_models
 from twicelook.photos.checker import PhotoChecker
-from twicelook.photos.layout import lay_out, place
+from twicelook.photos.look.blurred_ground import in_place
+from twicelook.photos.look.layout import lay_out, place
 from twicelook.photos.previews import opaque
 from twicelook.photos.render import Layer
 from twicelook.photos.target import Target
@@ -94,5 +95,12 @@ def look_preview(checker: PhotoChecker) -> bytes:
     # Lying down, it is lower than the canvas, so that the alignment shows.
     drawn = np.rot90(shrink(bottle((32, 104, 160), "SEA SALT"), 2 * _PREVIEW), -1)
     pixels, alpha = np.ascontiguousarray(drawn[..., :3]), np.ascontiguousarray(drawn[..., 3])
-    placement = place(bounding_box(alpha), Target.of(checker.market, style, cut_out=True))
+    target = Target.of(checker.market, style, cut_out=True)
+    if style.keeps_ground:
+        drawn = np.pad(drawn, [(_PREVIEW, _PREVIEW), (_PREVIEW // 2, _PREVIEW // 2), (0, 0)])
+        tiles = (np.indices(drawn.shape[:2]) // 40).sum(axis=0)[..., None] % 2
+        floor = np.where(tiles, [196, 170, 136], [150, 122, 92]).astype(np.uint8)
+        pixels = np.where(drawn[..., 3:] > 127, drawn[..., :3], floor)
+        return encode_jpeg(in_place(pixels, np.ascontiguousarray(drawn[..., 3]), target).pixels, 88)
+    placement = place(bounding_box(alpha), target)
     return encode_jpeg(opaque(lay_out(Layer(pixels, alpha), alpha, placement, style).pixels), 88)

@@ -76,6 +76,8 @@ def _copy(
     summary["files"] = {name: target.put(data) for name, data in files.items()}
     for each in rows:
         each["open"] = False
+        for private in ("view", "ungrouped"):  # when a photo was taken, and the folder that it came in
+            each["content"].pop(private, None)
         for output in each["content"].get("outputs", {}).values():
             output["picture"] = None
         each["content"]["pictures"] = {

@@ -143,24 +143,28 @@ class Worker:
             prepared = db.scalar(select(runs.c.prepared).where(runs.c.id == run.id))
         if not prepared:
             once(steps.prepare)
+        job, work = JOBS[run.kind], partial(steps.work, self.workspace, run)
+        while True:
+            for ids in self._pending(run):
+                timeout = self.timeout * job.patience
+                for id, answer in run_batch(work, ids, self.jobs, timeout, cancelled, self._cluster(), pool):
+                    self._record(run, id, answer)
+            if job.finish and run.total >= job.finishes_from:
+                once(steps.finish)
+            if cancelled() or self._state(run) != "running" or not self._pending(run):
+                return
+
+    def _pending(self, run: Run) -> list[list[int]]:
+        """The ids of the items that are left: first those that need no other's result, and then the rest."""
+        waits, query = JOBS[run.kind].waits, select(items.c.id).where(items.c.run == run.id, items.c.pending)
         with self.workspace.reading() as db:
-            pending = list(
-                db.scalars(
-                    select(items.c.id).where(items.c.run == run.id, items.c.pending).order_by(items.c.id)
-                )
-            )
-            waits = JOBS[run.kind].waits
+            pending = set(db.scalars(query))
             later = (
                 {item.id for item in all_items(db, run.id) if item.pending and waits(item)}
-                if waits
+                if waits and pending
                 else set()
             )
-        work, timeout = partial(steps.work, self.workspace, run), self.timeout * JOBS[run.kind].patience
-        for ids in filter(None, ([id for id in pending if id not in later], sorted(later))):
-            for id, answer in run_batch(work, ids, self.jobs, timeout, cancelled, self._cluster(), pool):
-                self._record(run, id, answer)
-        if JOBS[run.kind].finish and run.total >= JOBS[run.kind].finishes_from:
-            once(steps.finish)
+        return [sorted(ids) for ids in (pending - later, later) if ids]
 
     def _cluster(self) -> Cluster | None:
         elsewhere = self.workspace.database_url and self.workspace.blob_url

@@ -1,8 +1,10 @@
 """A seller's whole batch: every photo checked on all cores, then what only the batch can tell."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
 
 from twicelook.agent import planner_warnings
 from twicelook.api.photos.delivery import Delivery, Order, deliver, failed
@@ -10,13 +12,15 @@ from twicelook.api.photos.inputs import Entry
 from twicelook.api.photos.ledger import Ledger, Record
 from twicelook.api.photos.manifest import NOT_FOUND
 from twicelook.api.photos.plan import Plan
-from twicelook.batch import Cluster, Failure, Progress, no_progress, run_batch
+from twicelook.batch import Cluster, Failure, Progress, WorkerPool, no_progress, run_batch
 from twicelook.models.weights import retry_with_models
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.duplicates import duplicate_notes
 from twicelook.photos.records import Code, Reason
 
 Done = dict[Entry, Delivery]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +40,36 @@ class Batch:
     progress: Progress = no_progress
     warnings: list[str] = field(default_factory=list)
     cluster: Cluster | None = None
+    crew: WorkerPool | None = None
+    """Workers that go on from one pass over the photos to the next."""
+    accepted: Collection[Path] = ()
+    _tried: dict[Order, Delivery] = field(default_factory=dict)
+
+    def each(
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result | Failure]]:
+        for done, pair in enumerate(self._in_workers(function, items), 1):
+            self.progress(done, len(items))
+            yield pair
+
+    def try_out(self, entries: Mapping[Shelf, Sequence[Entry]]) -> dict[Shelf, Done]:
+        """Check those of these entries that are main photos. A later ``run`` does not check them again."""
+        parts = {replace(shelf, plan=Plan(list(own))): shelf for shelf, own in entries.items()}
+        done = {part: Done() for part in parts}
+        replace(self, accepted=())._work(done, [["main"]])
+        for part, deliveries in done.items():
+            self._tried.update(
+                {Order(e, part.checker, part.ledger, self.masks): d for e, d in deliveries.items()}
+            )
+        return {parts[part]: deliveries for part, deliveries in done.items()}
 
     def run(self, shelves: Sequence[Shelf], has_manifest: bool = False) -> list[Done]:
-        """For each shelf, its entries' deliveries in their order.
-
-        The weights are downloaded here and not in a worker, where a slow line would time a photo out.
-        """
+        """For each shelf, its entries' deliveries in their order."""
         done = {shelf: self._without_work(shelf) for shelf in shelves}
-
-        def attempt(last: bool) -> bool:
-            """Whether it stopped at a photo that lacks the networks. A cluster's workers fetch their own."""
-            # A secondary view takes its light from the main one, which must be finished first.
-            rounds = (
-                [["main"], ["secondary"]] if shelves[0].checker.matches_views else [["main", "secondary"]]
-            )
-            return not all(self._round(done, roles, patient=last or bool(self.cluster)) for roles in rounds)
-
-        retry_with_models(attempt, bool, self.warnings)
+        # A secondary view takes its light from the main one, which must be finished first.
+        self._work(
+            done, [["main"], ["secondary"]] if shelves[0].checker.matches_views else [["main", "secondary"]]
+        )
         ordered = [{entry: done[shelf][entry] for entry in shelf.plan.entries} for shelf in shelves]
         for shelf, deliveries in zip(shelves, ordered, strict=True):
             _add_notes(deliveries, shelf.plan.kept, has_manifest)
@@ -60,12 +77,33 @@ class Batch:
         self.warnings.extend(planner_warnings(step for result in results for step in result.steps))
         return ordered
 
+    def _in_workers(
+        self, function: Callable[[Item], Result], items: Collection[Item]
+    ) -> Iterator[tuple[Item, Result | Failure]]:
+        if items:
+            yield from run_batch(
+                function, items, self.jobs, self.timeout, cluster=self.cluster, crew=self.crew
+            )
+
+    def _work(self, done: dict[Shelf, Done], rounds: Sequence[Sequence[str]]) -> None:
+        """The weights are downloaded here and not in a worker, where a slow line would time a photo out."""
+
+        def attempt(last: bool) -> bool:
+            """Whether it stopped at a photo that lacks the networks. A cluster's workers fetch their own."""
+            return not all(self._round(done, roles, patient=last or bool(self.cluster)) for roles in rounds)
+
+        retry_with_models(attempt, bool, self.warnings)
+
     def _without_work(self, shelf: Shelf) -> Done:
         plan, done = shelf.plan, Done()
         for entry in plan.entries:
             rematch = shelf.checker.matches_views and entry.role == "secondary"
+            accepted = entry.path in self.accepted
+            tried = self._tried.get(Order(entry, shelf.checker, shelf.ledger, self.masks, accepted=accepted))
             if entry.missing:
                 done[entry] = failed(Order(entry, shelf.checker, shelf.ledger), *NOT_FOUND)
+            elif tried and (entry in plan.earlier or not shelf.ledger):
+                done[entry] = tried
             elif entry in plan.settled and not (rematch and entry.path.is_file()):
                 done[entry] = Delivery(plan.earlier[entry], resumed=True)
         return done
@@ -83,13 +121,11 @@ class Batch:
                     if entry.role == "secondary" and shelf.checker.matches_views
                     else b""
                 )
-                by_photo[entry.path, entry.sku].append(
-                    Order(entry, shelf.checker, shelf.ledger, self.masks, like)
+                by_photo[entry.path, entry.sku, entry.role, entry.keeps_colours].append(
+                    Order(entry, shelf.checker, shelf.ledger, self.masks, like, entry.path in self.accepted)
                 )
         self._report(done)
-        for orders, answer in run_batch(
-            deliver, by_photo.values(), self.jobs, self.timeout, cluster=self.cluster
-        ):
+        for orders, answer in self._in_workers(deliver, by_photo.values()):
             if isinstance(answer, Failure):
                 answer = [failed(order, answer.kind, answer.message) for order in orders]
             if not patient and any(each.record.result.lacked_models for each in answer):
@@ -107,6 +143,8 @@ class Batch:
 def _add_notes(deliveries: Done, kept: Sequence[Record], has_manifest: bool) -> None:
     for entry, delivery in deliveries.items():
         delivery.record.result.file = entry.label
+        if entry.merit is not None:  # it depends on the item's other photos, which may have changed
+            delivery.record.result.merit, delivery.record.result.role_chosen = entry.merit, entry.role_chosen
         if has_manifest and entry.sku is None:
             delivery.record.result.notes.append(
                 Reason.of(Code.NOT_IN_MANIFEST, "The manifest does not list it.")

@@ -3,18 +3,22 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from twicelook.api.photos.batch import Batch, Shelf
+from twicelook.api.photos.casting import Casting
+from twicelook.api.photos.grouping import read_grouping, suggested_grouping
 from twicelook.api.photos.inputs import Entry, gather, with_distinct_stems
 from twicelook.api.photos.ledger import MASKS, READY
-from twicelook.api.photos.manifest import apply_manifest, bulk_upload_warnings
+from twicelook.api.photos.manifest import FileIndex, apply_manifest, bulk_upload_warnings
 from twicelook.api.photos.market_folders import all_ledgers, choose_ledgers, shelve
 from twicelook.api.photos.plan import Plan, Scope, plan_absent, plan_run
 from twicelook.api.photos.results import folder_report, run_result
+from twicelook.api.photos.sku_source import SkuSource
 from twicelook.api.photos.summaries import Summaries
-from twicelook.batch import Cluster, Progress, no_progress
+from twicelook.batch import Cluster, Progress, WorkerPool, no_progress
 from twicelook.core.errors import InputError, OutputError, require_positive
 from twicelook.core.files import STATE, PathLike, as_path, as_paths, check_writable, claimed, folded
 from twicelook.models.rembg import model_file
@@ -31,8 +35,11 @@ def check(
     *,
     market: PathLike | Iterable[PathLike] = "general",
     manifest: PathLike | None = None,
+    items: str | None = None,
     out: PathLike | None = None,
     zip: PathLike | None = None,
+    accept: PathLike | Iterable[PathLike] = (),
+    keep_colours: bool = False,
     masks: bool = False,
     cut_out: bool = False,
     cut_out_model: PathLike | None = None,
@@ -42,6 +49,7 @@ def check(
     background: str | None = None,
     shadow: str | None = None,
     align: str | None = None,
+    straighten: bool | None = None,
     format: str | None = None,
     verify: bool = True,
     jobs: int | None = None,
@@ -63,13 +71,21 @@ def check(
         12
     """
     look = load_style(
-        style, size=size, fill=fill, background=background, shadow=shadow, align=align, format=format
+        style,
+        size=size,
+        fill=fill,
+        background=background,
+        shadow=shadow,
+        align=align,
+        straighten=straighten,
+        format=format,
     )
     checkers = [
         PhotoChecker(
             each,
             style=look,
             cut_out=cut_out,
+            keep_colours=keep_colours,
             cut_out_model=cut_out_model,
             verify=verify,
             planner=planner,
@@ -84,8 +100,10 @@ def check(
         check_writable(archive)
         if archive.suffix.lower() != ".zip":
             raise InputError(f"The name of a zip ends in .zip, and {archive} does not.")
+    if (grouping := read_grouping(items)) and listed:
+        raise InputError("A manifest says which photos are one item, so leave out either it or --items.")
     require_positive(jobs=jobs, timeout=timeout)
-    named = _photos_in(roots, folder, warnings)
+    named = photos_in(roots, folder, warnings)
     cluster = (
         Cluster(
             scheduler,
@@ -99,46 +117,74 @@ def check(
         if scheduler
         else None
     )
-    batch = Batch(masks, jobs, timeout, progress or no_progress, warnings, cluster)
-    if folder:
-        with claimed(folder), _as_output_error(folder):
-            return _into_folder(
-                folder, archive, batch, checkers, Scope([root.resolve() for root in roots], named, listed)
+    accepted, crew = _accepted(as_paths(accept), named), WorkerPool()
+    batch = Batch(masks, jobs, timeout, progress or no_progress, warnings, cluster, crew, accepted)
+    scope = Scope([root.resolve() for root in roots], named, bool(listed or grouping))
+    source = SkuSource(Casting(batch, checkers[0], folder), named, listed, grouping)
+    try:
+        if folder:
+            with claimed(folder), _as_output_error(folder):
+                result = _into_folder(folder, archive, batch, checkers, scope, source)
+        else:
+            shelves = source.casting.settle(
+                lambda: [
+                    Shelf(each, None, Plan(with_distinct_stems(source.entries(each, named))))
+                    for each in checkers
+                ]
             )
-    shelves = [
-        Shelf(
-            each,
-            None,
-            Plan(with_distinct_stems(apply_manifest(listed, named, each.market) if listed else named)),
-        )
-        for each in checkers
-    ]
-    return run_result(shelves, batch.run(shelves, bool(listed)), warnings)
+            result = run_result(shelves, batch.run(shelves, bool(listed)), warnings)
+    finally:
+        crew.dismiss()
+    if not result.listings and (how := suggested_grouping([entry.path for entry in named])):
+        result.warnings.append(f"These {how} look like items. Add --items {how} to get a listing for each.")
+    return result
+
+
+def _accepted(files: Sequence[Path], named: Sequence[Entry]) -> set[Path]:
+    index = FileIndex(named if files else [])
+    found = [index.find(str(file), "--accept") for file in files]
+    if missing := [entry.label for entry in found if entry.missing]:
+        raise InputError(f"--accept: {missing[0]} is not among the photos.")
+    return {entry.path for entry in found}
 
 
 def _into_folder(
-    folder: Path, archive: Path | None, batch: Batch, checkers: Sequence[PhotoChecker], scope: Scope
+    folder: Path,
+    archive: Path | None,
+    batch: Batch,
+    checkers: Sequence[PhotoChecker],
+    scope: Scope,
+    source: SkuSource,
 ) -> CheckResult:
     """Whatever can be refused is refused before the folder changes."""
-    markets, warnings, manifest = [checker.market for checker in checkers], batch.warnings, scope.manifest
-    summaries = Summaries.open(folder, archive)
+    markets, warnings, manifest = [checker.market for checker in checkers], batch.warnings, source.manifest
+    summaries = Summaries.open(folder, archive, with_manifest=bool(source.grouping))
     ledgers = choose_ledgers(folder, [market.name for market in markets])
     summaries.choose_zips(ledgers)
     if manifest:
         for market in markets:
             apply_manifest(manifest, scope.named, market)
     summaries.withdraw()
+
+    def planned() -> list[Shelf]:
+        shelves = [
+            Shelf(
+                each,
+                ledger,
+                plan_run(ledger, scope, each.market, partial(source.entries, each), warnings, elsewhere),
+            )
+            for each, ledger in zip(checkers, ledgers, strict=True)
+        ]
+        for shelf, ledger in zip(shelves, ledgers, strict=True):
+            shelf.plan.prepare(ledger)
+        return shelves
+
     try:
         if ledgers[0].shelf:
             shelve(folder)
         everywhere = all_ledgers(folder) if ledgers[0].shelf else []
-        elsewhere = [] if manifest else [record for each in everywhere for record in each.records()]
-        shelves = [
-            Shelf(checker, ledger, plan_run(ledger, scope, checker.market, warnings, elsewhere))
-            for checker, ledger in zip(checkers, ledgers, strict=True)
-        ]
-        for shelf, ledger in zip(shelves, ledgers, strict=True):
-            shelf.plan.prepare(ledger)
+        elsewhere = [] if scope.listed else [record for each in everywhere for record in each.records()]
+        shelves = source.casting.settle(planned)
         for ledger in (each for each in everywhere if each not in ledgers):
             plan_absent(ledger, scope, warnings).prepare(ledger)
         done = batch.run(shelves, bool(manifest))
@@ -149,7 +195,7 @@ def _into_folder(
                 folder_report(folder, checkers, finished, ["The last run was not finished."]), finished
             )
         raise
-    for shelf, deliveries in zip(shelves, done, strict=True) if manifest or archive else ():
+    for shelf, deliveries in zip(shelves, done, strict=True) if scope.listed or archive else ():
         ready = (entry.stem for entry, each in deliveries.items() if each.record.result.output)
         warnings += bulk_upload_warnings(ready, shelf.checker.market)
     records = [each.record for deliveries in done for each in deliveries.values()]
@@ -173,7 +219,7 @@ def _markets(market: PathLike | Iterable[PathLike]) -> list[Market]:
     return list(markets.values())
 
 
-def _photos_in(paths: Sequence[Path], out: Path | None, warnings: list[str]) -> list[Entry]:
+def photos_in(paths: Sequence[Path], out: Path | None, warnings: list[str]) -> list[Entry]:
     if out is None:
         return gather(paths, [], warnings)
     ours = [(out / name).resolve() for name in (READY, MASKS)]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from twicelook import __version__
@@ -16,11 +16,11 @@ from twicelook.media import encode_jpeg, encode_png, read_bytes
 from twicelook.media.encode import suffixes_of
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.checker import PhotoChecker, check_for_all
-from twicelook.photos.previews import opaque
+from twicelook.photos.previews import around_doubt, opaque, with_doubt_marked
 from twicelook.photos.records import PhotoResult, unreadable
 from twicelook.vision.fingerprints import fingerprint
 
-_PREVIEW = 400
+_PREVIEW, _LARGE = 400, 1200
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Order:
     masks: bool = False
     like: bytes = b""
     """The palette of its SKU's main image."""
+    accepted: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,17 @@ def deliver(orders: Sequence[Order]) -> list[Delivery]:
     except ImageError as error:
         return [failed(order, error.code, error.message) for order in orders]
     content = hashlib.sha256(data).digest()
-    done = {order: resumed for order in orders if (resumed := _resumed(order, content))}
+    earlier = {order: order.ledger.find(order.entry) if order.ledger else None for order in orders}
+    orders = [_as_decided(order, earlier[order], content) for order in orders]
+    found = zip(orders, earlier.values(), strict=True)
+    done = {
+        order: Delivery(was, resumed=True) for order, was in found if was and _stands(was, order, content)
+    }
     waiting = [order for order in orders if order not in done]
-    results = check_for_all(
-        {order.checker: order.like for order in waiting}, data, entry.label, role=entry.role
-    )
-    for order, checked in zip(waiting, results, strict=True):
-        record = _record(order, checked.record, _signature(order, content))
+    asked = {"role": entry.role, "keep_colours": entry.keeps_colours}
+    options = {order.checker: asked | {"like": order.like, "accept": order.accepted} for order in waiting}
+    for order, checked in zip(waiting, check_for_all(options, data, entry.label), strict=True):
+        record = _record(order, checked.record, signature_of(order, content))
         record.palette = checked.palette if entry.sku and order.checker.matches_views else b""
         if (original := checked.original) is not None:
             record.fingerprint = memo.get("fingerprint", partial(fingerprint, original))
@@ -72,27 +77,32 @@ def failed(order: Order, code: str, message: str) -> Delivery:
     return Delivery(record)
 
 
-def _resumed(order: Order, content: bytes) -> Delivery | None:
+def _as_decided(order: Order, earlier: Record | None, content: bytes) -> Order:
+    """What a person has accepted stays so, until the picture or its role changes."""
+    same = earlier and (earlier.result.sha256, earlier.result.role) == (content.hex(), order.entry.role)
+    return replace(order, accepted=True) if earlier and same and earlier.accepted else order
+
+
+def _stands(earlier: Record, order: Order, content: bytes) -> bool:
     """A photo that was checked without the networks or the planner is checked again."""
-    earlier = order.ledger and order.ledger.find(order.entry)
-    if not earlier or earlier.signature != _signature(order, content):
-        return None
     made_do = earlier.result.lacked_models or any(step.planner_error for step in earlier.result.steps)
-    return None if made_do else Delivery(earlier, resumed=True)
+    return earlier.signature == signature_of(order, content) and not made_do
 
 
-def _signature(order: Order, content: bytes) -> str:
+def signature_of(order: Order, content: bytes) -> str:
     checker = order.checker
     market, planner = checker.market.for_role(order.entry.role), checker.planner
     rules = market.model_dump_json(), [rule.decides for rule in market.rules]
     look = checker.style, checker.cut_out, checker.networks.cut_out, order.like
+    decided = checker.keep_colours, order.entry.keeps_colours, order.accepted
     options = order.masks, checker.verify, "" if planner is first_permitted else planner
-    return hashlib.sha256(ascii((__version__, rules, look, options)).encode() + content).hexdigest()
+    return hashlib.sha256(ascii((__version__, rules, look, decided, options)).encode() + content).hexdigest()
 
 
 def _record(order: Order, result: PhotoResult, signature: str = "") -> Record:
     entry, checker = order.entry, order.checker
     result.sku, result.role, result.market = entry.sku, entry.role, checker.market.name
+    result.role_chosen, result.merit = entry.role_chosen, entry.merit
     return Record(
         result=result,
         source=order.ledger.source_of(entry.path) if order.ledger else "",
@@ -102,6 +112,8 @@ def _record(order: Order, result: PhotoResult, signature: str = "") -> Record:
         stem=str(entry.stem),
         identifier=entry.identifier,
         number=entry.number,
+        keeps_colours=entry.keeps_colours,
+        accepted=order.accepted,
         signature=signature,
     )
 
@@ -118,6 +130,11 @@ def _files(
         files[result.output] = checked.data
     if checked.original is not None:
         record.before = memo.get("before", partial(_preview, checked.original))
+    if result.has_proposal and checked.original is not None and checked.raw_mask is not None:
+        large = shrink(checked.original, 2 * _LARGE)
+        marked = with_doubt_marked(large, checked.raw_mask, checked.doubt)
+        large = large[around_doubt(large, checked.raw_mask, checked.doubt).slices]
+        record.before, record.after = _preview(large, _LARGE), _preview(marked, _LARGE)
     if order.masks and checked.mask is not None:
         result.mask = ledger.name(MASKS, f"{entry.stem}.png")
         files[result.mask] = encode_png(checked.mask)
@@ -126,5 +143,5 @@ def _files(
     return files
 
 
-def _preview(pixels: Pixels) -> bytes:
-    return encode_jpeg(opaque(shrink(pixels, _PREVIEW)), 80)
+def _preview(pixels: Pixels, side: int = _PREVIEW) -> bytes:
+    return encode_jpeg(opaque(shrink(pixels, side)), 80)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath, PurePosixPath
 
 from twicelook.core.files import as_text, folded
@@ -36,6 +36,11 @@ class Entry:
     number: int = 0
     """Its place among its SKU's secondary images, from 1."""
     identifier: str | None = None
+    role_chosen: bool = False
+    """Whether its role and place are Twicelook's to choose."""
+    keeps_colours: bool = False
+    """Whether its SKU's photos share no cast, so that none is corrected."""
+    merit: float | None = field(default=None, compare=False)
 
 
 def gather(paths: Sequence[Path], leave_out: Sequence[Path], warnings: list[str]) -> list[Entry]:
@@ -62,6 +67,14 @@ def listed_name(market: Market, sku: str, number: int, identifier: str | None) -
     product = _shortened(as_file_name(sku), _LONGEST_PRODUCT) if named_by_sku else identifier
     pattern = market.secondary_name if number else market.main_name
     return pattern.format(sku=product, n=number, nn=f"{number:02}")
+
+
+def in_place_of(entry: Entry, market: Market, number: int) -> Entry:
+    """The entry as its SKU's main photo, for 0, or as that secondary one."""
+    name = listed_name(market, entry.sku or "", number, entry.identifier)
+    return replace(
+        entry, stem=entry.stem.with_name(name), role="secondary" if number else "main", number=number
+    )
 
 
 def number_in(stem: str) -> int:

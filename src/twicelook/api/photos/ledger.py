@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from twicelook.api.photos.inputs import Entry, stem_of
+from twicelook.api.photos.inputs import Entry, number_in, stem_of
 from twicelook.core.files import STATE, as_text, files_under, to_path, write_atomically
 from twicelook.core.s3 import S3Path
 from twicelook.photos.records import CheckResult, Code, PhotoResult
@@ -44,9 +45,18 @@ class Record(BaseModel):
     identifier: str | None = None
     number: int = 0
     """Its place among its SKU's secondary images, from 1."""
+    keeps_colours: bool = False
+    accepted: bool = False
+    """Whether a person has said to use this picture in this role, even if it is stopped."""
     before: bytes = b""
     after: bytes = b""
-    """JPEG previews."""
+    """JPEG previews. For a photo with a proposal they are large, and the second is that cut-out."""
+
+    @model_validator(mode="after")
+    def _states_its_position(self) -> Self:
+        if self.result.role == "secondary":
+            self.result.position = self.number or number_in(self.stem)
+        return self
 
     @property
     def key(self) -> tuple[str, str | None]:
@@ -97,6 +107,7 @@ class Ledger:
             label=photo.file,
             number=record.number,
             identifier=record.identifier,
+            keeps_colours=record.keeps_colours,
         )
 
     def records(self) -> list[Record]:

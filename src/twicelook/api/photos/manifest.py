@@ -6,18 +6,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeVar
 
+from twicelook.api.photos.grouping import Items
 from twicelook.api.photos.identifiers import IDENTIFIER, as_identifier, is_gtin, with_leading_zeros
-from twicelook.api.photos.inputs import Entry, listed_name
+from twicelook.api.photos.inputs import Entry, in_place_of, listed_name
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded
-from twicelook.core.tables import Row, Table, read_table
+from twicelook.core.tables import Row, Table, read_table, table_bytes
 from twicelook.photos.markets import Market
+from twicelook.photos.records import PhotoResult
 
 Key = TypeVar("Key")
 NOT_FOUND = "missing_file", "The manifest lists it, but it is not among the photos."
+AUTO = "auto"
+"""The role that is left to Twicelook."""
 FILE_HEADINGS = "file name", "image", "image file", "image name", "photo", "picture", "path"
 _IDENTIFIER_FIELDS = "asin", "gtin", "ean", "upc", "isbn", "jan", "product id", "barcode"
 _ISBN_FIELDS = "asin", "isbn", "product id"
@@ -37,6 +41,7 @@ _YES, _NO = {"yes", "y", "x", "true", "1"}, {"", "no", "n", "false", "0"}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d")
 _ROUNDED_AND_SPELT_OUT = re.compile(r"[0-9]{6,8}0{6}")
 _KEPT_AS_TEXT = re.compile(r"""'([0-9]+)|="(.*)\"""")  # how exports keep a spreadsheet from reading a number
+_INERT = re.compile(r"^'(?=[=+@-])")  # how our own sheets keep one from running a formula
 _INVISIBLE = re.compile("[\0\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # these come with pasted text
 
 
@@ -63,6 +68,8 @@ def apply_manifest(
         rows_by_sku[sku].setdefault(entry.path, (row, entry))
 
     listed, roles, offers = {}, _roles(table), dict[str, set[tuple[Path, int]]]()
+    left_open = {line for line, role in roles.items() if role.casefold() == AUTO}
+    roles |= dict.fromkeys(left_open, "")
     for sku, found in rows_by_sku.items():
         rows = [row for row, _ in found.values()]
         identifier = _identifier(table, rows, strict=market.named_by == "identifier")
@@ -72,19 +79,38 @@ def apply_manifest(
         if identifier and (first := offers.setdefault(identifier, photos)) is not photos and photos <= first:
             identifier = None
         for row, entry in found.values():
-            number = numbers[row.line]
-            listed[row.line] = replace(
-                entry,
-                stem=entry.stem.with_name(listed_name(market, sku, number, identifier)),
-                sku=sku,
-                role="secondary" if number else "main",
-                number=number,
-                identifier=identifier,
-            )
+            entry = replace(entry, sku=sku, identifier=identifier, role_chosen=row.line in left_open)
+            listed[row.line] = in_place_of(entry, market, numbers[row.line])
     for line, clash in name_clashes([(line, listed[line]) for line in sorted(listed)], market):
         raise InputError(f"{path}, line {line}: {clash}")
     paths = {entry.path for entry in listed.values()}
     return [listed[line] for line in sorted(listed)] + [each for each in entries if each.path not in paths]
+
+
+def apply_items(items: Items, entries: Sequence[Entry], market: Market) -> list[Entry]:
+    """As a manifest would that leaves every role open."""
+    by_path: dict[PurePath, Entry] = {entry.path.absolute(): entry for entry in entries}
+    return [
+        in_place_of(
+            replace(by_path[file], sku=sku, identifier=as_identifier(sku), role_chosen=True), market, at
+        )
+        for sku, files in items.items()
+        for at, file in enumerate(files)
+    ]
+
+
+def manifest_of(photos: Iterable[PhotoResult]) -> bytes:
+    """A manifest that gives these photos the same items again."""
+    rows = {
+        (each.file, each.sku): AUTO
+        if each.role_chosen
+        else f"PT{each.position:02}"
+        if each.position
+        else "main"
+        for each in photos
+        if each.sku
+    }
+    return table_bytes(("file", "sku", "role"), ((*key, role) for key, role in rows.items()))
 
 
 def name_clashes(entries: Iterable[tuple[Key, Entry]], market: Market) -> Iterator[tuple[Key, str]]:
@@ -129,7 +155,7 @@ def bulk_upload_warnings(stems: Iterable[PurePosixPath], market: Market) -> list
 
 def _plain(text: str) -> str:
     """As it looks: a no-break space is a space, and what cannot be seen is not there."""
-    return re.sub(r"\s", " ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text))).strip()
+    return re.sub(r"\s", " ", _INERT.sub("", _INVISIBLE.sub("", unicodedata.normalize("NFC", text)))).strip()
 
 
 def _whole_cell(table: Table, row: Row, field: str) -> str:
@@ -168,7 +194,9 @@ def _numbers(table: Table, rows: Sequence[Row], roles: dict[int, str]) -> dict[i
     lines: dict[int, int] = {}
     for row in (row for row in rows if roles[row.line]):
         if not (role := _ROLE.fullmatch(roles[row.line])):
-            raise InputError(f"{table.where(row)}: the role is {roles[row.line]!r}, not main or secondary.")
+            raise InputError(
+                f"{table.where(row)}: the role is {roles[row.line]!r}, not main, secondary or auto."
+            )
         number = 0 if role["main"] else int(role["number"] or 0) or None
         if number is not None and lines.setdefault(number, row.line) != row.line:
             what = f"an image {roles[row.line]}" if number else "a main image"

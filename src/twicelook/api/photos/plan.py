@@ -4,13 +4,13 @@ A run speaks for the photos and folders that it names, and for the rows of its m
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from twicelook.api.photos.inputs import Entry, listed_name, number_in, stem_of, with_distinct_stems
 from twicelook.api.photos.ledger import MASKS, READY, Ledger, Record, sha256_of
-from twicelook.api.photos.manifest import apply_manifest, name_clashes
+from twicelook.api.photos.manifest import name_clashes
 from twicelook.api.photos.moves import follow_moves, is_under
 from twicelook.core.errors import InputError
 from twicelook.core.files import files_under, folded
@@ -52,14 +52,23 @@ class Scope:
     """The paths that it names, resolved."""
     named: Sequence[Entry]
     """The photos that were found in them."""
-    manifest: Path | None
+    listed: bool
+    """Whether the run gives the photos their SKUs, or else leaves them those that they had."""
 
 
 def plan_run(
-    ledger: Ledger, scope: Scope, market: Market, warnings: list[str], elsewhere: Sequence[Record] = ()
+    ledger: Ledger,
+    scope: Scope,
+    market: Market,
+    listing: Callable[[Sequence[Entry], Sequence[Entry]], list[Entry]],
+    warnings: list[str],
+    elsewhere: Sequence[Record] = (),
 ) -> Plan:
-    """Changes nothing on disk. ``elsewhere`` are the records of the folder's other markets."""
-    stored, roots, named, manifest = ledger.records(), scope.roots, scope.named, scope.manifest
+    """Changes no output. ``elsewhere`` are the records of the folder's other markets.
+
+    ``listing`` gives the run's entries their SKUs and roles. It also gets those of earlier runs.
+    """
+    stored, roots, named = ledger.records(), scope.roots, scope.named
     changed = ledger.changed_files(stored)
     pairs = _present(ledger, stored, scope)
     by_key = {now.key: now for _, now in pairs if now.market in ("", market.name)}
@@ -74,8 +83,8 @@ def plan_run(
         for record in by_key.values()
         if record.source not in in_run and not is_under(ledger.path_of(record.source), roots)
     ]
-    if manifest:
-        entries = apply_manifest(manifest, entries, market, [ledger.entry_of(each) for each in outside])
+    if scope.listed:
+        entries = listing(entries, [ledger.entry_of(each) for each in outside])
     else:
         others = follow_moves(ledger, [each for each in elsewhere if each.result.sku], roots, named)
         entries = _as_listed_before(entries, sources, by_key.values(), others, market)
@@ -90,7 +99,7 @@ def plan_run(
             matched[entry] = record
     intact = {key for key, record in by_key.items() if not changed & record.written.keys()}
     kept = _not_replaced(ledger, [each for each in outside if each.key in intact], entries, warnings)
-    if manifest:
+    if scope.listed:
         _refuse_clashes([*map(ledger.entry_of, kept)], entries, market)
     staying = {record.key for record in (*kept, *matched.values())}
 
@@ -176,6 +185,7 @@ def _as_listed_before(
         if record.market not in ("", market.name):
             name = listed_name(market, sku, number, record.identifier)
         stem = entry.stem.with_name(name)
+        entry = replace(entry, role_chosen=record.result.role_chosen, keeps_colours=record.keeps_colours)
         return replace(entry, stem=stem, sku=sku, role=role, number=number, identifier=record.identifier)
 
     return [

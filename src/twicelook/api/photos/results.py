@@ -8,7 +8,9 @@ from twicelook.api.photos.ledger import Record
 from twicelook.core.files import as_text
 from twicelook.core.s3 import S3Path
 from twicelook.photos.checker import PhotoChecker
-from twicelook.photos.records import CheckResult, PhotoResult
+from twicelook.photos.items.listings import listings_of
+from twicelook.photos.markets import photo_limits
+from twicelook.photos.records import CheckResult, Listing, PhotoResult
 
 
 def run_result(shelves: Sequence[Shelf], done: Sequence[Done], warnings: list[str]) -> CheckResult:
@@ -18,7 +20,8 @@ def run_result(shelves: Sequence[Shelf], done: Sequence[Done], warnings: list[st
     photos = [_below(out, each.record.result, as_text(entry.path)) for entry, each in deliveries]
     order = {key: at for at, key in enumerate(dict.fromkeys((photo.file, photo.sku) for photo in photos))}
     skus = {photo.sku for photo in photos}
-    kept = [record.result for shelf in shelves for record in shelf.plan.kept if record.result.sku in skus]
+    earlier = (record.result for shelf in shelves for record in shelf.plan.kept)
+    kept = [_below(out, each, each.file) for each in earlier if each.sku in skus]
     return CheckResult(
         market=shelves[0].checker.market.name,
         markets=[shelf.checker.market.name for shelf in shelves],
@@ -26,7 +29,8 @@ def run_result(shelves: Sequence[Shelf], done: Sequence[Done], warnings: list[st
         cut_out=shelves[0].checker.cut_out,
         verified=shelves[0].checker.verify,
         photos=sorted(photos, key=lambda photo: order[photo.file, photo.sku]),
-        skus_without_main=_without_main([*photos, *kept]),
+        listings=(listings := _listings([*photos, *kept], [shelf.checker for shelf in shelves])),
+        skus_without_main=_without_main(listings),
         warnings=list(dict.fromkeys(warnings)),
         resumed=sum(each.resumed for _, each in deliveries),
     )
@@ -49,18 +53,22 @@ def folder_report(
         ),
         verified=all(record.verified for record in records),
         photos=photos,
-        skus_without_main=_without_main(photos),
+        listings=(listings := _listings(photos, checkers)),
+        skus_without_main=_without_main(listings),
         warnings=list(dict.fromkeys(warnings)),
         ready=sum(bool(photo.output) for photo in photos),
     )
 
 
-def _without_main(photos: Sequence[PhotoResult]) -> list[str]:
-    """The SKUs that lack a usable main image in some market."""
-    served = {(photo.sku, photo.market) for photo in photos if photo.role == "main" and photo.usable}
-    return list(
-        dict.fromkeys(each.sku for each in photos if each.sku and (each.sku, each.market) not in served)
+def _listings(photos: Sequence[PhotoResult], checkers: Sequence[PhotoChecker]) -> list[Listing]:
+    return listings_of(
+        photos, photo_limits() | {each.market.name: each.market.most_photos for each in checkers}
     )
+
+
+def _without_main(listings: Sequence[Listing]) -> list[str]:
+    """The SKUs that lack a usable main image in some market."""
+    return list(dict.fromkeys(each.sku for each in listings if not each.ready))
 
 
 def _below(out: Path | None, photo: PhotoResult, file: str) -> PhotoResult:

@@ -9,21 +9,27 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from twicelook.api.photos.ledger import READY, Ledger, Record, spelt_path, stored_shelves
+from twicelook.api.photos.ledger import READY, Ledger, Record, sha256_of, spelt_path, stored_shelves
+from twicelook.api.photos.manifest import manifest_of
 from twicelook.api.photos.market_folders import all_ledgers
 from twicelook.core.errors import OutputError
 from twicelook.core.files import STATE, clear_partials, replacing, write_atomically
 from twicelook.photos.records import CheckResult
 from twicelook.reports.photos import (
+    LISTINGS,
     PAGE,
     RECORD,
+    SHEET_IN_ZIP,
     SPREADSHEET,
     is_our_page,
     is_our_zip,
+    listings_sheet,
     spreadsheet,
     write_photo_reports,
     write_zip,
 )
+
+MANIFEST, _MANIFEST_DIGESTS = "items.csv", "items"
 
 
 @dataclass(frozen=True)
@@ -33,17 +39,24 @@ class Summaries:
     """The zip's name. Where there are several markets, each one's zip has the market added to it."""
     asked: bool
     """If not, only the zips of the last run are kept up to date, for as long as they stay as they were."""
+    with_manifest: bool = False
+    """Whether the run groups the photos itself, and so saves how."""
     zips: dict[str, Path] = field(default_factory=dict)
     """Those to write, by shelf."""
 
     @classmethod
-    def open(cls, folder: Path, archive: Path | None) -> "Summaries":
+    def open(cls, folder: Path, archive: Path | None, with_manifest: bool) -> "Summaries":
         """Refuses to go on if a file of the user's has the name of a report."""
         flat = Ledger(folder)
+        if with_manifest and (file := folder / MANIFEST).exists() and not _is_our_manifest(folder):
+            raise OutputError(
+                f"{file} has been edited, so it is not replaced. Use it with --manifest in place of --items, "
+                "or move it away."
+            )
         flat.rebuild(_our_report(folder))
         if archive is None and (note := folder / STATE / "zip").is_file():
-            return cls(folder, _last_archive(folder, note.read_bytes().decode()), asked=False)
-        return cls(folder, archive, asked=archive is not None)
+            return cls(folder, _last_archive(folder, note.read_bytes().decode()), False, with_manifest)
+        return cls(folder, archive, archive is not None, with_manifest)
 
     def choose_zips(self, ledgers: Sequence[Ledger]) -> None:
         """Refuses to go on if a file of the user's has the name of one that was asked for."""
@@ -66,19 +79,39 @@ class Summaries:
             )
         for path in self.zips.values():
             path.unlink(missing_ok=True)
-        for name in (PAGE, SPREADSHEET, RECORD):  # the JSON goes last, since it vouches for the spreadsheet
+        for name in (
+            PAGE,
+            LISTINGS,
+            SPREADSHEET,
+            RECORD,
+        ):  # the JSON goes last, since it vouches for the spreadsheets
             (self.folder / name).unlink(missing_ok=True)
 
     def write(self, result: CheckResult, records: Sequence[Record]) -> None:
         write_photo_reports(self.folder, result, [(record.before, record.after) for record in records])
+        if self.with_manifest:
+            sheet = manifest_of(result.photos)
+            # Either may be in place after a kill.
+            known = [hashlib.sha256(sheet).hexdigest(), sha256_of(self.folder / MANIFEST) or ""]
+            write_atomically(self.folder / STATE / _MANIFEST_DIGESTS, " ".join(known).encode())
+            write_atomically(self.folder / MANIFEST, sheet)
         outputs = [name for record in records if (name := record.result.output)]
+        within = dict(zip((photo.output for photo in result.photos if photo.output), outputs, strict=True))
+        listings = [each.with_names(within) for each in result.listings]
+        chosen = any(photo.role_chosen for photo in result.photos)  # so the seller has no list of her own
         shelved = bool(stored_shelves(self.folder))
         for shelf, path in self.zips.items():
             if bool(shelf) == shelved:
                 top = f"{Ledger(self.folder, shelf).name(READY)}/"
-                own = (name for name in outputs if name.startswith(top))
+                own = {name: (self.folder / name).read_bytes for name in outputs if name.startswith(top)}
                 with replacing(path) as file:
-                    write_zip(file, {name.removeprefix(top): (self.folder / name).read_bytes for name in own})
+                    write_zip(
+                        file,
+                        own,
+                        [each for each in listings if own.keys() & each.files],
+                        top,
+                        with_sheet=chosen,
+                    )
 
 
 def archive_of(archive: Path, shelf: str) -> Path:
@@ -109,9 +142,18 @@ def _our_report(folder: Path) -> CheckResult | None:
         report and file.is_file() and file.read_bytes() == spreadsheet(report.photos)
     ):
         raise _not_ours(file)
+    if (file := folder / LISTINGS).exists() and not (
+        report and file.is_file() and file.read_bytes() == listings_sheet(report.listings)
+    ):
+        raise _not_ours(file)
     if (file := folder / PAGE).exists() and not (file.is_file() and is_our_page(file.read_bytes())):
         raise _not_ours(file)
     return report
+
+
+def _is_our_manifest(folder: Path) -> bool:
+    digests = folder / STATE / _MANIFEST_DIGESTS
+    return digests.is_file() and sha256_of(folder / MANIFEST) in digests.read_bytes().decode().split()
 
 
 def _holds_our_files(archive: Path, ledger: Ledger) -> bool:
@@ -121,7 +163,8 @@ def _holds_our_files(archive: Path, ledger: Ledger) -> bool:
         archive.open("rb") as file,
         zipfile.ZipFile(file) as packed,
     ):
-        return all(hashlib.sha256(packed.read(name)).hexdigest() in written for name in packed.namelist())
+        photos = (name for name in packed.namelist() if name != SHEET_IN_ZIP or not is_our_zip(archive))
+        return all(hashlib.sha256(packed.read(name)).hexdigest() in written for name in photos)
     return False
 
 

@@ -80,13 +80,17 @@ def _methods(photo: PhotoAnalysis) -> list[str]:
     return [LIFT, *suited] if where.white and where.key else suited
 
 
+def cut_of(photo: PhotoAnalysis, method: str) -> Cutout:
+    make = partial(CUTOUT_METHODS[method].cut, photo)
+    # A location that holds a cut-out, such as a person's, is not the same from one check to the next.
+    return make() if photo.location.cut else photo.cutouts.get(method, photo.pixels, make)
+
+
 def _replace(request: FixRequest) -> Edit:
     photo, method = request.photo, request.method or ""
     if method == LIFT:
         return _lift(photo)
-    make = partial(CUTOUT_METHODS[method].cut, photo)
-    # A location that holds a cut-out, such as a person's, is not the same from one check to the next.
-    cut = make() if photo.location.cut else photo.cutouts.get(method, photo.pixels, make)
+    cut = cut_of(photo, method)
     alpha = resize_like(cut.alpha, photo.pixels)
     damage, doubt = (cut.damage.chance, cut.damage.map) if cut.damage else (0.0, None)
     return Edit(Draft(Layer(photo.pixels, alpha)), ProductLocation(alpha, "cut"), _gates(cut), damage, doubt)

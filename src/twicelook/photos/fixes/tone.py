@@ -14,13 +14,14 @@ _MOST_GAIN = 20.0  # past about four stops, 8 bits leave too few levels
 
 def _balance(request: FixRequest) -> Edit:
     photo = request.photo
-    return Edit.of(scale_light(photo.pixels, photo.light.balance))
+    return Edit.of(scale_light(photo.pixels, request.assessment.light.balance))
 
 
 def _expose(request: FixRequest) -> Edit:
     photo = request.photo
     where = replace(photo.location, unclipped=photo.pixels) if photo.backdrop.colour.max() > 190 else None
-    return Edit.of(scale_light(photo.pixels, np.full(3, min(photo.light.gain, _MOST_GAIN))), where)
+    gain = min(request.assessment.light.gain, _MOST_GAIN)
+    return Edit.of(scale_light(photo.pixels, np.full(3, gain)), where)
 
 
 WHITE_BALANCE = Fix(

@@ -54,6 +54,13 @@ if (sessionStorage.told) {
   sessionStorage.removeItem("told");
   toast(message, details);
 }
+// What was typed into such a form, and not yet saved, outlasts the reload that another decision causes.
+for (const form of $$("form[data-draft]")) {
+  const [key, inputs] = [`draft-${form.dataset.draft}`, $$("input:not([type=hidden]), select", form)];
+  JSON.parse(sessionStorage[key] ?? "[]").forEach((value, at) => (inputs[at].value = value));
+  form.addEventListener("input", () => (sessionStorage[key] = JSON.stringify(inputs.map((each) => each.value))));
+  form.addEventListener("submit", () => sessionStorage.removeItem(key));
+}
 takeUploads(document);
 showLocalTimes(document);
 if ($("[data-active]")) setTimeout(follow, 400);

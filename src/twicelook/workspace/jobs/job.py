@@ -26,6 +26,7 @@ class Job:
     """For each pending item."""
     failed: Callable[[Item, Failure], State] | None = None
     finish: Callable[[Workspace, Run], None] | None = None
+    """If it leaves items pending, they are done, and it is called again."""
     patience: float = 1
     """How many times the usual time-out an item may take."""
     finishes_from: int = 0

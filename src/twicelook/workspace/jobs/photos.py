@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from functools import partial
 
 import cv2
 import numpy as np
@@ -14,20 +15,19 @@ from twicelook.media.encode import suffixes_of
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.duplicates import duplicate_notes
+from twicelook.photos.items.views import View
 from twicelook.photos.markets import market_names
-from twicelook.photos.previews import lined_up, opaque, with_doubt_marked
+from twicelook.photos.previews import around_doubt, lined_up, opaque, with_doubt_marked
 from twicelook.photos.records import VERDICTS, Code, Reason
 from twicelook.vision.fingerprints import fingerprint
 from twicelook.vision.masks import bounding_box, resize_like
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import all_items, get_item, photos_of_sku, set_state
 from twicelook.workspace.jobs.job import THUMB, VIEW, Job, keep_jpeg
-from twicelook.workspace.outputs import stem_for
+from twicelook.workspace.listings import settle_listings
+from twicelook.workspace.outputs import GIVEN, stem_for
 from twicelook.workspace.records import Content, Item, Output, Run, Settings, State
 from twicelook.workspace.store import Workspace
-
-GIVEN = "original", "outline"
-"""The pictures that came from a person. All others can be made again."""
 
 
 def checkers_of(settings: Settings) -> list[PhotoChecker]:
@@ -36,7 +36,8 @@ def checkers_of(settings: Settings) -> list[PhotoChecker]:
         if market not in market_names():
             raise InputError(f"There is no market {market} here. Choose from {', '.join(market_names())}.")
     return [
-        PhotoChecker(each, style=settings.style, cut_out=settings.cut_out) for each in settings.all_markets
+        PhotoChecker(each, style=settings.style, cut_out=settings.cut_out, keep_colours=settings.keep_colours)
+        for each in settings.all_markets
     ]
 
 
@@ -58,18 +59,24 @@ def check_item(workspace: Workspace, run: Run, item: Item) -> State:
         outline = stored_mask(blobs, was.pictures["outline"]) if "outline" in was.pictures else None
     except ImageError as error:
         return _failed(item, error.code, error.message)
-    like = _palette_of_main(workspace, item)
+    like, listed = _palette_of_main(workspace, item), was.photo
     for checker in checkers:
-        checked = checker.check(photo, role=was.photo.role, like=like, outline=outline)
+        check = partial(
+            checker.check, photo, role=listed.role, like=like, outline=outline, keep_colours=was.keeps_colours
+        )
+        checked = check()
         if was.overrule and not checked.record.usable:
-            checked = checker.check(
-                photo, role=was.photo.role, like=like, outline=outline, overrule=was.overrule
-            )
-        checked.record.sku = was.photo.sku
+            checked = check(overrule=was.overrule)
+        record = checked.record
+        record.sku, record.role_chosen, record.merit = listed.sku, listed.role_chosen, listed.merit
         results[checker.market.name] = checked
     content = was.model_copy(update={"pictures": {k: v for k, v in was.pictures.items() if k in GIVEN}})
     keep_results(blobs, results, {each.market.name: stem_for(each.market, was) for each in checkers}, content)
-    content.look = run.settings.look
+    content.look, content.view = run.settings.look, View.of(photo, in_full=bool(run.settings.items))
+    if content.photo and listed.role == "main":
+        content.as_main = content.photo.verdict
+    elif was.look != content.look:
+        content.as_main = None
     if checkers[0].matches_views and was.photo.sku and was.photo.role == "main":
         content.palette = base64.b64encode(max(each.palette for each in results.values())).decode()
     return judged(content, dismissed=item.verdict == "review" and not item.open)
@@ -95,13 +102,14 @@ def keep_results(
     blobs: Blobs, results: Mapping[str, CheckedPhoto], stems: Mapping[str, str], content: Content
 ) -> None:
     """By market. The photo is shown as the market that it fares worst in saw it."""
-    content.outputs = {}
+    earlier, content.outputs = content.outputs, {}
     for market, checked in results.items():
         role, suffix = None, ""
         if checked.data:
             role = f"ready-{market}" if content.outputs else "ready"
             content.pictures[role], suffix = blobs.put(checked.data), suffixes_of(checked.format)[0]
         content.outputs[market] = Output.of(checked.record, stems[market], suffix, role)
+        content.outputs[market].position = earlier[market].position if market in earlier else None
     first = next(iter(content.outputs.values()))
     content.stem, content.suffix = first.stem, first.suffix
     shown = max(results.values(), key=lambda each: VERDICTS.index(each.verdict))
@@ -121,6 +129,9 @@ def _keep_pictures(blobs: Blobs, checked: CheckedPhoto, content: Content) -> Non
         pictures["mask"] = blobs.put(encode_png(resize_like(checked.raw_mask, view)))
     if checked.proposal is not None and checked.verdict == "review" and checked.raw_mask is not None:
         marked = with_doubt_marked(view, checked.raw_mask, checked.doubt)
+        pictures["before"] = keep_jpeg(
+            blobs, view[around_doubt(view, checked.raw_mask, checked.doubt).slices], VIEW
+        )
         pictures["proposal"], pictures["thumb"] = (
             keep_jpeg(blobs, marked, VIEW),
             keep_jpeg(blobs, marked, THUMB),
@@ -142,6 +153,7 @@ def _failed(item: Item, code: str, message: str) -> State:
     content = item.content.model_copy(deep=True)
     assert content.photo is not None
     content.photo.verdict, content.photo.reasons = "error", [Reason.of(code, message)]
+    content.as_main = "error"
     content.outputs = {
         market: Output.of(content.photo, each.stem) for market, each in content.outputs.items()
     }
@@ -152,9 +164,17 @@ def failed(item: Item, failure: Failure) -> State:
     return _failed(item, failure.kind, failure.message)
 
 
-def note_duplicates(workspace: Workspace, run: Run) -> None:
+def _finish(workspace: Workspace, run: Run) -> None:
+    settle_listings(workspace, run)
+    _note_duplicates(workspace, run)
+
+
+def _note_duplicates(workspace: Workspace, run: Run) -> None:
     with workspace.reading() as db:
-        photos = [item for item in all_items(db, run.id) if "small" in item.content.pictures]
+        everything = list(all_items(db, run.id))
+    if any(item.pending for item in everything):  # this comes again after them
+        return
+    photos = [item for item in everything if "small" in item.content.pictures]
     blobs = workspace.blobs(run.id)
     prints = (fingerprint(decode_image(blobs.get(item.content.pictures["small"])).pixels) for item in photos)
     for later, duplicate in duplicate_notes([item.name for item in photos], prints):
@@ -165,4 +185,4 @@ def note_duplicates(workspace: Workspace, run: Run) -> None:
                 set_state(db, item.id, item.state)
 
 
-PHOTOS = Job(work=check_item, failed=failed, finish=note_duplicates, finishes_from=2, waits=_is_secondary)
+PHOTOS = Job(work=check_item, failed=failed, finish=_finish, finishes_from=2, waits=_is_secondary)

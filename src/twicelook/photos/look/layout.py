@@ -8,6 +8,7 @@ import numpy as np
 
 from twicelook.core.arrays import Mask, Pixels, resize
 from twicelook.core.timers import stage
+from twicelook.photos.look.shadow import floor_shadow
 from twicelook.photos.render import Layer
 from twicelook.photos.rules import Megapixels, Shape, Size
 from twicelook.photos.style import WHITE, Style
@@ -16,9 +17,6 @@ from twicelook.vision.alpha import composite
 from twicelook.vision.masks import Window, bounding_box, resize_like
 
 _EDGE = 4  # px around the product's box that hold its soft edge
-_SHADOW_BLUR, _SHADOW_DROP = 0.011, 0.012  # of the canvas
-_SHADOW_DEPTH = 0.26
-_SHADOW_FLOOR = 0.05  # the blur's faintest tail is cut off, so that the rest of the canvas stays pure
 
 
 @dataclass(frozen=True)
@@ -36,21 +34,32 @@ class LaidOut:
     product: Mask
 
 
+def aspect_of(target: Target) -> float:
+    """The canvas's width over its height: square, unless the style or the market wants another shape."""
+    if target.style.size:
+        return target.style.size[0] / target.style.size[1]
+    aspect = 1.0
+    for shape in target.market.deciding(Shape):
+        aspect = shape.nearest(aspect)
+    return aspect
+
+
+def canvas_size(tall: float, target: Target) -> tuple[int, int]:
+    """The style's, or else the nearest to that height that the market takes."""
+    if target.style.size:
+        return target.style.size
+    market, aspect = target.market, aspect_of(target)
+    tall = max([tall, *(rule.min / rule.length(aspect, 1) for rule in market.deciding(Size))])
+    limits = [rule.max / rule.length(aspect, 1) for rule in market.deciding(Size) if rule.max]
+    limits += [math.sqrt(rule.max * 0.99e6 / aspect) for rule in market.deciding(Megapixels)]
+    height = math.ceil(min([tall, *limits]))
+    return math.ceil(height * aspect), height
+
+
 def place(box: Window, target: Target) -> Placement:
     """Without a size, the canvas is made to fit the product, which is then never enlarged."""
-    fill, market = target.fill, target.market
-    if target.style.size:
-        width, height = target.style.size
-    else:
-        aspect = 1.0
-        for shape in market.deciding(Shape):
-            aspect = shape.nearest(aspect)
-        tall = max(box.height, box.width / aspect) / fill
-        tall = max([tall, *(rule.min / rule.length(aspect, 1) for rule in market.deciding(Size))])
-        limits = [rule.max / rule.length(aspect, 1) for rule in market.deciding(Size) if rule.max]
-        limits += [math.sqrt(rule.max * 0.99e6 / aspect) for rule in market.deciding(Megapixels)]
-        height = math.ceil(min([tall, *limits]))
-        width = math.ceil(height * aspect)
+    fill, aspect = target.fill, aspect_of(target)
+    width, height = canvas_size(max(box.height, box.width / aspect) / fill, target)
     scale = fill * min(width / box.width, height / box.height)
     scale = scale if target.style.size else min(scale, 1.0)
     across, down = max(1, round(box.width * scale)), max(1, round(box.height * scale))
@@ -66,18 +75,20 @@ def fits(marks: Window, box: Window, placement: Placement) -> bool:
 
 
 @stage("lay out")
-def lay_out(layer: Layer, product: Mask, placement: Placement, style: Style) -> LaidOut:
-    """A layer that has no alpha must be on white, and so must the style."""
+def lay_out(
+    layer: Layer, product: Mask, placement: Placement, style: Style, box: Window | None = None
+) -> LaidOut:
+    """A layer that has no alpha must be on white, and so must the style. ``box`` is what was placed."""
     shape = layer.pixels.shape
     mask = resize_like(product, layer.pixels) if layer.alpha is None else layer.alpha
-    box = bounding_box(mask)
+    box = bounding_box(mask) if box is None else box
     window = Window(0, 0, shape[1], shape[0]) if layer.alpha is None else box.grown(_EDGE, shape)
 
     def placed(array: Pixels | Mask, padding: int) -> Pixels | Mask:
         return _placed(array, window, box, placement, padding)
 
     alpha = placed(mask[window.slices], 0)
-    shadow = _shadow(alpha, placement) if style.shadow == "soft" else None
+    shadow = floor_shadow(alpha) if style.shadow == "soft" else None
     if layer.alpha is None:
         pixels = placed(layer.pixels, 255)
         if shadow is not None:
@@ -112,14 +123,3 @@ def _placed(array: Pixels | Mask, window: Window, box: Window, placement: Placem
         shown.top - top : shown.bottom - top, shown.left - left : shown.right - left
     ]
     return canvas
-
-
-def _shadow(alpha: Mask, placement: Placement) -> Mask:
-    """The product's own outline, a little lower and blurred. It fades out well within the margin."""
-    (width, height), box = placement.size, placement.box
-    margin = min(box.left, box.top, width - box.right, height - box.bottom)
-    blur, drop = min(_SHADOW_BLUR * height, margin / 5), round(min(_SHADOW_DROP * height, margin / 4))
-    small = resize(np.roll(alpha, drop, axis=0), max(1, width // 4), max(1, height // 4))
-    soft = cv2.GaussianBlur(small / np.float32(255), (0, 0), max(0.3, blur / 4))
-    depth = (soft - _SHADOW_FLOOR).clip(0) * (255 * _SHADOW_DEPTH)
-    return np.asarray(np.rint(resize_like(depth, alpha)), np.uint8)

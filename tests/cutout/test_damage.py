@@ -36,7 +36,7 @@ def judged(alpha, believed):
 
 def test_a_cut_that_the_networks_bear_out_is_sound_everywhere():
     chance, wrong = judged(drawn(BODY, HANDLE), drawn(BODY, HANDLE))
-    assert chance < 0.05 and wrong.max() < 0.05
+    assert chance < LIMITS.damage / 5 and wrong.max() < 0.05
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class PhotoLimits:
     unit_share: float = 0.3
     """A separate piece is another unit from this share of the largest one's area."""
 
-    damage: float = 0.25
+    damage: float = 0.5
     """The chance of damage up to which a cut-out stays. docs/figures.md charts what other limits give."""
     edges_kept: float = 0.97
     """The share of a picture's edges that lifting a nearly white backdrop must leave alone."""

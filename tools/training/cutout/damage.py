@@ -1,7 +1,7 @@
 """Fit the chance that a cut-out is damaged, on its real failures at the size that is delivered.
 
 The yardstick finds them in the fitted sellers' photos, in garments and DUTS goods that no network has seen,
-and in MureCom. A few faults are planted too, of the kind that a colour key makes.
+and in MureCom. A few faults are planted too, of the kinds that a colour key makes, and loose scraps.
 Run: python -m cutout.damage PHOTOS LISTINGS CLONES CACHE
 """
 
@@ -27,7 +27,7 @@ from twicelook.cutout.location import locate
 from twicelook.cutout.matte import full_alpha, tidied
 from twicelook.cutout.methods import believed
 from twicelook.models.networks import Networks
-from twicelook.vision.masks import binary_mask, bounding_box, iou
+from twicelook.vision.masks import binary_mask, bounding_box, iou, resize_like
 
 WEIGHT = {"duts": 0.15, "murecom": 0.15, "planted": 0.05}
 """Beside a seller's photo, which is what the chance is for. More ranks left-out sellers' photos worse."""
@@ -38,7 +38,7 @@ GRAPHS_RUN = "dino", "sam", "finder", "subject", "glass", "decoder", "edges"
 
 
 def measured(case):
-    """The evidence against the cut-out and against a spoilt copy, and the yardstick's count of faults."""
+    """The evidence against the cut-out and against two spoilt copies, and the yardstick's count of faults."""
     pixels, where = case.pixels, locate(case.pixels, NETWORKS)
     if where.product is None or where.white:
         return None
@@ -47,9 +47,10 @@ def measured(case):
     belief = believed(pixels, where.product, NETWORKS, where.hands)
     whole, window = np.zeros(pixels.shape[:2], np.uint8), belief.window.slices
     whole[window] = alpha = full_alpha(pixels[window], tidied(belief.logits), NETWORKS.edges)
+    rng = np.random.default_rng(zlib.crc32(case.name.encode()))
     return {
         "evidence": weigh(alpha, belief)[0],
-        "planted": weigh(spoilt(np.random.default_rng(zlib.crc32(case.name.encode())), alpha), belief)[0],
+        "planted": [weigh(spoilt(rng, alpha), belief)[0], weigh(*with_a_scrap(rng, alpha, belief))[0]],
         "faults": case.faults(whole),
     }
 
@@ -64,6 +65,17 @@ def spoilt(rng, alpha):
     return cv2.ellipse(
         alpha.copy(), centre, axes, rng.uniform(0, 180), 0, 360, 255 * int(rng.integers(2)), -1
     )
+
+
+def with_a_scrap(rng, alpha, belief):
+    """With a loose sliver of something behind, which the networks have taken for product, and not firmly."""
+    extent, away = bounding_box(alpha).extent, cv2.distanceTransform(~binary_mask(alpha), cv2.DIST_L2, 3)
+    clear = np.argwhere(away >= min(0.08 * extent, away.max()))
+    axes = np.maximum(2, rng.uniform([0.03, 0.008], [0.1, 0.02]) * extent).astype(int).tolist()
+    centre = clear[rng.integers(len(clear))][::-1].tolist()
+    scrap = cv2.ellipse(np.zeros_like(alpha), centre, axes, rng.uniform(0, 180), 0, 360, 255, -1)
+    odds = np.full_like(belief.logits, rng.uniform(0.2, 2))
+    return alpha | scrap, belief.overruled(binary_mask(resize_like(scrap, odds)), odds)
 
 
 def rows(photos, listings, clones, cache):
@@ -81,7 +93,9 @@ def rows(photos, listings, clones, cache):
         for group, found in pool.map(kept, labelled):
             if found:
                 yield group, found["evidence"], any(found["faults"])
-                yield from [] if any(found["faults"]) else [("planted", found["planted"], True)]
+                yield from (
+                    [] if any(found["faults"]) else [("planted", each, True) for each in found["planted"]]
+                )
 
 
 def fit(inputs, damaged, weight):

@@ -39,6 +39,7 @@ class PhotoAnalysis:
     networks: Networks
     cutouts: CutoutCache = field(default_factory=CutoutCache)
     """Shared by all versions of one photo, so that another market need not cut it out again."""
+    edited: bool = False
 
     @classmethod
     def of(cls, pixels: Pixels, networks: Networks, alpha: Mask | None = None) -> Self:
@@ -49,7 +50,7 @@ class PhotoAnalysis:
 
     def after_edit(self, pixels: Pixels, known: ProductLocation) -> Self:
         """Of an edited version, in which ``known`` spares the networks a second look."""
-        return replace(self, pixels=pixels, location=locate(pixels, self.networks, known))
+        return replace(self, pixels=pixels, location=locate(pixels, self.networks, known), edited=True)
 
     @property
     def product(self) -> Mask | None:
@@ -139,10 +140,10 @@ class PhotoAnalysis:
 
     @cached_property
     def occlusion(self) -> Occlusion:
-        hands = self.location.hands
-        return (
-            Occlusion() if hands is None or self.product is None else measure_occlusion(hands, self.product)
-        )
+        """No fix moves a hand, so it is measured on the original alone, where its map is sharpest."""
+        if self.edited or self.location.hands is None or self.product is None:
+            return Occlusion()
+        return measure_occlusion(self.location.hands, self.product)
 
     @cached_property
     def see_through(self) -> float:

@@ -179,7 +179,8 @@ def _flaws(photo: PhotoAnalysis, market: Market, light: Light) -> Iterator[tuple
     elif sharpness.blur > (LIMITS.soft_design if sharpness.quartile < LIMITS.crisp_quarter else LIMITS.blur):
         yield Reason.of(Code.BLUR, "The product is out of focus."), sharpness.blur > LIMITS.serious_blur
     if photo.burnt_out > photo.networks.burnt_out.limit:
-        serious = photo.shot_on_white or photo.tones.white > LIMITS.serious_burn
+        on_white = photo.shot_on_white or bool(market.deciding(Background))  # into which burnt parts vanish
+        serious = on_white or photo.tones.white > LIMITS.serious_burn
         yield (
             Reason.of(Code.OVEREXPOSED, "Much of the product is burnt out, and its detail is lost."),
             serious,

@@ -295,7 +295,7 @@ def test_the_outputs_of_the_first_release_are_taken_over(run, tmp_path):
 def test_the_lock_is_held_until_the_reports_are_written(run, tmp_path, monkeypatch):
     refusals = []
 
-    def second_run(*_):
+    def second_run(*_, **options):
         with pytest.raises(TwicelookError, match="Another run") as refusal:
             run("in")
         refusals.append(refusal)

@@ -33,6 +33,7 @@ def grouped(how, names):
             "MUG-01_2.jpg,MUG-01.jpg,MUG-02.jpg,CUP-07.jpg",
             {"CUP-07": "CUP-07", "MUG-01": "MUG-01 MUG-01_2", "MUG-02": "MUG-02"},
         ),
+        ("a-01_2.jpg,1001-1.webp,1001-2.webp", {"1001": "1001-1 1001-2", "a-01": "a-01_2"}),
         ("01-10.jpg,01-2.JPG,02-1.png", {"01": "01-2 01-10", "02": "02-1"}),
         ("MUG-01-1.jpg,MUG-01-2.jpg,MUG-02.jpg", {"MUG-01": "MUG-01-1 MUG-01-2", "MUG-02": "MUG-02"}),
         (
@@ -134,9 +135,12 @@ def test_each_market_gets_its_own_main_photo_and_the_grouping_can_be_given_back(
     saved.write_text(saved.read_text().replace("mug/a.jpg,mug,auto", "mug/a.jpg,mug,main"))
     mug = next(each for each in check(shoot, manifest=saved, **options).listings if each.sku == "mug")
     assert (mug.main[-5:], mug.better_main[-5:]) == ("a.jpg", "b.jpg")
-    with pytest.raises(TwicelookError, match="has been edited"):
-        check(shoot, items="folders", **options)
-    assert "mug,main" in saved.read_text()
+    saved.write_text(edited := saved.read_text().replace(",mug,", ",CUP,"))
+    save(shoot / "mug", e=(shoot / "mug/c.jpg").read_bytes())
+    save(shoot / "jug", a=(shoot / "mug/c.jpg").read_bytes())
+    listings = [each for each in check(shoot, items="folders", **options).listings if each.market == "ebay"]
+    assert {each.sku: len(each.files) for each in listings} == {"=vase": 2, "CUP": 4, "jug": 1}
+    assert saved.read_text() == edited
 
 
 def test_the_terminal_leads_with_the_listings(twicelook, shoot):
@@ -187,7 +191,13 @@ def test_a_doubtful_cut_out_is_shown_and_can_be_accepted_for_good(twicelook, tmp
     assert twicelook(*command, "--accept", "a b.jpg", "c.jpg", cwd=tmp_path).returncode == 0
     kept = check(tmp_path / "in", market="amazon", out=tmp_path / "out", jobs=1)
     assert kept.resumed == 2 and all("overruled" in [n.code for n in each.notes] for each in kept.photos)
-    assert read_image(tmp_path / "out/ready/a b.jpg").pixels[:5].min() > 250
+    (listed := tmp_path / "skus.csv").write_text("file,sku\na b.jpg,A")
+    assert (
+        check(tmp_path / "in", market="amazon", manifest=listed, out=tmp_path / "out", jobs=1)
+        .listings[0]
+        .ready
+    )
+    assert read_image(tmp_path / "out/ready/A.MAIN.jpg").pixels[:5].min() > 250
     save(tmp_path / "in", c=SAMPLES["motion-blur"]()[1:])
     assert (
         check(tmp_path / "in", market="amazon", out=tmp_path / "out", jobs=1).photos[1].verdict == "reshoot"

@@ -3,8 +3,11 @@
 import io
 import zipfile
 
+import numpy as np
 from playwright.sync_api import expect
 
+from twicelook import check
+from twicelook.demo.photos import table
 from twicelook.media import decode_image, encode_jpeg
 
 expect.set_options(timeout=90_000)
@@ -80,3 +83,46 @@ def test_items_get_main_photos_and_can_be_moved_split_joined_and_reordered(
         assert api.get(f"/api/runs/{run}/items", params={"search": "cup"}).json()["total"] == 3
         clash = api.put(f"/api/runs/{run}/listings", json={"items": [{"sku": "VASE", "photos": [1]}]})
         assert clash.status_code == 409 and "letter case" in clash.text and faults == []
+
+
+def test_a_chosen_main_photo_that_is_deleted_gets_a_successor(
+    serving, packshot, tmp_path, models, eventually
+):
+    files = {
+        "shop/mug/a.jpg": packshot(),
+        "shop/mug/b.jpg": packshot(height=1000),
+        "shop/jug/a.jpg": packshot(height=900),
+    }
+    with serving(tmp_path, "--jobs", 1) as api:
+        run = api.upload(
+            "photos", {n: encode_jpeg(p) for n, p in files.items()}, market="ebay", items="folders"
+        ).json()["id"]
+
+        def mug():
+            eventually(lambda: api.get(f"/api/runs/{run}").json()["state"] == "done")
+            return next(each for each in api.get(f"/api/runs/{run}/listings").json() if each["sku"] == "mug")
+
+        first = mug()["main"]
+        (item,) = api.get(f"/api/runs/{run}/items", params={"search": first}).json()["items"]
+        api.delete(f"/api/items/{item['id']}")
+        assert mug()["ready"] and mug()["main"] != first and mug()["files"] == ["mug/mug.jpg"]
+
+
+def test_arranging_an_imported_item_never_renames_an_uncut_photo_to_a_main_one(
+    serving, twicelook, packshot, tmp_path, models, eventually
+):
+    (folder := tmp_path / "in/mug").mkdir(parents=True)
+    (folder / "a.jpg").write_bytes(encode_jpeg(packshot(ground=table(), height=400)[350:850, 350:850]))
+    (folder / "b.jpg").write_bytes(encode_jpeg(np.pad(packshot(), [(0, 0), (0, 1500), (0, 0)], "edge")))
+    result = check(folder.parent, items="folders", market=["ebay", "amazon"], out=tmp_path / "out", jobs=1)
+    assert [each.main[-5:] for each in result.listings] == ["a.jpg", "b.jpg"]
+    assert (
+        twicelook("import", tmp_path / "out", env={"TWICELOOK_HOME": str(tmp_path / "home")}).returncode == 0
+    )
+    with serving(tmp_path / "home", "--jobs", 1) as api:
+        run = api.get("/api/runs").json()[0]["id"]
+        assert [each["ready"] for each in api.get(f"/api/runs/{run}/listings").json()] == [True, True]
+        api.put(f"/api/runs/{run}/listings", json={"items": [{"sku": "mug", "photos": [1, 2], "main": 1}]})
+        eventually(lambda: api.get(f"/api/runs/{run}").json()["state"] == "done")
+        packed = zipfile.ZipFile(io.BytesIO(api.get(f"/api/runs/{run}/ready.zip?market=amazon").content))
+        assert packed.namelist() == ["mug.PT01.jpg"]

@@ -32,18 +32,18 @@ def opaque(pixels: Pixels) -> Pixels:
     return cv2.blendLinear(np.ascontiguousarray(pixels[..., :3]), board, share, 255 - share)
 
 
-def around_doubt(photo: Pixels, alpha: Mask, doubt: Mask | None) -> Window:
-    """The part of the photo that ``with_doubt_marked`` shows."""
-    shown = bounding_box(resize_like(alpha, photo) | (0 if doubt is None else resize_like(doubt, photo)))
-    return shown.grown(0.08 * shown.extent, photo.shape)
-
-
 def with_doubt_marked(photo: Pixels, alpha: Mask, doubt: Mask | None) -> Pixels:
-    """The cut-out on white, close up. Where it is in doubt, the photo shows through, within a red line."""
-    proposal = Layer(photo, alpha := resize_like(alpha, photo))
-    unsure = np.zeros_like(alpha) if doubt is None else resize_like(doubt, photo)
-    window = (shown := around_doubt(photo, alpha, doubt)).slices
-    pixels, around = proposal.on_white[window].copy(), grow(binary_mask(unsure[window]), 0.013 * shown.extent)
-    cv2.copyTo(cv2.addWeighted(pixels, 0.5, photo[window], 0.5, 0), around, pixels)
+    """The cut-out on white. Where it is in doubt, the photo shows through, within a red line.
+
+    It keeps the whole frame, since a part that was lost may lie far from the rest.
+    """
+    pixels, extent = (
+        Layer(photo, resize_like(alpha, photo)).on_white.copy(),
+        bounding_box(alpha, photo.shape).extent,
+    )
+    if doubt is None:
+        return pixels
+    around = grow(binary_mask(resize_like(doubt, photo)), 0.015 * extent)
+    cv2.copyTo(cv2.addWeighted(pixels, 0.5, photo, 0.5, 0), around, pixels)
     lines = cv2.findContours(around, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return cv2.drawContours(pixels, lines, -1, _MARK, max(2, shown.extent // 300), cv2.LINE_AA)
+    return cv2.drawContours(pixels, lines, -1, _MARK, max(2, extent // 300), cv2.LINE_AA)

@@ -22,6 +22,7 @@ from twicelook.workspace.jobs.datasets import add_dataset
 from twicelook.workspace.jobs.footage import BESIDE, LOG_OPTIONS, add_footage
 from twicelook.workspace.jobs.predictions import add_predictions, method_names, run_methods
 from twicelook.workspace.label_reading import read_split
+from twicelook.workspace.listings import after_deletion
 from twicelook.workspace.records import (
     Event,
     ItemPage,
@@ -261,6 +262,7 @@ def delete_item(workspace: Store, id: Id, with_empty_batch: bool = False) -> Non
     with workspace.reading() as db:
         batch = get_item(db, id).run
     delete_photo(workspace, id)
+    after_deletion(workspace, batch)
     if with_empty_batch:
         runs.delete_if_empty(workspace, batch)
 

@@ -100,11 +100,18 @@ def _photo(
         results[photo.market] = _with_files(photo, before, out)
     keep_results(draft.blobs, results, stems, content)
     assert content.photo is not None
+    chosen = first.role_chosen
     if len({photo.position for photo in rows}) > 1:
         for photo in rows:
             content.outputs[photo.market].position = photo.position
     # It has one role here: main, if it leads in any market, or it could be saved uncut under that name.
     content.photo.role, content.photo.role_chosen = min(photo.role for photo in rows), False
+    content.photo.has_proposal = False  # only the report has its picture
+    content.order = (first.position + 1) * chosen
+    if any(each.accepted for each in records if each):
+        content.overrule = (
+            "cut_out" if any("replace_background" in photo.fixes for photo in rows) else "as_is"
+        )
     content.keeps_colours = any(each.keeps_colours for each in records if each)
     if original:
         content.pictures["original"] = draft.blobs.put(read_bytes(original))

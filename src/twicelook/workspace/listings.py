@@ -49,6 +49,17 @@ def settle_listings(workspace: Workspace, run: Run) -> None:
     _discard(workspace, run, outdated)
 
 
+def after_deletion(workspace: Workspace, id: str) -> None:
+    """A main photo that Twicelook chose gets a successor."""
+    with workspace.reading() as db:
+        run = get_run(db, id)
+    if run.state == "done":
+        settle_listings(workspace, run)
+        with workspace.writing() as db:
+            if any(each.pending for each in all_items(db, id)):
+                change_run(db, id, state="queued")
+
+
 def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangement]) -> None:
     with workspace.writing() as db:
         run, photos = get_run(db, id, "photos"), list(all_items(db, id))
@@ -104,18 +115,23 @@ def _members(contents: Contents) -> dict[str, list[Content]]:
 
 
 def _group(contents: Contents, run: Run) -> None:
-    """A photo that is added later joins the item of its folder or name."""
+    """A photo that is added later joins the item of its folder, of its name, or of its like neighbours."""
     assert run.settings.items is not None
-    new = defaultdict[PurePath, list[Content]](list)
-    for each in (each for each in contents.values() if each.ungrouped):
-        new[PurePosixPath(each.ungrouped)].append(each)
-    members = _members(contents)
-    for sku, files in group(
-        run.settings.items, list(new), {file: own[0].view for file, own in new.items()}
-    ).items():
+    if not any(each.ungrouped for each in contents.values()):
+        return
+    by_file, members = defaultdict[PurePath, list[Content]](list), _members(contents)
+    for each in contents.values():
+        if run.settings.items == "auto" or each.ungrouped:
+            by_file[
+                PurePosixPath(each.ungrouped if run.settings.items == "folders" else _photo(each).file)
+            ].append(each)
+    views = {file: own[0].view for file, own in by_file.items()}
+    for name, files in group(run.settings.items, list(by_file), views).items():
+        own = [each for file in files for each in by_file[file]]
+        sku = next(filter(None, (_photo(each).sku for each in own)), name)
         identifier = members[sku][0].identifier if members[sku] else as_identifier(sku)
         last = max((each.order for each in members[sku]), default=0)
-        for order, each in enumerate((each for file in files for each in new[file]), last + 1):
+        for order, each in enumerate([each for each in own if each.ungrouped], last + 1):
             _photo(each).sku, _photo(each).role_chosen = sku, True
             each.ungrouped, each.order, each.identifier = "", order, identifier
 
@@ -162,16 +178,23 @@ def _store(
     for sku, own in _members(contents).items():
         if sku in skus:
             _settle(own, is_new=bool(who))
+            for output in (output for each in own if who for output in each.outputs.values()):
+                output.position = None
     changed = [item for item in photos if contents[item.id] != item.content]
     before = files_in_use(db, run.id) if changed else set()
     for item in changed:
         was, now = item.content, contents[item.id]
-        if (_photo(was).sku, number_of(was)) != (_photo(now).sku, number_of(now)):
+        if who or (_photo(was).sku, number_of(was)) != (_photo(now).sku, number_of(now)):
             _rename(item, now, run)
         recolour = (
             was.keeps_colours != now.keeps_colours and not run.settings.keep_colours and _may_have_a_cast(was)
         )
-        again = (_photo(was).role != _photo(now).role or recolour) and "original" in now.pictures
+        # An imported photo may have led in one market and not in another.
+        leads = {
+            not (number_of(was) if each.position is None else each.position) for each in was.outputs.values()
+        }
+        new_role = _photo(was).role != _photo(now).role or (bool(who) and len(leads) > 1)
+        again = (new_role or recolour) and "original" in now.pictures
         if again:
             now.pictures = {role: sha for role, sha in now.pictures.items() if role in GIVEN}
             # What was overruled for one role was not seen in the other.

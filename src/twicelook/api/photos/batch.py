@@ -43,6 +43,8 @@ class Batch:
     crew: WorkerPool | None = None
     """Workers that go on from one pass over the photos to the next."""
     accepted: Collection[Path] = ()
+    accepted_before: set[tuple[str, str, str]] = field(default_factory=set)
+    """The market, role and SHA-256 of what earlier runs were told to accept, under whatever SKU."""
     _tried: dict[Order, Delivery] = field(default_factory=dict)
 
     def each(
@@ -56,7 +58,7 @@ class Batch:
         """Check those of these entries that are main photos. A later ``run`` does not check them again."""
         parts = {replace(shelf, plan=Plan(list(own))): shelf for shelf, own in entries.items()}
         done = {part: Done() for part in parts}
-        replace(self, accepted=())._work(done, [["main"]])
+        replace(self, accepted=(), accepted_before=set())._work(done, [["main"]])
         for part, deliveries in done.items():
             self._tried.update(
                 {Order(e, part.checker, part.ledger, self.masks): d for e, d in deliveries.items()}
@@ -94,12 +96,23 @@ class Batch:
 
         retry_with_models(attempt, bool, self.warnings)
 
+    def _order(self, shelf: Shelf, entry: Entry, like: bytes = b"") -> Order:
+        place = shelf.checker.market.name, entry.role
+        before = frozenset(each[2] for each in self.accepted_before if each[:2] == place)
+        return Order(
+            entry, shelf.checker, shelf.ledger, self.masks, like, entry.path in self.accepted, before
+        )
+
     def _without_work(self, shelf: Shelf) -> Done:
         plan, done = shelf.plan, Done()
         for entry in plan.entries:
             rematch = shelf.checker.matches_views and entry.role == "secondary"
-            accepted = entry.path in self.accepted
-            tried = self._tried.get(Order(entry, shelf.checker, shelf.ledger, self.masks, accepted=accepted))
+            tried, order = (
+                self._tried.get(Order(entry, shelf.checker, shelf.ledger, self.masks)),
+                self._order(shelf, entry),
+            )
+            if order.accepted or (tried and tried.record.result.sha256 in order.accepted_before):
+                tried = None
             if entry.missing:
                 done[entry] = failed(Order(entry, shelf.checker, shelf.ledger), *NOT_FOUND)
             elif tried and (entry in plan.earlier or not shelf.ledger):
@@ -122,7 +135,7 @@ class Batch:
                     else b""
                 )
                 by_photo[entry.path, entry.sku, entry.role, entry.keeps_colours].append(
-                    Order(entry, shelf.checker, shelf.ledger, self.masks, like, entry.path in self.accepted)
+                    self._order(shelf, entry, like)
                 )
         self._report(done)
         for orders, answer in self._in_workers(deliver, by_photo.values()):

@@ -17,7 +17,7 @@ from twicelook.api.photos.market_folders import all_ledgers, choose_ledgers, she
 from twicelook.api.photos.plan import Plan, Scope, plan_absent, plan_run
 from twicelook.api.photos.results import folder_report, run_result
 from twicelook.api.photos.sku_source import SkuSource
-from twicelook.api.photos.summaries import Summaries
+from twicelook.api.photos.summaries import Summaries, edited_manifest
 from twicelook.batch import Cluster, Progress, WorkerPool, no_progress
 from twicelook.core.errors import InputError, OutputError, require_positive
 from twicelook.core.files import STATE, PathLike, as_path, as_paths, check_writable, claimed, folded
@@ -100,8 +100,8 @@ def check(
         check_writable(archive)
         if archive.suffix.lower() != ".zip":
             raise InputError(f"The name of a zip ends in .zip, and {archive} does not.")
-    if (grouping := read_grouping(items)) and listed:
-        raise InputError("A manifest says which photos are one item, so leave out either it or --items.")
+    if (grouping := read_grouping(items)) and folder and not listed:
+        listed = edited_manifest(folder)
     require_positive(jobs=jobs, timeout=timeout)
     named = photos_in(roots, folder, warnings)
     cluster = (
@@ -158,13 +158,15 @@ def _into_folder(
 ) -> CheckResult:
     """Whatever can be refused is refused before the folder changes."""
     markets, warnings, manifest = [checker.market for checker in checkers], batch.warnings, source.manifest
-    summaries = Summaries.open(folder, archive, with_manifest=bool(source.grouping))
+    summaries = Summaries.open(folder, archive, with_manifest=bool(source.grouping and not manifest))
     ledgers = choose_ledgers(folder, [market.name for market in markets])
     summaries.choose_zips(ledgers)
     if manifest:
         for market in markets:
             apply_manifest(manifest, scope.named, market)
     summaries.withdraw()
+    stored = (record for each in all_ledgers(folder) for record in each.records() if record.accepted)
+    batch.accepted_before.update((each.market, each.result.role, each.result.sha256 or "") for each in stored)
 
     def planned() -> list[Shelf]:
         shelves = [

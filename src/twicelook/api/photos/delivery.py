@@ -16,11 +16,11 @@ from twicelook.media import encode_jpeg, encode_png, read_bytes
 from twicelook.media.encode import suffixes_of
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.checker import PhotoChecker, check_for_all
-from twicelook.photos.previews import around_doubt, opaque, with_doubt_marked
+from twicelook.photos.previews import opaque, with_doubt_marked
 from twicelook.photos.records import PhotoResult, unreadable
 from twicelook.vision.fingerprints import fingerprint
 
-_PREVIEW, _LARGE = 400, 1200
+_PREVIEW, _LARGE = 400, 1400
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Order:
     like: bytes = b""
     """The palette of its SKU's main image."""
     accepted: bool = False
+    accepted_before: frozenset[str] = frozenset()
+    """The SHA-256 of each picture that a person has accepted in this role and market."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,8 @@ def deliver(orders: Sequence[Order]) -> list[Delivery]:
     except ImageError as error:
         return [failed(order, error.code, error.message) for order in orders]
     content = hashlib.sha256(data).digest()
-    earlier = {order: order.ledger.find(order.entry) if order.ledger else None for order in orders}
-    orders = [_as_decided(order, earlier[order], content) for order in orders]
-    found = zip(orders, earlier.values(), strict=True)
+    orders = [replace(o, accepted=o.accepted or content.hex() in o.accepted_before) for o in orders]
+    found = ((order, order.ledger.find(order.entry) if order.ledger else None) for order in orders)
     done = {
         order: Delivery(was, resumed=True) for order, was in found if was and _stands(was, order, content)
     }
@@ -75,12 +76,6 @@ def failed(order: Order, code: str, message: str) -> Delivery:
     if order.ledger and not order.entry.missing:
         order.ledger.replace(record, {})
     return Delivery(record)
-
-
-def _as_decided(order: Order, earlier: Record | None, content: bytes) -> Order:
-    """What a person has accepted stays so, until the picture or its role changes."""
-    same = earlier and (earlier.result.sha256, earlier.result.role) == (content.hex(), order.entry.role)
-    return replace(order, accepted=True) if earlier and same and earlier.accepted else order
 
 
 def _stands(earlier: Record, order: Order, content: bytes) -> bool:
@@ -131,9 +126,8 @@ def _files(
     if checked.original is not None:
         record.before = memo.get("before", partial(_preview, checked.original))
     if result.has_proposal and checked.original is not None and checked.raw_mask is not None:
-        large = shrink(checked.original, 2 * _LARGE)
+        large = shrink(checked.original, _LARGE)
         marked = with_doubt_marked(large, checked.raw_mask, checked.doubt)
-        large = large[around_doubt(large, checked.raw_mask, checked.doubt).slices]
         record.before, record.after = _preview(large, _LARGE), _preview(marked, _LARGE)
     if order.masks and checked.mask is not None:
         result.mask = ledger.name(MASKS, f"{entry.stem}.png")

@@ -82,14 +82,17 @@ def _by_names(files: Sequence[PurePath]) -> list[tuple[str, list[PurePath]]]:
     """`MUG-01_2` shows that the shop's SKUs end in a dash and a number, so `MUG-02` is no view of `MUG`."""
     split = {file: _VIEW.fullmatch(stem_of(file).name) for file in files}
     ends = {found: _INNER_MARK.fullmatch(found["sku"]) for found in split.values() if found}
-    inner = {end[1] for found, end in ends.items() if end and end[1] != found["mark"]}
+    inner = {
+        (end[1], len(end[0]) - end.end(1)) for found, end in ends.items() if end and end[1] != found["mark"]
+    }
     bases = {folded(found["sku"]) for found in ends}
     families = {folded(end[0][: end.start(1)]) for end in ends.values() if end}
     items: dict[str, tuple[str, list[PurePath]]] = {}
     for file, found in split.items():
         sku = stem_of(file).name
         if found and folded(sku) not in bases:
-            numbered = sku[-1].isdigit() and (found["mark"] in inner or folded(found["sku"]) in families)
+            ending = found["mark"], len(sku) - found.end("mark")
+            numbered = sku[-1].isdigit() and (ending in inner or folded(found["sku"]) in families)
             sku = sku if numbered else found["sku"]
         items.setdefault(folded(sku), (sku, []))[1].append(file)
     return list(items.values())

@@ -88,15 +88,20 @@ def apply_manifest(
 
 
 def apply_items(items: Items, entries: Sequence[Entry], market: Market) -> list[Entry]:
-    """As a manifest would that leaves every role open."""
-    by_path: dict[PurePath, Entry] = {entry.path.absolute(): entry for entry in entries}
-    return [
-        in_place_of(
-            replace(by_path[file], sku=sku, identifier=as_identifier(sku), role_chosen=True), market, at
-        )
-        for sku, files in items.items()
-        for at, file in enumerate(files)
-    ]
+    """Give a SKU and an open role to each entry that has none. It joins any of its item that have one."""
+    listed = [entry for entry in entries if entry.sku]
+    known: dict[PurePath, Entry] = {entry.path.absolute(): entry for entry in reversed(listed)}
+    loose: dict[PurePath, Entry] = {entry.path.absolute(): entry for entry in entries if not entry.sku}
+    by_sku = {folded(entry.sku or ""): entry for entry in listed}
+    taken = {(entry.sku, entry.number) for entry in listed}
+    for sku, files in items.items():
+        kin = next((known[file] for file in files if file in known), by_sku.get(folded(sku)))
+        name, identifier = (kin.sku, kin.identifier) if kin else (sku, as_identifier(sku))
+        for file in filter(loose.__contains__, files):
+            taken.add((name, number := next(n for n in count() if (name, n) not in taken)))
+            entry = replace(loose[file], sku=name, identifier=identifier, role_chosen=True)
+            listed.append(in_place_of(entry, market, number))
+    return listed
 
 
 def manifest_of(photos: Iterable[PhotoResult]) -> bytes:

@@ -38,6 +38,6 @@ class SkuSource:
     ) -> list[Entry]:
         if self.manifest:
             entries = apply_manifest(self.manifest, entries, checker.market, earlier)
-        elif self.grouping:
+        if self.grouping:
             entries = apply_items(self.items, entries, checker.market)
         return self.casting.arrange(checker, entries)

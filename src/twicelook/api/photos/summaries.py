@@ -48,11 +48,6 @@ class Summaries:
     def open(cls, folder: Path, archive: Path | None, with_manifest: bool) -> "Summaries":
         """Refuses to go on if a file of the user's has the name of a report."""
         flat = Ledger(folder)
-        if with_manifest and (file := folder / MANIFEST).exists() and not _is_our_manifest(folder):
-            raise OutputError(
-                f"{file} has been edited, so it is not replaced. Use it with --manifest in place of --items, "
-                "or move it away."
-            )
         flat.rebuild(_our_report(folder))
         if archive is None and (note := folder / STATE / "zip").is_file():
             return cls(folder, _last_archive(folder, note.read_bytes().decode()), False, with_manifest)
@@ -151,9 +146,13 @@ def _our_report(folder: Path) -> CheckResult | None:
     return report
 
 
-def _is_our_manifest(folder: Path) -> bool:
-    digests = folder / STATE / _MANIFEST_DIGESTS
-    return digests.is_file() and sha256_of(folder / MANIFEST) in digests.read_bytes().decode().split()
+def edited_manifest(folder: Path) -> Path | None:
+    """The grouping that an earlier run saved, if the seller has changed it. It is then hers, and stays."""
+    if not (file := folder / MANIFEST).exists():
+        return None
+    if not (file.is_file() and (digests := folder / STATE / _MANIFEST_DIGESTS).is_file()):
+        raise _not_ours(file)
+    return None if sha256_of(file) in digests.read_bytes().decode().split() else file
 
 
 def _holds_our_files(archive: Path, ledger: Ledger) -> bool:

@@ -56,7 +56,11 @@ def in_place(pixels: Pixels, product: Mask, target: Target, widely: bool = False
 
     kept = cv2.GaussianBlur(grow(near(mask), _FEATHER * _SIDE), (0, 0), _FEATHER * _SIDE / 2)
     share = (resize_like(kept, mask) & inside).astype(np.float32)
-    ground = resize(_blurred(small, ~near(mirrored[1])), width, height)
+    blurred, beyond = _blurred(small, ~near(mirrored[1])), 1 - resize_like(inside, small) / np.float32(255)
+    # Beyond the photo only its colours go on, so that no shape shows twice.
+    beyond = (2 * cv2.GaussianBlur(beyond, (0, 0), _BLUR * _SIDE)).clip(0, 1)
+    wash = cv2.stackBlur(blurred, (_SIDE // 2 + 1,) * 2)
+    ground = resize(cv2.blendLinear(wash, blurred, beyond, 1 - beyond), width, height)
     return LaidOut(cv2.blendLinear(mirrored[0], ground, share, 255 - share), mask)
 
 

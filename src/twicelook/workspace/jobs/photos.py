@@ -17,8 +17,9 @@ from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.duplicates import duplicate_notes
 from twicelook.photos.items.views import View
 from twicelook.photos.markets import market_names
-from twicelook.photos.previews import around_doubt, lined_up, opaque, with_doubt_marked
+from twicelook.photos.previews import lined_up, opaque, with_doubt_marked
 from twicelook.photos.records import VERDICTS, Code, Reason
+from twicelook.photos.rules import Background
 from twicelook.vision.fingerprints import fingerprint
 from twicelook.vision.masks import bounding_box, resize_like
 from twicelook.workspace.blobs import Blobs
@@ -60,13 +61,16 @@ def check_item(workspace: Workspace, run: Run, item: Item) -> State:
     except ImageError as error:
         return _failed(item, error.code, error.message)
     like, listed = _palette_of_main(workspace, item), was.photo
+    cutting = [each for each in checkers if each.restyles or each.market.deciding(Background)]
     for checker in checkers:
+        # An outline that was drawn or accepted for one market leaves the original to one that takes that.
+        own = outline if checker in cutting or not cutting else None
         check = partial(
-            checker.check, photo, role=listed.role, like=like, outline=outline, keep_colours=was.keeps_colours
+            checker.check, photo, role=listed.role, like=like, outline=own, keep_colours=was.keeps_colours
         )
         checked = check()
         if was.overrule and not checked.record.usable:
-            checked = check(overrule=was.overrule)
+            checked = check(overrule=was.overrule, outline=outline)
         record = checked.record
         record.sku, record.role_chosen, record.merit = listed.sku, listed.role_chosen, listed.merit
         results[checker.market.name] = checked
@@ -129,9 +133,6 @@ def _keep_pictures(blobs: Blobs, checked: CheckedPhoto, content: Content) -> Non
         pictures["mask"] = blobs.put(encode_png(resize_like(checked.raw_mask, view)))
     if checked.proposal is not None and checked.verdict == "review" and checked.raw_mask is not None:
         marked = with_doubt_marked(view, checked.raw_mask, checked.doubt)
-        pictures["before"] = keep_jpeg(
-            blobs, view[around_doubt(view, checked.raw_mask, checked.doubt).slices], VIEW
-        )
         pictures["proposal"], pictures["thumb"] = (
             keep_jpeg(blobs, marked, VIEW),
             keep_jpeg(blobs, marked, THUMB),

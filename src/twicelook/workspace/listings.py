@@ -152,7 +152,8 @@ def _list_as(contents: Contents, wanted: Arrangement, named: Sequence[int]) -> N
 def _settle(own: Sequence[Content], is_new: bool) -> None:
     """Give one item's photos their roles, numbers and one decision on colour. ``is_new`` renumbers them."""
     views, photos = [each.view for each in own], [_photo(each) for each in own]
-    if any(views):
+    # A photo that was stored without a view cannot be ranked against the others.
+    if all(view or photo.verdict == "error" for view, photo in zip(views, photos, strict=True)):
         for content, photo, merit in zip(own, photos, merits_of(views), strict=True):
             photo.merit = merit
             content.keeps_colours = len(own) > 1 and not share_a_cast([view for view in views if view])

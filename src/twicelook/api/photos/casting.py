@@ -41,12 +41,14 @@ class Casting:
     """Any of the run's: a view does not depend on the market."""
     folder: Path | None
     _known: dict[Path, _Known] = field(default_factory=dict)
+    _asked: set[tuple[Path, bool]] = field(default_factory=set)
     _trials: set[tuple[PhotoChecker, Path, str | None]] = field(default_factory=set)
 
     def views(self, paths: Sequence[Path], in_full: bool) -> dict[Path, View | None]:
         """None for a file that cannot be read. Only ``in_full`` do photos on white go through a network."""
-        fresh = [path for path in dict.fromkeys(paths) if path not in self._known]
-        self._known |= {path: self._stored(path) for path in fresh}
+        fresh = [path for path in dict.fromkeys(paths) if (path, in_full) not in self._asked]
+        self._asked |= {(path, in_full) for path in fresh}
+        self._known |= {path: self._stored(path) for path in fresh if path not in self._known}
 
         def lacking() -> list[Path]:
             views = ((path, self._known[path].view) for path in fresh if self._known[path].sha256)
@@ -72,8 +74,11 @@ class Casting:
             if entry.sku and not entry.missing:
                 items[entry.sku].append(entry)
         several = [own for own in items.values() if len(own) > 1]
-        paths = [entry.path for own in several for entry in own]
-        views, cast = self.views(paths, any(entry.role_chosen for entry in entries)), dict[Entry, Entry]()
+        views = self.views([entry.path for own in several for entry in own], in_full=False)
+        # Photos on white are ranked by their flaws alone, unless they compete with one that is not.
+        mixed = [own for own in several if any((view := views[e.path]) and not view.on_white for e in own)]
+        views |= self.views([entry.path for own in mixed for entry in own], in_full=True)
+        cast = dict[Entry, Entry]()
         for own in several:
             seen = [views[entry.path] for entry in own]
             as_shot = not share_a_cast([view for view in seen if view])

@@ -15,6 +15,7 @@ _REACH, _FAR = 2, 8  # photos: on each side of a break, and the distance from wh
 _STRANGERS = 6  # the most alike of those far photos, which show how alike different items look in this shop
 _USUAL = np.array([0.3, 0.45, 0.6, 0.8])  # what they give in a household, and so the least that is assumed
 _SECONDS_APART = 10, 300
+_OF_THE_VIEWPOINT = "uneven_face", "from_above"  # which need the features
 _KINDS = "picture", "product", "ground", "colour"
 
 
@@ -33,9 +34,9 @@ def evidence_to_lead(views: Sequence[View]) -> list[Evidence]:
     products = np.array([view.directions[1] for view in views])
     typical = (products @ products.T).mean(axis=1)
     found = [view.traits | {"later": at > 0} for at, view in enumerate(views)]
-    if all(view.features for view in views):
+    if all(view.features for view in views) and not all(view.on_white for view in views):
         return [each | {"odd": 1 - float(like)} for each, like in zip(found, typical, strict=True)]
-    return [{name: each[name] for name in min(found, key=len)} for each in found]
+    return [{name: value for name, value in each.items() if name not in _OF_THE_VIEWPOINT} for each in found]
 
 
 def evidence_of_breaks(views: Sequence[View]) -> list[Evidence]:

@@ -15,7 +15,7 @@ from twicelook.api.photos.manifest import name_clashes
 from twicelook.core.errors import ConflictError, InputError
 from twicelook.photos.items.choice import choose_main, merits_of
 from twicelook.photos.items.views import share_a_cast
-from twicelook.photos.markets import shipped_markets
+from twicelook.photos.markets import Market, shipped_markets
 from twicelook.photos.records import PhotoResult
 from twicelook.workspace.history import record
 from twicelook.workspace.items import all_items, files_in_use, recount, set_state
@@ -67,6 +67,7 @@ def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangemen
             raise ConflictError("The batch is still being checked. Try again when it is done.")
         if not set(run.settings.all_markets) <= shipped_markets().keys():
             raise ConflictError("The batch was checked for a profile that the workspace does not have.")
+        markets = [shipped_markets()[name] for name in run.settings.all_markets]
         contents, named = _copies(photos), [photo for each in wanted for photo in each.photos]
         if len(set(named)) < len(named) or not all(photo in contents for photo in named):
             raise InputError("Name only photos of this batch, and each of them once.")
@@ -75,21 +76,23 @@ def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangemen
         }
         for each in wanted:
             _list_as(contents, each, named)
-        refuse_name_clashes(contents.values(), run)
+        refuse_name_clashes([], contents.values(), markets)
         outdated = _store(db, run, photos, contents, touched, who)
         change_run(db, id, state="queued", error=None)
     _discard(workspace, run, outdated)
 
 
-def refuse_name_clashes(contents: Iterable[Content], run: Run) -> None:
+def refuse_name_clashes(kept: Iterable[Content], new: Iterable[Content], markets: Iterable[Market]) -> None:
+    """A clash among those that are kept is not the fault of this change."""
     entries = [
-        (None, Entry(Path(), PurePosixPath(), sku, number=number_of(each), identifier=each.identifier))
+        (is_new, Entry(Path(), PurePosixPath(), sku, number=number_of(each), identifier=each.identifier))
+        for is_new, contents in ((False, kept), (True, new))
         for each in contents
         if (sku := _photo(each).sku)
     ]
-    for market in run.settings.all_markets:
-        for _, cause in name_clashes(entries, shipped_markets()[market]):
-            raise ConflictError(f"That SKU does not fit the batch: {cause}")
+    for market in markets:
+        if clash := next((cause for is_new, cause in name_clashes(entries, market) if is_new), None):
+            raise ConflictError(f"That SKU does not fit the batch: {clash}")
 
 
 def _photo(content: Content) -> PhotoResult:

@@ -144,9 +144,8 @@ def set_listing(
     content.identifier = next((each.content.identifier for each in others), as_identifier(sku))
     content.stem, content.outputs = str(stem_of(PurePosixPath(item.name))), {}
     with workspace.reading() as db:
-        refuse_name_clashes(
-            [*(each.content for each in all_items(db, run.id) if each.id != id), content], run
-        )
+        kept = [each.content for each in all_items(db, run.id) if each.id != id]
+    refuse_name_clashes(kept, [content], [each.market for each in checkers_of(run.settings)])
     return _change(workspace, who, run, item, "list", content)
 
 

@@ -83,11 +83,12 @@ def light_in_place(light: Light, backdrop: Backdrop, thumbnail: Pixels) -> Light
 
 def is_gloomy(backdrop: Backdrop, colours: Pixels, thumbnail: Pixels) -> bool:
     """Whether a room and its product are both dim. On a plain or dark backdrop, that is meant."""
+    if backdrop.even >= _EVEN_STUDIO or backdrop.colour.max() <= _UNLIT:
+        return False
     scene, product = (
         np.median(to_linear(each.reshape(-1, 3)[::7]) @ LUMINANCE) for each in (thumbnail, colours)
     )
-    is_room = backdrop.even < _EVEN_STUDIO and backdrop.colour.max() > _UNLIT
-    return bool(is_room and max(scene, product) < _GLOOM and not _is_black(to_linear(colours[::7])))
+    return bool(max(scene, product) < _GLOOM and not _is_black(to_linear(colours[::7])))
 
 
 def _headroom(levels: Floats, percentile: float, top: int) -> float:

@@ -68,6 +68,12 @@ class Market(BaseModel):
     def every(self, kind: type[_Kind]) -> list[_Kind]:
         return [rule for rule in self.rules if isinstance(rule, kind)]
 
+    def nearest_aspect(self, wanted: float) -> float:
+        """The nearest width over height that the market takes."""
+        for rule in self.deciding(Shape):
+            wanted = rule.nearest(wanted)
+        return wanted
+
     def summary(self) -> str:
         kinds = Size, Shape, Background, Fill
         return " ".join(rule.advice() for kind in kinds for rule in self.deciding(kind))

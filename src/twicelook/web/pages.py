@@ -141,9 +141,10 @@ def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) 
             "methods": method_names(),
         }
     elif run.kind == "photos":
-        ready, warnings = ready_counts(db, run)
+        photos = list(all_items(db, id))
+        ready, warnings = ready_counts(run, photos)
         summary.warnings += warnings
-        values = {"ready": ready, "choices": operator_routes.choices(), **_shop(run, list(all_items(db, id)))}
+        values = {"ready": ready, "choices": operator_routes.choices(), **_shop(run, photos)}
     elif run.kind == "benchmark":
         values = {"result": as_result(summary.record)}
     return render(

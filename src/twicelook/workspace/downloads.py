@@ -17,7 +17,7 @@ from twicelook.core.files import folded
 from twicelook.lane.records import AlertScores
 from twicelook.media import strip_metadata
 from twicelook.photos.items.listings import listings_of
-from twicelook.photos.markets import load_market, market_names, photo_limits
+from twicelook.photos.markets import photo_limits, shipped_markets
 from twicelook.photos.records import Code, Listing, PhotoResult, Reason
 from twicelook.reports.footage import findings_spreadsheet
 from twicelook.reports.photos import spreadsheet, write_zip
@@ -47,15 +47,15 @@ def _ready_names(run: Run, photos: Sequence[Item]) -> dict[tuple[int, str], str]
     return names
 
 
-def ready_counts(db: Connection, run: Run) -> tuple[Counter[str], list[str]]:
+def ready_counts(run: Run, photos: Sequence[Item]) -> tuple[Counter[str], list[str]]:
     """By market; and a warning if a market's bulk upload will not take the names of some."""
     counts, listed = Counter[str](), defaultdict(list)
-    known, photos = market_names(), list(all_items(db, run.id))
+    known = shipped_markets()
     for (_, market), name in _ready_names(run, photos).items():
         counts[market] += 1
         if market in known:
             listed[market].append(PurePosixPath(name).with_suffix(""))
-    return counts, [each for name in listed for each in bulk_upload_warnings(listed[name], load_market(name))]
+    return counts, [each for name in listed for each in bulk_upload_warnings(listed[name], known[name])]
 
 
 def batch_listings(run: Run, photos: Sequence[Item], in_folders: bool = False) -> list[Listing]:

@@ -10,7 +10,7 @@ from twicelook.photos.limits import LIMITS
 from twicelook.photos.markets import Market
 from twicelook.photos.records import Code
 from twicelook.photos.render import Canvas, Draft, Layer
-from twicelook.photos.rules import Fill, Megapixels, Shape, Size
+from twicelook.photos.rules import Fill, Megapixels, Size
 from twicelook.photos.style import DEFAULT_FILL
 from twicelook.vision.masks import Window, bounding_box, resize_like
 
@@ -19,19 +19,13 @@ _LOOSEST = 0.5
 
 def _crop_and_pad(request: FixRequest) -> Edit:
     photo, market, location = request.photo, request.market, request.photo.location
-    window = _canvas(request, _aspect(market, 1)) if location.white else _inside_frame(request)
+    window = _canvas(request, market.nearest_aspect(1)) if location.white else _inside_frame(request)
     canvas = Canvas(window, _longest_allowed(market, window))
     product = None if location.product is None else canvas.place(resize_like(photo.subject, photo.pixels), 0)
     alpha = None if location.alpha is None else canvas.place(location.alpha, 0)
     layer = Layer(photo.pixels) if request.draft.canvas else request.draft.layer
     draft = Draft(layer, canvas, np.rint(photo.backdrop.colour))
     return Edit(draft, replace(location, product=product, cut=None, unclipped=None, alpha=alpha))
-
-
-def _aspect(market: Market, wanted: float) -> float:
-    for rule in market.deciding(Shape):
-        wanted = rule.nearest(wanted)
-    return wanted
 
 
 def _canvas(request: FixRequest, aspect: float) -> Window:
@@ -69,7 +63,7 @@ def _inside_frame(request: FixRequest) -> Window:
     """Padding a picture that is not on white would be a border, so the window stays within it."""
     photo = request.photo
     height, width = photo.pixels.shape[:2]
-    aspect = _aspect(request.market, width / height)
+    aspect = request.market.nearest_aspect(width / height)
     columns, rows = min(width, round(height * aspect)), min(height, round(width / aspect))
     if Code.FRAMING in request.assessment.defects:
         wanted = _canvas(request, aspect)

@@ -8,7 +8,7 @@ from twicelook.photos.records import Verdict
 
 _MOST_TRIED = 8
 _UNSEEN = -1000.0  # the merit of a file that could not be read
-_PROMISE: Sequence[Verdict | None] = "review", "reshoot", "error"
+_FAILED: Sequence[Verdict | None] = "review", "reshoot", "error"
 
 
 def merits_of(views: Sequence[View | None]) -> list[float]:
@@ -25,5 +25,5 @@ def choose_main(merits: Sequence[float], verdicts: Sequence[Verdict | None]) -> 
     That is the best one which has not failed. If all have, it is the one that a person can most easily save.
     """
     ranked = sorted(range(len(merits)), key=lambda at: -merits[at])[:_MOST_TRIED]
-    standing = (at for at in ranked if verdicts[at] not in _PROMISE)
+    standing = (at for at in ranked if verdicts[at] not in _FAILED)
     return next(standing, min(ranked, key=lambda at: (verdicts[at] != "review", verdicts[at] == "error")))

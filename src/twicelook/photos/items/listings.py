@@ -41,15 +41,13 @@ def _needs(main: PhotoResult | None, count: int) -> str | None:
         return "It has no main photo. Make one of its photos the main one, or add one."
     if main.usable:
         return None
-    tried = f"None of its {count} photos will do as the main one. The nearest is " * (
-        main.role_chosen and count > 1
-    )
-    told = [
-        *(reason.message for reason in main.reasons),
-        *[_ACCEPT] * main.has_proposal,
-        *dict.fromkeys(main.hints),
-    ]
-    return f"{tried}{main.name}: {' '.join(told)}"
+    told = [reason.message for reason in main.reasons]
+    if main.has_proposal:
+        told.append(_ACCEPT)
+    needs = " ".join([*told, *dict.fromkeys(main.hints)])
+    if main.role_chosen and count > 1:
+        return f"None of its {count} photos will do as the main one. The nearest is {main.name}: {needs}"
+    return f"{main.name}: {needs}"
 
 
 def _better_than(main: PhotoResult, photos: Sequence[PhotoResult]) -> str | None:
@@ -81,17 +79,16 @@ def headline(listings: Sequence[Listing]) -> str:
 
 def remarks(listing: Listing) -> list[str]:
     """All that a seller should know of it, most pressing first."""
-    others = [file for file in listing.stopped if file != listing.main]
-    over = len(listing.beyond_limit)
-    return [
-        *[listing.needs or ""] * (not listing.ready),
-        *[f"{_names([listing.better_main or ''])} looks like a better main photo."]
-        * bool(listing.better_main),
-        *[f"It lacks {_names(others)}, which {'was' if len(others) == 1 else 'were'} stopped."]
-        * bool(others),
-        *[f"The market takes {len(listing.files)} of its photos, so the zip leaves out the last {over}."]
-        * bool(over),
-    ]
+    told = [] if listing.ready else [listing.needs or ""]
+    if listing.better_main:
+        told.append(f"{_names([listing.better_main])} looks like a better main photo.")
+    if others := [file for file in listing.stopped if file != listing.main]:
+        told.append(f"It lacks {_names(others)}, which {'was' if len(others) == 1 else 'were'} stopped.")
+    if over := len(listing.beyond_limit):
+        told.append(
+            f"The market takes {len(listing.files)} of its photos, so the zip leaves out the last {over}."
+        )
+    return told
 
 
 def _names(files: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from twicelook.core.arrays import Mask, Pixels, resize
 from twicelook.core.timers import stage
 from twicelook.photos.look.shadow import floor_shadow
 from twicelook.photos.render import Layer
-from twicelook.photos.rules import Megapixels, Shape, Size
+from twicelook.photos.rules import Megapixels, Size
 from twicelook.photos.style import WHITE, Style
 from twicelook.photos.target import Target
 from twicelook.vision.alpha import composite
@@ -38,10 +38,7 @@ def aspect_of(target: Target) -> float:
     """The canvas's width over its height: square, unless the style or the market wants another shape."""
     if target.style.size:
         return target.style.size[0] / target.style.size[1]
-    aspect = 1.0
-    for shape in target.market.deciding(Shape):
-        aspect = shape.nearest(aspect)
-    return aspect
+    return target.market.nearest_aspect(1.0)
 
 
 def canvas_size(tall: float, target: Target) -> tuple[int, int]:

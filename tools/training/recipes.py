@@ -84,9 +84,9 @@ RECIPES = {
         ("spotter.train DATA WORK",),
         ships=("spotter.onnx",),
         needs=PRETRAINED,
-        sources=("duts", "grocery"),
+        sources=("duts", "grocery", "piles"),
         data=MATERIAL + SHOP_GOODS,
-        labels=("prompts.json",),
+        labels=("prompts.json", "piles.csv"),
     ),
     "stock": Recipe(
         (

@@ -11,12 +11,13 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from twicelook.core.arrays import Floats, Mask, Pixels, resize
-from twicelook.models.dinov2 import Dinov2
+from twicelook.core.arrays import Floats, Mask, Pixels, resize, shrink
+from twicelook.models.dinov2 import PATCH, Dinov2
 from twicelook.models.protocols import Spot, Spotting
 from twicelook.models.runtime import OnnxModel, bundled_model, normalise
 from twicelook.vision.alpha import sigmoid
 from twicelook.vision.masks import Window, area, binary_mask, bounding_box, components, grow, resize_like
+from twicelook.vision.tones import brightened
 
 SIDE = 22
 """A picture is first seen as about this many patches squared."""
@@ -41,6 +42,7 @@ class EllipseSpotter:
     """Another network of the same kind, such as the one in a catalog that was trained with PyTorch."""
 
     def encode(self, pixels: Pixels, side: int = SIDE) -> dict[str, Floats]:
+        pixels = brightened(shrink(pixels, 2 * side * PATCH))
         grid = self.encoder.encode(pixels, side).grid
         small = normalise(resize(pixels, grid.shape[1] * 8, grid.shape[0] * 8))
         return {"patches": np.ascontiguousarray(grid.transpose(2, 0, 1))[None], "pixels": small}

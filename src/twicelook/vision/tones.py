@@ -12,6 +12,7 @@ from twicelook.vision.masks import area, binary_mask, bounding_box, convex_hull,
 _SIDE = 400
 _PALE, _TOP = 175, 251
 _BANDS = [0, 50, 100, 150, 190, 215, 232, 244, _TOP + 1, 256]  # finer towards white
+_WELL_LIT, _MOST_GAIN = 150, 4.0  # more gain would show only noise
 _VIVID = 110  # a pixel whose darkest channel is below this keeps its colour and shading when another clips
 
 
@@ -77,6 +78,12 @@ def highlight_level(pixels: Pixels, where: Mask | None = None) -> float:
     """The level, from 0 to 255, that the brightest fiftieth of a picture or of a part of it reaches."""
     levels = brightest_channel(pixels)
     return float(np.percentile(levels if where is None else levels[where > 127], 98))
+
+
+def brightened(pixels: Pixels) -> Pixels:
+    """A dim picture as a longer exposure would show it. A well-lit one is given back as it is."""
+    gain = min(_MOST_GAIN, _WELL_LIT / max(1.0, highlight_level(pixels[::4, ::4].copy())))
+    return cv2.convertScaleAbs(pixels, alpha=gain) if gain > 1 else pixels
 
 
 def _share(chosen: Mask, among: Mask) -> float:

@@ -18,6 +18,8 @@ SHAPES = (22 * PATCH, 22 * PATCH), (29 * PATCH, 17 * PATCH), (17 * PATCH, 29 * P
 @dataclass(frozen=True)
 class Example:
     patches: Floats
+    steps: Floats
+    """The features are kept in 8 bits, so that all examples fit in memory. This is each one's step."""
     pixels: Floats
     answers: Floats
     """For each cell: how much is product; whether that counts; the weight of its vote; the way to the
@@ -48,4 +50,12 @@ def make_example(pixels: Pixels, owners: Mask) -> Example:
         answers[2, own] = np.count_nonzero(own) ** -0.6
         answers[3, own], answers[4, own] = centre[0] - x[own], centre[1] - y[own]
         answers[5:, own] = np.r_[(a + b) / 2, (a - b) / 2, shear, inverse.ravel()[[0, 1, 3]]][:, None]
-    return Example(inputs["patches"][0].astype(np.float16), inputs["pixels"][0].astype(np.float16), answers)
+    steps = np.abs(inputs["patches"][0]).max(axis=(1, 2), keepdims=True) / 127
+    patches = np.rint(inputs["patches"][0] / steps).astype(np.int8).transpose(1, 2, 0).copy()
+    return Example(patches, steps, inputs["pixels"][0].astype(np.float16), answers)
+
+
+def unsure_of_the_ground(example: Example) -> Example:
+    """For a picture in which some goods have no outline."""
+    example.answers[1] *= example.answers[0] > 0.1
+    return example

@@ -15,25 +15,28 @@ from torch.nn import functional
 from spotter.examples import Example
 from twicelook.models.spotter import SHAPE_CHANNELS, VOTE_STEP
 
-_WIDTH, _BATCH = 96, 8
+_WIDTH, _BATCH, _DROPPED = 128, 8, 0.15
 
 
 class Spotter(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.take = nn.Sequential(nn.Dropout2d(0.1), block(1536, _WIDTH, 1))
+        self.take = block(1536, _WIDTH, 1)
         self.look = nn.Sequential(block(3, 16, 4, 2), block(16, 32, 4, 2))
         self.join = block(32, _WIDTH, 2, 2)
-        self.context = nn.ModuleList(block(_WIDTH, _WIDTH, dilation=reach) for reach in (1, 2, 3, 4, 2, 1))
+        self.context = nn.ModuleList(block(_WIDTH, _WIDTH, dilation=reach) for reach in (1, 2, 3, 5, 2, 1))
         self.finer = nn.Sequential(block(_WIDTH, 4 * 48, 1), nn.PixelShuffle(2))
-        self.shape = nn.Sequential(block(48 + 32, 48), nn.Conv2d(48, SHAPE_CHANNELS, 1))
+        self.merge = block(48 + 32, 48)
+        self.shape = nn.Conv2d(48, SHAPE_CHANNELS, 1)
 
     def forward(self, patches: Tensor, pixels: Tensor) -> Tensor:
-        detail = self.look(pixels)
-        features = self.take(patches) + self.join(detail)
-        for layer in self.context:
-            features = features + layer(features)
-        maps: Tensor = self.shape(torch.cat([self.finer(features), detail], 1))
+        with torch.autocast(patches.device.type, torch.bfloat16, enabled=self.training):
+            detail = self.look(pixels)
+            features = self.take(patches) + self.join(detail)
+            for layer in self.context:
+                features = features + layer(features)
+            features = self.merge(torch.cat([self.finer(features), detail], 1))
+        maps: Tensor = self.shape(features.float())
         return maps
 
 
@@ -61,10 +64,17 @@ def teach(
     def batch():
         alike = by_shape[examples[int(rng.integers(len(examples)))].patches.shape]
         chosen = [vars(alike[at]).values() for at in rng.integers(len(alike), size=_BATCH)]
-        return (  # stacked only if it is learnt from
-            torch.from_numpy(np.stack(part)).to(device).to(torch.float32, memory_format=torch.channels_last)
-            for part in zip(*chosen, strict=True)
+        return stacked(chosen)
+
+    def stacked(chosen):
+        """Only if it is learnt from."""
+        patches, steps, pixels, answers = (
+            torch.from_numpy(np.stack(part)).to(device) for part in zip(*chosen, strict=True)
         )
+        steps = functional.dropout(steps, _DROPPED).bfloat16()
+        yield patches.permute(0, 3, 1, 2).bfloat16().mul_(steps)
+        yield pixels.to(torch.bfloat16, memory_format=torch.channels_last)
+        yield answers
 
     fit(network.to(device), batch, _loss, steps, rate, checkpoint, decay=0.05, rising=0.1)
 

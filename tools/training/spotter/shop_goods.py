@@ -7,6 +7,7 @@ import cv2
 import duts
 import numpy as np
 from material import from_white, tight
+from piles import outlined
 
 from twicelook.core.arrays import resize, shrink
 from twicelook.media import read_image
@@ -54,16 +55,17 @@ def _is_one_thing(mask):
 
 
 def counter_frames(folder: Path):
-    """Each frame of a YOLO polygon dataset, with its products' class numbers and masks."""
-    for path in sorted((folder / "images").iterdir()):
-        pixels, products = shrink(read_image(path).pixels, 800), []
-        for line in (folder / "labels" / f"{path.stem}.txt").read_text().splitlines():
-            number, *points = line.split()
-            if len(points) > 4:
-                outline = np.array(points, float).reshape(-1, 2) * pixels.shape[1::-1]
-                mask = cv2.fillPoly(np.zeros(pixels.shape[:2], np.uint8), [outline.astype(np.int32)], 255)
-                products.append((int(number), mask))
-        yield pixels, products
+    return (outlined(folder, path, 800) for path in sorted((folder / "images").iterdir()))
+
+
+def whole_products(piles):
+    """Cut-outs of the groceries that are well lit, large, and hidden by nothing."""
+    for pile in piles:
+        for _, mask in pile.products:
+            inside = not (mask[[0, -1]].any() or mask[:, [0, -1]].any())
+            if inside and area(mask) > 6000 and _is_one_thing(mask) > 0.94:
+                if np.percentile(pile.pixels[mask > 0], 95) > 120:
+                    yield shrink(tight(pile.pixels, cv2.erode(mask, None)), 260)
 
 
 def load(data: Path, duts_folder: Path, grocery: Path) -> Goods:

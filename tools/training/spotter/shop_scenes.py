@@ -12,7 +12,7 @@ from twicelook.synthesis.brushes import blur, colour, field, flat, lay, mix, pho
 from twicelook.synthesis.brushes import texture as textured
 from twicelook.synthesis.grounds import counter, drawn_ground, showcase
 from twicelook.synthesis.packs import drawn_pack
-from twicelook.vision.masks import binary_mask, components
+from twicelook.vision.masks import area, binary_mask, bounding_box, components
 
 
 def product(rng, goods, standing=False):
@@ -188,9 +188,59 @@ def faint(rng, goods, height, width):
     return Basket(photograph(rng, mix(pixels, blur(pixels, 30), cover), cover)[0], basket.owners)
 
 
-COMMON = {lying: 0.5, standing: 0.3, in_place: 0.15, filmed: 0.05}
-HARD = {in_ranks: 0.42, on_a_tray: 0.13, close_up: 0.2, faint: 0.17, lying: 0.08}
+def heaped(rng, goods, height, width):
+    """Packs that lie across each other."""
+    units = _units(rng, goods, rng.integers(3, 9), _size(rng, 70, 170))
+    ground = counter(rng, max(height, width), [product(rng, goods) for _ in range(6)], goods.rooms)
+    return lay_basket(rng, np.ascontiguousarray(ground[:height, :width]), units, 0.45, rng.random() < 0.15)
 
 
-def scene(rng, goods, layouts, height, width):
-    return list(layouts)[rng.choice(len(layouts), p=list(layouts.values()))](rng, goods, height, width)
+def filling(rng, goods, height, width):
+    """One product right under the camera, which may run out of the picture on any side."""
+    canvas, length = _room(rng, goods, height, width), rng.uniform(0.85, 1.6) * max(height, width)
+    middle, angle = rng.normal(0.5, 0.08, 2) * (width, height), 90 * rng.integers(4) + rng.normal(0, 15)
+    colours, alpha = lay(canvas, product(rng, goods), middle, length, angle)
+    return Basket(photograph(rng, mix(canvas, colours, alpha), alpha)[0], np.uint8(alpha > 0.25))
+
+
+def real_pile(rng, pile, height, width):
+    """A window on a real picture, from the whole of it to one product alone, and often in other colours."""
+    owners = np.zeros(pile.pixels.shape[:2], np.uint8)
+    for number, (_, mask) in enumerate(sorted(pile.products, key=lambda each: -area(each[1])), 1):
+        owners[mask > 0] = number
+    size, wanted = np.array(owners.shape[::-1]), np.array([width, height])
+    zoom, middle = (wanted / size).max(), size / 2
+    if owners.any():
+        box = bounding_box(binary_mask(owners == rng.choice(owners[owners > 0]), 0))
+        middle = np.array([box.left + box.right, box.top + box.bottom]) / 2
+        if rng.random() < 0.6 or box.extent * zoom < 35:
+            zoom = np.clip(_size(rng, 60, 330) / box.extent, zoom, 2)
+    half = wanted / zoom / 2
+    middle = np.clip(middle + rng.normal(0, 0.3, 2) * half, half, size - half)
+    angle = rng.normal(0, 6) + 180 * (rng.random() < 0.15)
+    turn = cv2.getRotationMatrix2D((0, 0), angle, zoom) * [[rng.choice([-1, 1], p=[0.3, 0.7])], [1]]
+    turn[:, 2] = wanted / 2 - turn[:, :2] @ middle
+    canvas = blur(pile.pixels / np.float32(255), max(0.3, 0.4 / zoom))
+    canvas = cv2.warpAffine(canvas, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    owners = cv2.warpAffine(owners, turn, (width, height), None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
+    if rng.random() < 0.4:  # or the network would learn these two dozen liveries
+        canvas = np.ascontiguousarray(canvas[..., rng.permutation(3)])
+    return Basket((canvas.clip(0, 1) ** rng.uniform(0.8, 1.2) * 255).astype(np.uint8), owners)
+
+
+LAYOUTS = {
+    lying: 0.3,
+    standing: 0.17,
+    in_ranks: 0.12,
+    heaped: 0.1,
+    in_place: 0.08,
+    close_up: 0.06,
+    filling: 0.05,
+    faint: 0.05,
+    on_a_tray: 0.04,
+    filmed: 0.03,
+}
+
+
+def scene(rng, goods, height, width):
+    return list(LAYOUTS)[rng.choice(len(LAYOUTS), p=list(LAYOUTS.values()))](rng, goods, height, width)

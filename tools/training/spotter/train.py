@@ -1,6 +1,6 @@
 """Train the spotter that ships: it finds any products in a picture, each apart, and knows no SKU.
 
-Needs the [torch] extra; about an hour and a half on one core.
+Needs the [torch] extra; about an hour on one core, and 10 GB of memory.
 Run: python -m spotter.train DATA WORK
 """
 
@@ -9,12 +9,13 @@ from functools import partial
 
 import cv2
 import numpy as np
+import piles
 from caches import HERE, cached
 from fitting import start
 from material import load
 
 from spotter import shop_goods, shop_scenes
-from spotter.examples import SHAPES, make_example
+from spotter.examples import SHAPES, make_example, unsure_of_the_ground
 from spotter.network import Spotter, teach, to_onnx
 from twicelook.core.arrays import shrink
 from twicelook.models.runtime import GRAPHS
@@ -24,9 +25,9 @@ from twicelook.synthesis.grounds import counter
 from twicelook.synthesis.packs import drawn_pack
 
 PACKS = 2500
-BASKETS, COMMON_SCENES, HARD_SCENES = range(3000), range(2200), range(2200, 3200)
-"""The seeds of each stage's pictures."""
-BASKET_STEPS, COMMON_STEPS, HARD_STEPS = 4000, 2400, 2800
+BASKETS, SCENES, WINDOWS = 1500, 4500, 3
+"""How many pictures are drawn, how many are made of real goods, and how many are cut from each real pile."""
+STEPS = 14_000
 
 
 def basket(rng, material):
@@ -45,37 +46,44 @@ def basket(rng, material):
     return lay_basket(rng, ground, units, piled, hand=rng.random() < 0.15)
 
 
-def in_a_shop(rng, goods, layouts):
-    return shop_scenes.scene(rng, goods, layouts, *SHAPES[rng.choice(3, p=[0.5, 0.25, 0.25])])
+def in_a_shop(rng, goods):
+    return shop_scenes.scene(rng, goods, *SHAPES[rng.choice(3, p=[0.5, 0.25, 0.25])])
 
 
-def examples(draw, seeds, cache):
-    for seed in seeds:
-        cv2.setRNGSeed(seed)
-        laid = draw(np.random.default_rng(seed))
-        yield cached(cache, make_example, laid.pixels, laid.owners, networks=["dino"])
+def in_a_pile(rng, pile):
+    upright = len(pile.pixels) > pile.pixels.shape[1]
+    return shop_scenes.real_pile(rng, pile, *SHAPES[0 if rng.random() < 0.5 else 1 if upright else 2])
 
 
-def main():
-    job = start("spotter", __doc__)
+def example(draw, seed, cache):
+    cv2.setRNGSeed(seed)
+    laid = draw(np.random.default_rng(seed))
+    return cached(cache, make_example, laid.pixels, laid.owners, networks=["dino"])
+
+
+def examples(job):
     material = load(job.photos, json.loads((HERE / "prompts.json").read_text()), job.cache)
     # Wiry things, such as a rake, teach nothing about goods on a counter.
     material.cutouts = [shrink(rgba, 240) for rgba in material.cutouts if rgba[..., 3].mean() > 100]
     rng = np.random.default_rng(0)
     material.packs = [drawn_pack(rng, material.cutouts, material.photos) for _ in range(PACKS)]
-    goods = shop_goods.load(job.data, job.source("duts"), job.source("grocery"))
-    network, folder = Spotter(), job.folder()
+    yield from (example(partial(basket, material=material), seed, job.cache) for seed in range(BASKETS))
 
-    # From drawn counters to real goods and rooms, and last with the hard layouts among them.
-    drawn = examples(partial(basket, material=material), BASKETS, job.cache)
-    teach(network, list(drawn), BASKET_STEPS, 4e-3, 0, folder / "baskets.pt")
-    real = []
-    for stage, layouts, seeds, steps, rate in (
-        ("common", shop_scenes.COMMON, COMMON_SCENES, COMMON_STEPS, 2.5e-3),
-        ("hard", shop_scenes.HARD, HARD_SCENES, HARD_STEPS, 2e-3),
-    ):
-        real += examples(partial(in_a_shop, goods=goods, layouts=layouts), seeds, job.cache)
-        teach(network, real, steps, rate, len(real), folder / f"{stage}.pt")
+    goods = shop_goods.load(job.data, job.source("duts"), job.source("grocery"))
+    groceries = list(shop_goods.whole_products(piles.load(job.source("piles"))))
+    goods.containers += groceries[::2]
+    goods.packs += groceries[1::2]
+    yield from (example(partial(in_a_shop, goods=goods), seed, job.cache) for seed in range(SCENES))
+
+    for pile in piles.load(job.source("piles")):
+        for window in range(WINDOWS + (len(pile.products) > 1) - pile.partly):
+            made = example(partial(in_a_pile, pile=pile), 10 * int(pile.name) + window, job.cache)
+            yield unsure_of_the_ground(made) if pile.partly else made
+
+
+def main():
+    job, network = start("spotter", __doc__), Spotter()
+    teach(network, list(examples(job)), STEPS, 4e-3, 0, job.folder() / "spotter.pt")
     (GRAPHS / "spotter.onnx").write_bytes(to_onnx(network))
 
 

@@ -13,12 +13,16 @@ _FAINT_TINT = 15  # levels; a ground that differs less from the product leaves n
 
 
 def sigmoid(logits: Floats) -> Floats:
+    """Each logit as a chance from 0 to 1, in the same shape."""
     powers = -np.clip(logits, -20, 20, dtype=np.float32)
     return np.asarray(1 / (1 + cv2.exp(powers))) if powers.size else powers  # OpenCV 5.0 would give None
 
 
 def composite(pixels: Pixels, alpha: Mask, background: tuple[int, int, int]) -> Pixels:
-    """An edge pixel is part old backdrop. That part is swapped for the new colour, so none spills over."""
+    """The product on a plain colour, at the same size. ``alpha`` runs from 0 to 255.
+
+    An edge pixel is part old backdrop. That part is swapped for the new colour, so none spills over.
+    """
     result, colour = np.empty_like(pixels), np.array(background, np.float32)
     result[:] = np.full(pixels.shape[1:], background, np.uint8)  # whole rows copy far faster than pixels
     cv2.copyTo(pixels, binary_mask(alpha), result)

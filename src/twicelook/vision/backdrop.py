@@ -21,15 +21,15 @@ class Backdrop:
     surface: Floats
     """The ground's colour everywhere, behind the product too: a small picture of a quadratic."""
     colour: Floats
-    """R, G and B of its better lit part."""
+    """R, G and B of its better lit part, from 0 to 255."""
     underfoot: Floats
     """The same of its shadier part around the lower half of the product."""
     falloff: float
-    """How far its lightness drifts across the picture, in L*."""
+    """How far its lightness drifts across the picture, in L*: from 0 to 100."""
     texture: float
-    """The delta-E from the smooth surface that nine tenths of it stay within."""
+    """The delta-E from the smooth surface that nine tenths of it stay within, from 0 up."""
     even: float
-    """The share of it that is within a delta-E of 4 of the surface."""
+    """The share of it that is within a delta-E of 4 of the surface, from 0 to 1."""
     grain: float
     """Its typical fine detail, in percent of its level. Wood and cloth have it all over, shadows do not."""
 
@@ -42,7 +42,10 @@ class Backdrop:
 
 
 def fit_backdrop(pixels: Pixels, product: Mask | None = None) -> Backdrop:
-    """From all that is not product or, before the product is known, from the rim of the picture."""
+    """The ground's light and texture, as a quadratic surface and what is left over.
+
+    It is fitted to all that is not product or, before the product is known, to the rim of the picture.
+    """
     small = shrink(pixels, _SIDE).astype(np.float32)
     where = np.ones(small.shape[:2], bool)
     where[2:-2, 2:-2] = False
@@ -97,7 +100,7 @@ def _underfoot(small: Floats, product: Mask, otherwise: Floats) -> Floats:
 
 
 def on_white(small: Pixels, rim: Backdrop) -> bool:
-    """White all round, or pure white with only the product running out of it."""
+    """Whether the ground is white all round, or pure white with only the product running out of it."""
     levels = darkest_channel(cv2.blur(small, (3, 3)))
     edge = np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]])
     if np.mean(edge >= _WHITE) > 0.97 and rim.texture < _PLAIN_TEXTURE:
@@ -109,7 +112,7 @@ def on_white(small: Pixels, rim: Backdrop) -> bool:
 
 
 def backdrop_level(pixels: Pixels, product: Mask, spared: float) -> int:
-    """The level, in its darkest channel, that all of the ground but a share ``spared`` reaches.
+    """The level, from 0 to 255, that all of the ground but a share ``spared`` reaches in every channel.
 
     Judged from 24 px beyond the product, since JPEG rings that far, on every pixel of a regular sample.
     """

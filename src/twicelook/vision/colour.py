@@ -16,23 +16,25 @@ def to_linear(levels: Floats) -> Floats:
 
 
 def to_levels(light: Floats) -> Floats:
+    """Amounts of light from 0 to 1, as sRGB levels from 0 to 255."""
     light = np.clip(light, 0, 1)
     return 255 * np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
 def to_lab(levels: Floats) -> Floats:
-    """CIE Lab of one colour, a list of them or a picture, in the same shape."""
+    """CIE Lab of sRGB levels, in the same shape. L* runs from 0 to 100, a* and b* from -108 to 99."""
     value = np.asarray(levels, np.float32) / 255
     return cv2.cvtColor(value.reshape(1, -1, 3), cv2.COLOR_RGB2Lab).reshape(value.shape)
 
 
 def chroma(levels: Floats) -> Floats:
+    """Each colour's distance from grey in Lab: from 0 to about 134, which is pure blue."""
     lab = to_lab(levels)
     return np.asarray(np.hypot(lab[..., 1], lab[..., 2]))
 
 
 def delta_e(a: Floats, b: Floats) -> Floats:
-    """CIE76 difference, colour by colour. About 2 is just noticeable."""
+    """CIE76 difference, colour by colour, from 0 to about 260. About 2 is just noticeable."""
     return np.asarray(np.sqrt(np.square(to_lab(a) - to_lab(b)) @ np.ones(3, np.float32)))
 
 
@@ -43,17 +45,22 @@ def scale_light(pixels: Pixels, gains: Floats) -> Pixels:
 
 
 def darkest_channel(pixels: Pixels) -> Mask:
+    """Each pixel's lowest level, from 0 to 255. It is high only for white."""
     red, green, blue = cv2.split(pixels)
     return cv2.min(cv2.min(red, green), blue)
 
 
 def brightest_channel(pixels: Pixels) -> Mask:
+    """Each pixel's highest level, from 0 to 255. It is low only for black."""
     red, green, blue = cv2.split(pixels)
     return cv2.max(cv2.max(red, green), blue)
 
 
 def tinted_like(colours: Floats, ground: Floats) -> float:
-    """The share of some colours that have the hue of a ground's colour, strongly enough to show on white."""
+    """The share of some colours, from 0 to 1, that have a ground's hue strongly enough to show on white.
+
+    It is 0 for a ground that is nearly grey.
+    """
     tints, tint = to_lab(colours)[..., 1:], to_lab(ground)[1:]
     strengths, strength = np.linalg.norm(tints, axis=-1), float(np.linalg.norm(tint))
     alike = tints @ tint > _SAME_HUE * strengths * strength

@@ -44,12 +44,13 @@ class ColourKey:
 
     @property
     def crispness(self) -> float:
-        """The share of the marks' outline that is a clear step; a shadow fades out instead."""
+        """The share of the marks' outline that is a clear step, from 0 to 1. A shadow fades out instead."""
         outline = cv2.subtract(self.marks, grow(self.marks, -1))
         return cv2.mean(binary_mask(grow(self.ink, 3), 15), outline)[0] / 255
 
 
 def key_out(pixels: Pixels, ground: Backdrop) -> ColourKey:
+    """What differs from the ground, as masks from 0 to 255 at the size of ``reduced(pixels)``."""
     small = reduced(pixels)
     calm, blank = cv2.blur(small, (3, 3)), ground.drawn(small.shape)
     ink = brightest_channel(cv2.absdiff(calm, blank))

@@ -34,7 +34,7 @@ def without_edge_lines(pixels: Pixels) -> Pixels:
 
 
 def edge_line_level(pixels: Pixels) -> int:
-    """The level of the darkest line, in its darkest channel. Without lines it is 255."""
+    """The level of the darkest line in its darkest channel, from 0 to 255. Without lines it is 255."""
     inside, across = _inside_lines(pixels), pixels.transpose(1, 0, 2)
     strips = pixels[: inside.top], pixels[inside.bottom :], across[: inside.left], across[inside.right :]
     return int(min((np.median(row.min(axis=1)) for strip in strips for row in strip), default=255))

@@ -15,6 +15,7 @@ _BUCKET, _CANDIDATES = 64, 6
 
 
 def fingerprint(pixels: Pixels) -> bytes:
+    """The picture as 96 x 96 RGB pixels, for ``find_duplicates``."""
     return resize(pixels, _SIDE, _SIDE).tobytes()
 
 

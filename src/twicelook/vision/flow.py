@@ -61,26 +61,27 @@ def grown(box: Floats, share: float) -> Floats:
 
 
 def middle_of(box: Floats) -> Floats:
+    """Its x and y."""
     return np.asarray((box[:2] + box[2:]) / 2)
 
 
 def size_of(box: Floats) -> float:
-    """The root of its area."""
+    """The root of its area, in pixels. It is above 0 even for an empty box."""
     return float(np.sqrt(max(1e-6, (box[2] - box[0]) * (box[3] - box[1]))))
 
 
 def distance(a: Floats, b: Floats) -> float:
-    """Between their middles, in sizes of the larger."""
+    """Between their middles, in sizes of the larger: from 0 up, and about 1 for like boxes that touch."""
     return float(np.linalg.norm(middle_of(a) - middle_of(b))) / max(size_of(a), size_of(b))
 
 
 def share_within(a: Floats, b: Floats) -> float:
-    """The share of ``a`` that lies in ``b``."""
+    """The share of ``a`` that lies in ``b``, from 0 to 1."""
     return float((np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod()) / size_of(a) ** 2
 
 
 def overlap(a: Floats, b: Floats) -> float:
-    """Intersection over union."""
+    """Intersection over union, from 0 to 1."""
     shared = share_within(a, b) * size_of(a) ** 2
     return shared / (size_of(a) ** 2 + size_of(b) ** 2 - shared)
 

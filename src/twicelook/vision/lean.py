@@ -17,12 +17,13 @@ class Lean(NamedTuple):
     angle: float
     """Degrees clockwise, from -10 to 10: the mean of its long sides that are nearly level or plumb."""
     askew: float
-    """The larger of the level sides' mean angle and the plumb sides'. In a mean, converging sides cancel."""
+    """The larger of the level and the plumb sides' mean angles, from 0 to 10. Converging sides cancel."""
     boxiness: float
     """The length of those sides, as a share of the way round its box: from 0 to about 1."""
 
 
 def measure_lean(product: Mask) -> Lean:
+    """From the straight sides of the mask's largest part. All is 0 if none is nearly level or plumb."""
     solid = binary_mask(shrink(product, _SIDE))
     if not (outlines := cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]):
         return Lean(0, 0, 0)

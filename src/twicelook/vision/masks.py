@@ -40,6 +40,7 @@ class Window(NamedTuple):
 
 
 def binary_mask(values: Floats, level: float = 127) -> Mask:
+    """255 where a value is above ``level``, and 0 elsewhere."""
     flags = np.asarray(values > level).view(np.uint8)
     return np.negative(flags, out=flags)  # 1 wraps round to 255, with no second array
 
@@ -56,6 +57,7 @@ def bounding_box(mask: Mask, shape: tuple[int, ...] | None = None) -> Window:
 
 
 def resize_like(mask: Mask, other: Floats) -> Mask:
+    """The mask at the other's width and height."""
     return resize(mask, other.shape[1], other.shape[0])
 
 
@@ -71,6 +73,7 @@ def crop_mask(mask: Mask, window: Window, shape: tuple[int, ...], size: tuple[in
 
 
 def disc(radius: float) -> Mask:
+    """A round kernel of 0 and 1, with a radius of at least one pixel."""
     size = 2 * max(1, round(radius)) + 1
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
 
@@ -87,20 +90,24 @@ def opened(mask: Mask, radius: float) -> Mask:
 
 
 def area(mask: Mask) -> int:
+    """The number of pixels that are not 0."""
     return cv2.countNonZero(mask)
 
 
 def iou(a: Mask, b: Mask) -> float:
+    """Intersection over union of the parts above 127, from 0 to 1. Two empty masks give 0."""
     first, second = binary_mask(a), binary_mask(resize_like(b, a))
     return area(first & second) / max(1, area(first | second))
 
 
 def fill_holes(mask: Mask) -> Mask:
+    """255 for all that lies within an outer outline."""
     outlines, _ = cv2.findContours(binary_mask(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(np.zeros_like(mask), outlines, -1, 255, cv2.FILLED)
 
 
 def convex_hull(mask: Mask) -> Mask:
+    """255 for all that lies within the hull of all its parts."""
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return mask
@@ -137,12 +144,12 @@ def select_labels(labels: Floats, wanted: Floats) -> Mask:
 
 
 def inscribed_circle(mask: Mask) -> tuple[float, tuple[int, int]]:
-    """The radius of the largest disc that fits inside, and its centre."""
+    """The radius in pixels of the largest disc that fits inside, and its x and y. An empty mask gives 0."""
     _, radius, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(np.pad(binary_mask(mask), 1), cv2.DIST_L2, 3))
     return radius, (x - 1, y - 1)
 
 
 def frame_contact(mask: Mask, depth: int = 1) -> float:
-    """The longest run of product along one side of the frame, as a share of the product's extent."""
+    """The most product along one side of the frame, as a share of its extent: from 0, for none, to 1."""
     sides = mask[:depth], mask[-depth:], mask[:, :depth].T, mask[:, -depth:].T
     return max(np.count_nonzero(side.max(axis=0) > 127) for side in sides) / max(1, bounding_box(mask).extent)

@@ -10,7 +10,7 @@ _EDGE = 22  # levels of contrast
 
 
 def steepness(grey: Mask) -> float:
-    """The share of an edge's contrast that it reaches within 2 px, over the picture's edges.
+    """The share of an edge's contrast that it reaches within 2 px, over the picture's edges: from 0 to 1.
 
     About 0.7 is crisp, 0.3 is a blur of 2.5 px, and 0 is a picture without edges.
     """
@@ -24,13 +24,13 @@ def steepness(grey: Mask) -> float:
 
 
 def difference(a: Pixels, b: Pixels) -> Mask:
-    """For each pixel, by how many levels its most changed channel differs."""
+    """For each pixel, by how many levels its most changed channel differs: from 0 to 255."""
     red, green, blue = cv2.split(cv2.absdiff(a, b))
     return cv2.max(red, cv2.max(green, blue))
 
 
 def changed(before: Pixels, after: Pixels, levels: int = 16) -> Mask:
-    """Where the scene differs, apart from specks and from a small change of the camera's exposure."""
+    """255 where the scene differs, apart from specks and from a small change of the camera's exposure."""
     sample = after[4::8, 4::8, 1].ravel() / np.maximum(before[4::8, 4::8, 1].ravel(), np.float32(1))
     gain = np.clip(np.partition(sample, len(sample) // 2)[len(sample) // 2], 0.8, 1.25) if len(sample) else 1
     apart = difference(cv2.convertScaleAbs(before, alpha=float(gain)), after)
@@ -38,4 +38,5 @@ def changed(before: Pixels, after: Pixels, levels: int = 16) -> Mask:
 
 
 def share(mask: Mask) -> float:
+    """The share of the pixels that are not 0, from 0 to 1."""
     return cv2.countNonZero(mask) / mask.size if mask.size else 0.0

@@ -11,7 +11,7 @@ _BLOCK, _GRID, _MOST_BLOCKS = 16, 48, 500
 
 
 def measure_noise(pixels: Pixels, product: Mask) -> float:
-    """The standard deviation of the grey level's noise, in levels.
+    """The standard deviation of the grey's noise in levels, from 0 up. A product too small to tell gives 0.
 
     From the response to a second-difference kernel, which ignores smooth shading (Immerkaer, 1996), in blocks
     of the picture's own pixels: resizing would average the noise away.

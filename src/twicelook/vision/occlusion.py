@@ -30,9 +30,9 @@ _BOXY = 0.93  # of the four-sided figure around it, which the hull of a book or 
 @dataclass(frozen=True)
 class Occlusion:
     bite: float = 0.0
-    """How thick the part of the hands is that lies within the product's outline, as a share of its extent."""
+    """How thick the hands are within the product's outline, as a share of its extent: from 0 to about 1."""
     span: float = 0.0
-    """The share of the product's width there that a hand lies against. Near 1, it may cover a whole end."""
+    """The share of the product's width there that a hand lies against, from 0 to 1, which is a whole end."""
 
 
 def holding_hands(hands: Mask, product: Mask) -> Mask:
@@ -50,7 +50,10 @@ def holding_hands(hands: Mask, product: Mask) -> Mask:
 
 
 def measure_occlusion(hands: Mask, product: Mask) -> Occlusion:
-    """What a hand hides cannot be seen, so the product is taken to fill its convex outline."""
+    """How much of the product the hands hide. All is 0 if they do not touch it.
+
+    What a hand hides cannot be seen, so the product is taken to fill its convex outline.
+    """
     size = np.maximum(np.rint(np.array(product.shape) * _SIDE / max(product.shape)), 1).astype(int)
     frame = np.zeros(size, np.uint8)
     hands = binary_mask(resize_like(hands, frame))

@@ -27,11 +27,13 @@ class Sharpness:
     best: float
     """The same in the sharpest direction. Defocus widens every direction; motion spares its own."""
     worst: float
+    """The same in the most blurred direction."""
     quartile: float
     """The width that the sharpest quarter stay within. A soft painting in focus still has a sharp rim."""
 
 
 def measure_sharpness(pixels: Pixels, product: Mask) -> Sharpness:
+    """The widths of the product's edges, each from 0 to 12. Lower is sharper, and too few edges give 12."""
     widths, angles = _edge_widths(pixels, product)
     if len(widths) < 50:
         return Sharpness(_WIDEST, _WIDEST, _WIDEST, _WIDEST)

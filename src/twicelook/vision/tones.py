@@ -27,7 +27,7 @@ class Tones:
     pale: float
     """The share of it that is light grey or off-white, and not clipped."""
     fade: float
-    """The length of the shore where it fades into pure white without a step, in lengths of the product.
+    """How long the shore is where it fades into pure white with no step, in its own lengths, from 0 up.
 
     A burnt grey merges with a white ground and so drops out of the mask; this ragged shore is what it leaves.
     """
@@ -39,6 +39,7 @@ class Tones:
 
 
 def measure_tones(pixels: Pixels, product: Mask) -> Tones:
+    """The product's tones, from a sample of at most 400 px. Each share runs from 0 to 1."""
     box = bounding_box(product, pixels.shape)
     window = box.grown(0.02 * box.extent, pixels.shape)
     sample = shrink(pixels[window.slices], _SIDE)

@@ -11,11 +11,12 @@ FEATURES = 2 * len(_DEPTHS) + 5
 
 
 def truncation_features(mask: Mask, on_white: bool) -> Floats:
-    """One row for each side of the frame that more than a cord touches.
+    """A row of ``FEATURES`` for each side of the frame that more than a cord touches, so 0 to 4 rows.
 
-    A row holds the product's width at several depths from that side, first in all and then about the place
-    of contact. A product that grazes the frame narrows fast towards it, and one that is cut does not. The
-    other sides count too, because catalogue pictures on white are often trimmed to the product's box.
+    A row holds the logarithm of the product's width over its extent, at most about 0, at several depths from
+    that side: first in all and then about the place of contact. A product that grazes the frame narrows fast
+    towards it, and one that is cut does not. The other sides count too, from 0 to 4, because catalogue
+    pictures on white are often trimmed to the product's box.
     """
     extent = max(1, bounding_box(mask).extent)
     sides = mask, mask[::-1], mask.T, mask.T[::-1]

@@ -169,6 +169,10 @@ def _rotation(attributes: object) -> float:
         return 0.0
 
 
+def is_rotated(attributes: Mapping[str, Any]) -> bool:
+    return bool(_rotation(_Attributes(attributes.get("rotation"))))
+
+
 def _dataset(
     path: Path,
     files: list[Path],
@@ -258,37 +262,3 @@ def _by_id(path: Path, kind: str, entries: Iterable[Any]) -> dict[str, Any]:
         if first.name != entry.name:
             raise InputError(f"{path}: the {kind} {first.name!r} and {entry.name!r} share the id {entry.id}.")
     return found
-
-
-def with_box(annotation: dict[str, Any], old: Sequence[float], new: Sequence[float]) -> dict[str, Any]:
-    """The annotation with another upright box. Its polygons and keypoints move and stretch with the box.
-
-    A run-length mask cannot follow, and is dropped.
-    """
-
-    def moved(x: float, y: float) -> list[float]:
-        axes = zip((x, y), old[:2], old[2:], new[:2], new[2:], strict=True)
-        return [round(to + (at - start) * side / length, 4) for at, start, length, to, side in axes]
-
-    changes: dict[str, Any] = {"bbox": list(new)}
-    if "segmentation" in annotation:
-        changes["segmentation"] = [
-            [value for point in zip(polygon[::2], polygon[1::2], strict=False) for value in moved(*point)]
-            for polygon in annotation["segmentation"] or []
-            if _are_numbers(polygon)
-        ]
-    if _are_numbers(points := annotation.get("keypoints", "")):
-        changes["keypoints"] = [
-            value
-            for x, y, seen in zip(points[::3], points[1::3], points[2::3], strict=False)
-            for value in ([*moved(x, y), seen] if seen else [x, y, seen])
-        ]
-    if isinstance(attributes := annotation.get("attributes"), dict) and _rotation(
-        _Attributes(attributes.get("rotation"))
-    ):
-        changes["attributes"] = attributes | {"rotation": 0}
-    return annotation | changes
-
-
-def _are_numbers(values: object) -> bool:
-    return isinstance(values, list) and all(isinstance(value, int | float) for value in values)

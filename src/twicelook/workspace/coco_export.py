@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from twicelook.core.errors import InputError
-from twicelook.datasets.coco import coco_in_memory, id_key, with_box
+from twicelook.datasets.coco import coco_in_memory, id_key
+from twicelook.datasets.coco_shapes import with_box
 from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.frames import before_rotation
 from twicelook.datasets.name_matching import sku_key

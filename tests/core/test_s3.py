@@ -5,7 +5,9 @@ from pathlib import Path, PurePath
 
 import pytest
 
-from twicelook.core.files import to_path, write_atomically
+from twicelook.core import s3_lock
+from twicelook.core.errors import OutputError
+from twicelook.core.files import claimed, to_path, write_atomically
 from twicelook.core.s3 import S3Path
 
 DISK_CALLS = {
@@ -69,3 +71,47 @@ def test_objects_get_the_content_type_of_their_suffix(bucket, s3):
         write_atomically(to_path(f"s3://{bucket}/{name}"), "é".encode())
     assert {name: s3.head_object(Bucket=bucket, Key=name)["ContentType"] for name in wanted} == wanted
     assert to_path(f"s3://{bucket}/report.csv").read_text() == "é"
+
+
+@pytest.fixture
+def prefix(bucket, monkeypatch):
+    monkeypatch.setattr(s3_lock, "RENEW_SECONDS", 0.1)
+    return to_path(f"s3://{bucket}/out")
+
+
+def test_a_second_run_on_a_prefix_is_refused_until_the_first_ends(prefix):
+    refused = pytest.raises(OutputError, match="Another run is writing to s3://")
+    with claimed(prefix), claimed(prefix.with_name("other")), refused, claimed(prefix):
+        pass
+    with pytest.raises(KeyError), claimed(prefix):
+        raise KeyError
+    assert list(prefix.parent.objects()) == []
+
+
+def test_a_run_that_is_beaten_to_a_free_lock_does_not_overwrite_it(prefix, monkeypatch):
+    fetch = S3Path.fetch
+
+    def beaten(lock):
+        """The rival writes just after each read."""
+        try:
+            return fetch(lock)
+        finally:
+            lock.write_bytes(b"rival " + os.urandom(4))
+
+    monkeypatch.setattr(S3Path, "fetch", beaten)
+    with pytest.raises(OutputError, match="Another run is writing"), claimed(prefix):
+        pass
+    assert fetch(prefix / ".twicelook/lock")[0].startswith(b"rival")
+
+
+def test_the_lock_of_a_killed_run_lapses(prefix, monkeypatch):
+    monkeypatch.setattr(s3_lock, "LAPSE_SECONDS", 0.5)
+    (lock := prefix / ".twicelook/lock").write_bytes(b"killed")
+    with claimed(prefix):
+        assert lock.read_bytes() != b"killed"
+
+
+def test_a_run_that_lost_its_lock_says_so_and_leaves_it_to_the_other(prefix):
+    with pytest.raises(OutputError, match="took over"), claimed(prefix):
+        (lock := prefix / ".twicelook/lock").write_bytes(b"other")
+    assert lock.read_bytes() == b"other"

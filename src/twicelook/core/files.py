@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from twicelook.core.errors import OutputError
 from twicelook.core.s3 import SCHEME, S3Path
+from twicelook.core.s3_lock import held
 
 PARTIAL_SUFFIX = ".twicelook-part"
 STATE = ".twicelook"
@@ -70,19 +71,24 @@ def check_writable(path: Path) -> None:
 def claimed(folder: Path | None) -> Iterator[None]:
     """Hold an output folder against a second run, and clear away what a killed one left half written."""
     with ExitStack() as stack:
+        lost = None
         if folder:
             check_writable(lock := folder / STATE / "lock")
-        if folder and not isinstance(folder, S3Path):  # which has no locks, and no half-written objects
             try:
-                lock.parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(lock, timeout=0))
+                if isinstance(lock, S3Path):  # where nothing is ever half written
+                    lost = stack.enter_context(held(lock))
+                else:
+                    lock.parent.mkdir(parents=True, exist_ok=True)
+                    stack.enter_context(FileLock(lock, timeout=0))
+                    for leftover in folder.rglob(f".*{PARTIAL_SUFFIX}"):
+                        leftover.unlink()
             except Timeout as error:
                 raise OutputError(f"Another run is writing to {folder}.") from error
             except OSError as error:
                 raise OutputError(f"Cannot write to {folder}: {error.strerror}.") from error
-            for leftover in folder.rglob(f".*{PARTIAL_SUFFIX}"):
-                leftover.unlink()
         yield
+    if lost and lost.is_set():
+        raise OutputError(f"Another run took over {folder} while this one was stalled. Run it again.")
 
 
 def clear_partials(path: Path) -> None:

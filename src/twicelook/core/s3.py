@@ -19,6 +19,8 @@ from twicelook.core.errors import InputError
 
 SCHEME = "s3:"
 _MEDIA_TYPES = mimetypes.MimeTypes()
+_ERRNOS = dict.fromkeys(("404", "NoSuchKey"), errno.ENOENT)
+_ERRNOS |= dict.fromkeys(("PreconditionFailed", "ConditionalRequestConflict"), errno.EEXIST)
 _Class = TypeVar("_Class")
 if TYPE_CHECKING:
     _Path = Path
@@ -48,8 +50,7 @@ def _s3() -> Iterator[Any]:
         if not type(error).__module__.startswith(("boto", "s3transfer", "urllib3")):
             raise
         code = (getattr(error, "response", None) or {}).get("Error", {}).get("Code")
-        number = errno.ENOENT if code in ("404", "NoSuchKey") else errno.EIO
-        raise OSError(number, " ".join(str(error).split()).rstrip(".")) from error
+        raise OSError(_ERRNOS.get(str(code), errno.EIO), " ".join(str(error).split()).rstrip(".")) from error
 
 
 def content_type(name: PurePath) -> str:
@@ -127,9 +128,13 @@ class S3Path(_Path):
     def exists(self, **_: Any) -> bool:
         return self.is_dir() or self.is_file()
 
+    def fetch(self) -> tuple[bytes, Any]:
+        """The object's bytes, and all else that S3 answered."""
+        with _s3() as s3, closing((answer := s3.get_object(**self._address))["Body"]) as body:
+            return bytes(body.read()), answer
+
     def read_bytes(self) -> bytes:
-        with _s3() as s3, closing(s3.get_object(**self._address)["Body"]) as body:
-            return bytes(body.read())
+        return self.fetch()[0]
 
     def read_text(self, encoding: str | None = None, errors: str | None = None, *_: Any) -> str:
         return self.read_bytes().decode(encoding or "utf-8", errors or "strict")
@@ -140,10 +145,10 @@ class S3Path(_Path):
             _refuse(self)
         return io.BytesIO(self.read_bytes())
 
-    def write_bytes(self, data: Any) -> int:
-        """S3 shows the whole object or none of it."""
+    def write_bytes(self, data: Any, **condition: str) -> int:
+        """S3 shows the whole object or none of it. An unmet condition raises ``FileExistsError``."""
         with _s3() as s3:
-            s3.put_object(**self._address, Body=data, ContentType=content_type(self))
+            s3.put_object(**self._address, Body=data, ContentType=content_type(self), **condition)
         return len(data)
 
     def unlink(self, missing_ok: bool = False) -> None:

@@ -10,7 +10,7 @@ import av
 
 from twicelook.core.arrays import Pixels, resize
 from twicelook.core.errors import OutputError
-from twicelook.media.clips import Clip
+from twicelook.media.clips import ANY_METADATA, Clip
 from twicelook.media.frame_colour import browser_shows
 
 _TICK = Fraction(1, 90_000)
@@ -53,8 +53,8 @@ def write_clip(
 def comment_of(path: Path) -> str:
     """What ``write_clip`` was given. Any other file has none, or another."""
     try:
-        with path.open("rb") as file, av.open(file, "r", "mp4", metadata_errors="replace") as container:
-            return container.metadata.get("comment", "")
+        with path.open("rb") as file, av.open(file, "r", "mp4", **ANY_METADATA) as container:
+            return str(container.metadata.get("comment", ""))
     except (OSError, av.FFmpegError):
         return ""
 

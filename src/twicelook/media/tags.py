@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from PIL import Image
+from PIL import Image, TiffTags
 from PIL.ExifTags import IFD, Base
 
 SYNTHETIC_PERFORMER = "contains-synthetic-performer"
@@ -166,9 +166,10 @@ def _xmp_values(xmp: str, name: str) -> list[tuple[str, str]]:
 
 
 def _iptc(image: Image.Image) -> bytes:
-    directory: Any = getattr(image, "tag", None)
-    if directory is not None:
-        return bytes(directory.tagdata.get(Base.IPTCNAA, b""))
+    directory: Any = getattr(image, "tag_v2", {})
+    if Base.IPTCNAA in directory:
+        directory.tagtype[Base.IPTCNAA] = TiffTags.UNDEFINED  # most writers call the bytes numbers
+        return records if isinstance(records := directory.get(Base.IPTCNAA), bytes) else b""
     resources = image.info.get("photoshop")
     if isinstance(resources, dict):
         return bytes(resources.get(0x0404, b""))

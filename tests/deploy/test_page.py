@@ -132,7 +132,8 @@ def test_a_copy_has_the_notices_wherever_its_original_kept_them(page):
     captured = saved(pixels, "JPEG", xmp=Tags(source_type=f"{SOURCE_TYPES}digitalCapture").xmp())
     signed = Tags(source_type=f"{SOURCE_TYPES}compositeSynthetic")
     cases = [
-        *((REWRITERS[kind](saved(pixels, kind, xmp=b"old"), TAGS), TAGS) for kind in ("PNG", "WEBP", "AVIF")),
+        *((REWRITERS[kind](saved(pixels, kind, xmp=b"old"), TAGS), TAGS) for kind in ("PNG", "WEBP")),
+        (saved(pixels, "AVIF", xmp=TAGS.xmp()), replace(TAGS, copyright=b"")),
         (REWRITERS["JPEG"](saved(pixels, "JPEG"), replace(TAGS, orientation=6)), TAGS),
         (REWRITERS["JPEG"](saved(pixels, "JPEG"), replace(iptc, copyright=b"")), iptc),
         (saved(pixels, "PNG", pnginfo=packed), replace(TAGS, copyright=b"")),

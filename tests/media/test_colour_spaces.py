@@ -74,7 +74,7 @@ def test_hdr_is_refused_by_name(kind, transfer, name):
 
 def test_hdr_that_is_ready_already_can_still_be_stripped():
     data, name = strip_metadata(numbered([0.5] * 3, "AVIF", 9, 16) + b"\0\0\0\x0efreesecret")
-    assert name == "AVIF" and b"nclx\0\x09\0\x10" in data and b"secret" not in data
+    assert name == "PNG" and b"cICP\x09\x10" in data and b"secret" not in data
 
 
 def test_hdr_is_recognised_by_its_profile_too():

@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zlib
 
@@ -64,7 +65,9 @@ def stripped(original, kind):
     """The delivered file, once it is known to hold the same picture and no secret."""
     data, name = strip_metadata(original)
     before, after = decode_image(original), decode_image(data)
-    assert name == after.format == kind and b"secret" not in data + after.xmp
+    assert (
+        name == after.format == (kind if kind in REWRITERS else "PNG") and b"secret" not in data + after.xmp
+    )
     assert np.array_equal(after.pixels, before.pixels) and np.array_equal(after.alpha, before.alpha)
     assert strip_metadata(data)[0] == data
     return data
@@ -105,10 +108,11 @@ def test_other_pictures_and_thumbnails_are_left_behind(kind, name):
     original = saved(kind, save_all=True, append_images=[PICTURE.rotate(180)], thumbnails=[32])
     data = stripped(original, name)
     opened = Image.open(io.BytesIO(data))
-    assert getattr(opened, "n_frames", 1) == 1 and b"thmb" not in data and len(data) < 0.7 * len(original)
+    assert getattr(opened, "n_frames", 1) == 1 and b"thmb" not in data
+    assert name != "JPEG" or len(data) < 0.7 * len(original)
 
 
-@pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP"])
+@pytest.mark.parametrize("kind", ["PNG", "WEBP"])
 def test_an_animation_keeps_its_frames(kind):
     original = tagged(kind, save_all=True, append_images=[PICTURE.rotate(180)], loop=0)
     assert decode_image(stripped(original, kind)).frames == 2
@@ -122,8 +126,15 @@ def test_a_gif_keeps_the_notices_in_its_xmp():
 
 @pytest.mark.parametrize("mode", ["RGB", "P", "1"])
 def test_a_bmp_loses_what_follows_its_pixels(mode):
-    data = stripped(saved("BMP", PICTURE.convert(mode).crop((0, 0, 33, 9))) + VIDEO, "BMP")
-    assert int.from_bytes(data[2:6], "little") == len(data)
+    assert stripped(saved("BMP", PICTURE.convert(mode)) + VIDEO, "BMP").endswith(b"IEND\xaeB`\x82")
+
+
+@pytest.mark.parametrize("mode", ["I;16", "LA", "CMYK", "F"])
+def test_a_tiff_keeps_its_pixels_whatever_its_channels(mode):
+    data = stripped(
+        saved("TIFF", CLEAR.convert("L" if mode == "I;16" else "RGBA").convert(mode), artist="secret"), "TIFF"
+    )
+    assert Image.open(io.BytesIO(data)).mode == (mode if mode in ("I;16", "LA") else "RGB")
 
 
 def test_a_bmp_loses_the_path_of_a_linked_profile():
@@ -137,7 +148,7 @@ def test_a_bmp_loses_the_path_of_a_linked_profile():
     "options",
     [{"compression": "tiff_lzw", "strip_size": 2000}, {"compression": "jpeg"}, {"big_tiff": True}],
 )
-def test_a_tiff_is_rewritten_however_it_is_coded(options):
+def test_a_tiff_keeps_its_notice_however_it_is_coded(options):
     original = saved("TIFF", artist="secret", copyright="Mug shop", **options)
     assert decode_image(stripped(original, "TIFF")).tags.copyright == b"Mug shop"
 
@@ -146,10 +157,14 @@ def test_of_iptc_only_the_copyright_notice_and_the_disclosure_stay():
     values = {90: b"secret city", 80: b"secret artist", 116: b"Mug shop", 25: b"contains-synthetic-performer"}
     records = b"".join(bytes([0x1C, 2, number, 0, len(value)]) + value for number, value in values.items())
     block = b"Photoshop 3.0\x008BIM\4\4\0\0" + len(records).to_bytes(4) + records
-    for original in (with_segment(saved("JPEG"), 0xED, block), saved("TIFF", tiffinfo={33723: records})):
+    tiff = saved("TIFF", tiffinfo={33723: (padded := records + bytes(-len(records) % 4))})
+    entry = re.search(rb"\xbb\x83.\0....", tiff, re.DOTALL)[0]
+    as_photoshop_does = tiff.replace(entry, struct.pack("<HHI", 33723, 4, len(padded) // 4))
+    for original in (with_segment(saved("JPEG"), 0xED, block), tiff, as_photoshop_does):
         data = stripped(original, decode_image(original).format)
-        assert IptcImagePlugin.getiptcinfo(Image.open(io.BytesIO(data)))[2, 116] == b"Mug shop"
-        assert decode_image(data).tags.synthetic_performer
+        tags, opened = decode_image(data).tags, Image.open(io.BytesIO(data))
+        assert tags.copyright == b"Mug shop" and tags.synthetic_performer
+        assert opened.format == "PNG" or IptcImagePlugin.getiptcinfo(opened)[2, 116] == b"Mug shop"
 
 
 def test_notices_are_found_in_the_text_that_follows_a_pngs_pixels():
@@ -211,8 +226,8 @@ def test_a_jpeg_that_is_adobe_rgb_by_exif_alone_gains_the_profile():
 
 
 def test_a_rewrite_that_changes_the_picture_gives_way_to_a_png(monkeypatch):
-    monkeypatch.setitem(REWRITERS, "TIFF", lambda *_: saved("TIFF", PICTURE.rotate(180)))
-    data, name = strip_metadata(tagged("TIFF"))
+    monkeypatch.setitem(REWRITERS, "WEBP", lambda *_: saved("WEBP", PICTURE.rotate(180)))
+    data, name = strip_metadata(tagged("WEBP", lossless=True))
     picture = decode_image(data)
     assert (name, picture.tags) == ("PNG", KEPT) and np.array_equal(picture.pixels, NOISE[..., :3])
 
@@ -230,7 +245,7 @@ def test_a_corrupted_file_that_still_decodes_is_delivered_with_the_same_pixels(k
         assert np.array_equal(decode_image(strip_metadata(bytes(broken))[0]).pixels, before.pixels)
 
 
-def test_real_files_keep_their_format_and_pixels(data):
+def test_real_files_keep_their_pixels_and_lose_their_camera_and_place(data):
     for name in (
         "arrow.heic",
         "sugarshack.mpo",
@@ -242,5 +257,5 @@ def test_real_files_keep_their_format_and_pixels(data):
         original = (data / "formats/images" / name).read_bytes()
         picture = decode_image(original)
         ready, kind = strip_metadata(original, picture)
-        assert kind == picture.format and np.array_equal(decode_image(ready).pixels, picture.pixels)
+        assert kind in (picture.format, "PNG") and np.array_equal(decode_image(ready).pixels, picture.pixels)
         assert not Image.open(io.BytesIO(ready)).getexif().keys() & {271, 272, 306, 0x8825}

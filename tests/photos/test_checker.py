@@ -11,8 +11,7 @@ from twicelook.bench.fix_fidelity import likeness
 from twicelook.bench.variants import KINDS, Clean, defocus
 from twicelook.core.arrays import resize, shrink
 from twicelook.demo.photos import table
-from twicelook.media import Tags, decode_image, encode_jpeg, encode_png
-from twicelook.media.containers import REWRITERS
+from twicelook.media import Tags, decode_image, encode_jpeg, encode_png, strip_metadata
 from twicelook.photos import render
 from twicelook.photos.fixes import FIXES, Edit
 from twicelook.photos.markets import market_names
@@ -122,12 +121,21 @@ def test_a_ready_photo_keeps_its_notices_and_nothing_private(packshot, options, 
     assert decode_image(checked.data).tags == tags
 
 
-def test_a_file_that_cannot_be_rewritten_is_saved_anew(packshot, monkeypatch):
-    buffer = io.BytesIO()
-    Image.fromarray(shrink(packshot(), 800)).save(buffer, "TIFF", artist="secret")
-    monkeypatch.setitem(REWRITERS, "TIFF", lambda data, _: data[:20])
-    checked = check(buffer.getvalue(), "amazon")
-    assert (checked.record.verdict, codes(checked), checked.format) == ("fixed", ["file_format"], "JPEG")
+@pytest.mark.parametrize(
+    ("rule", "outcome"),
+    [
+        ('kind = "formats"\nallowed = ["avif", "png"]', ("pass", [], "PNG")),
+        ('kind = "formats"\nallowed = ["avif", "jpeg"]', ("fixed", ["file_format"], "JPEG")),
+        ('kind = "file_size"\nmax_mb = ITS_SIZE', ("fixed", ["file_format"], "JPEG")),
+    ],
+)
+def test_another_format_passes_as_a_png_only_if_the_market_takes_that(packshot, tmp_path, rule, outcome):
+    pixels, buffer = shrink(packshot(), 800), io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "AVIF", xmp=b"secret", speed=10)
+    rule = rule.replace("ITS_SIZE", f"{0.9 * len(strip_metadata(buffer.getvalue())[0]) / 1e6}")
+    (market := tmp_path / "own.toml").write_text(f"[[rules]]\n{rule}\n")
+    checked = check(buffer.getvalue(), market)
+    assert (checked.record.verdict, codes(checked), checked.format) == outcome
     assert b"secret" not in checked.data
 
 

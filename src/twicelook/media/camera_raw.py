@@ -1,9 +1,6 @@
 """Telling a camera's RAW file. Most are TIFF inside, and a decoder would take the preview for the photo."""
 
 import re
-import struct
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO
 
 from PIL.ExifTags import Base
@@ -28,7 +25,6 @@ _MARKS = {
 _AFTER_TIFF_HEADER = re.compile(rb"CR\x02\0|IIII.waR|MMMMRaw", re.DOTALL)  # CR2 and IIQ
 _SENSOR_DATA = 32803, 34892  # photometric interpretations: a colour filter array, and linear raw
 _MAKERS_CODINGS = 32767, 32769, 32770, 34713, 65000, 65535  # Sony, Epson, Samsung, Nikon, Kodak, Pentax
-_MOST_PAGES = 16
 
 
 def hidden_picture(file: IO[bytes]) -> str | None:
@@ -44,7 +40,7 @@ def _kind(start: bytes, file: IO[bytes]) -> str | None:
         return RAW
     if not start.startswith(tiff.SIGNATURES):
         return None
-    pages = list(_pages(start, file))
+    pages = list(tiff.pages(start, file))
     if _AFTER_TIFF_HEADER.match(start, 8) or any(map(_is_raw, pages)):
         return RAW
     widths = [width if isinstance(width := page.get(Base.ImageWidth), int) else 0 for page in pages]
@@ -58,18 +54,3 @@ def _is_raw(page: Directory) -> bool:
         or page.get(Base.PhotometricInterpretation) in _SENSOR_DATA
         or page.get(Base.Compression) in _MAKERS_CODINGS
     )
-
-
-def _pages(start: bytes, file: IO[bytes]) -> Iterator[Directory]:
-    """With those that lie below another. A damaged directory ends them, and is left to the decoder."""
-    header = start[: 16 if b"+" in start[2:4] else 8]
-    with suppress(SyntaxError, OSError, ValueError, TypeError, OverflowError, struct.error):
-        waiting = [Directory(header).next]
-        for _ in range(_MOST_PAGES):
-            if not (waiting := [place for place in waiting if place]):
-                return
-            file.seek(waiting.pop(0))
-            (page := Directory(header)).load(file)
-            yield page
-            below = page.get(Base.SubIFDs, ())
-            waiting += [*(below if isinstance(below, tuple) else [below])[:_MOST_PAGES], page.next]

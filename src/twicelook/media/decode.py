@@ -1,6 +1,7 @@
 """Any supported picture to upright sRGB, with transparency laid on white."""
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from typing import IO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from twicelook.core.arrays import Mask, Pixels
 from twicelook.core.errors import ImageError
@@ -33,6 +34,7 @@ MAX_BYTES = 100_000_000
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
 MAX_HALVED_PIXELS = 250_000_000
 """For a JPEG or HEIC that may be read at half its size. Phones take 200 megapixels."""
+_CAP_LOCK = threading.Lock()
 IMAGE_SUFFIXES = frozenset(
     f".{name}"
     for name in "avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png tif tiff webp".split()  # noqa: SIM905
@@ -164,6 +166,18 @@ def decode_tags(data: bytes) -> tuple[str, Tags]:
         return _format(image), _tags(image, data, _orientation(image))
 
 
+def stored_as_png(data: bytes) -> bytes:
+    """The first frame upright, in its own colours and transparency. It says nothing but their space."""
+    with _identified(io.BytesIO(data)) as image:
+        image.load()
+        turn, chunks, file = _TURNS.get(_orientation(image)), PngImagePlugin.PngInfo(), io.BytesIO()
+        with suppress(*LAYOUT_ERRORS):
+            if (stated := _CODE_POINTS[str(image.format)](data)) and not image.info.get("icc_profile"):
+                chunks.add(b"cICP", bytes([*stated, 0, 1]))
+        (image if turn is None else image.transpose(turn)).save(file, "PNG", compress_level=3, pnginfo=chunks)
+        return file.getvalue()
+
+
 def _format(image: Image.Image) -> str:
     return "JPEG" if image.format == "MPO" else str(image.format)
 
@@ -232,13 +246,16 @@ def _open(file: IO[bytes], heic: bool, may_halve: bool) -> Image.Image:
     try:
         image = Image.open(file, formats=_FORMATS + ["HEIF"] * heic)
     except Image.DecompressionBombError:
-        # Pillow's cap is one for the whole process, so it is passed by here and not raised.
         file.seek(0)
-        is_jpeg = file.read(3) == b"\xff\xd8\xff"
-        if not (may_halve and (is_jpeg or heic)):
+        if not (may_halve and (heic or file.read(3) == b"\xff\xd8\xff")):
             raise
-        file.seek(0)
-        image = Image.OPEN["JPEG" if is_jpeg else "HEIF"][0](file, "")
+        # Pillow's cap is one for the whole process, so it is raised only while this header is read.
+        with _CAP_LOCK:
+            cap, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_HALVED_PIXELS
+            try:
+                image = Image.open(file, formats=["HEIF" if heic else "JPEG"])
+            finally:
+                Image.MAX_IMAGE_PIXELS = cap
     if not (may_halve and _format(image) in ("JPEG", "HEIF")):
         refuse_oversize(*image.size)
     elif image.width * image.height > MAX_HALVED_PIXELS:
@@ -268,7 +285,7 @@ def _orientation(image: Image.Image) -> int:
 
 def _unread_kind(data: bytes) -> str | None:
     """What a file is that is sound, and that Pillow has no decoder for."""
-    with suppress(*LAYOUT_ERRORS):
+    with suppress(*LAYOUT_ERRORS), warnings.catch_warnings(action="ignore"):
         if data.startswith(tiff.SIGNATURES):
             return tiff.unread_kind(data)
         if data.startswith(b"\xff\xd8"):

@@ -8,8 +8,6 @@ from PIL.PngImagePlugin import PngInfo
 
 from twicelook.core.arrays import Mask, Pixels
 
-_SUFFIXES = {"JPEG": (".jpg", ".jpeg"), "HEIF": (".heic", ".heif"), "TIFF": (".tif", ".tiff")}
-
 
 def encode_jpeg(pixels: Pixels, quality: int = 95, xmp: bytes = b"") -> bytes:
     """From quality 90 up, colour is kept at full resolution and the file is tagged as sRGB."""
@@ -42,4 +40,4 @@ def _srgb_profile() -> bytes:
 
 
 def suffixes_of(format: str) -> tuple[str, ...]:
-    return _SUFFIXES.get(format, (f".{format.lower()}",))
+    return (".jpg", ".jpeg") if format == "JPEG" else (f".{format.lower()}",)

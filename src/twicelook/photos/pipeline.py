@@ -20,7 +20,7 @@ from twicelook.photos.look.styling import Styling, scale_for
 from twicelook.photos.policy import BUDGET, CURABLE, CURED_BY_SAVING, FixPolicy, FixState, beyond_repair
 from twicelook.photos.records import Code, PhotoResult, Reason
 from twicelook.photos.render import Layer, encode_for
-from twicelook.photos.rules import Background
+from twicelook.photos.rules import Background, FileSize, Formats
 from twicelook.photos.style import MOST_ENLARGED, WHITE
 from twicelook.photos.target import Target
 from twicelook.photos.verdicts import serious_defects, stop, why_not_fixed
@@ -92,7 +92,9 @@ class Pipeline:
             data, format = photo.memo.get(
                 "stripped", lambda: strip_metadata(photo.data or b"", photo.picture)
             )
-            if format == photo.picture.format:
+            file = replace(found.facts, format=format, file_bytes=len(data))
+            rules = (*self.target.market.deciding(Formats), *self.target.market.deciding(FileSize))
+            if format == photo.picture.format or not any(rule.breach(file) for rule in rules):
                 return replace(checked, data=data, format=format)
             cause = "The file had to be saved anew, to remove its private metadata."
             causes = [Reason.of(Code.FILE_FORMAT, cause)]

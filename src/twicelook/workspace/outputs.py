@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 
 from twicelook.api.photos.inputs import fitting_stem, listed_name, number_in
+from twicelook.media.metadata import stripped_suffix
 from twicelook.photos.markets import Market
 from twicelook.workspace.records import Content, Item, Output, Run
 
@@ -31,7 +32,9 @@ def ready_outputs(item: Item, run: Run) -> dict[str, Output]:
         item.pending or is_rejected(item) or not (item.content.outputs or item.verdict in ("pass", "fixed"))
     )
     return {
-        market: each.model_copy(update={"stem": fitting_stem(each.stem)})
+        market: each.model_copy(
+            update={"stem": fitting_stem(each.stem), "suffix": stripped_suffix(each.suffix)}
+        )
         for market, each in outputs_of(item, run).items()
         if each.picture and not withheld
     }

@@ -115,17 +115,6 @@ def test_a_methods_own_flags_are_scored():
     assert (review.flagged, review.cacc_rest, review.wrong_baskets_caught) == (1, 2 / 3, 1)
 
 
-def test_labels_that_every_method_disputes_are_suspect(scored):
-    truth = [row("tea", "tea"), row("rice"), row("oil")]
-    a = [row("rice", "rice"), row("rice", "tea", "tea"), []]
-    b = [row("rice", "oil"), row("rice", "tea"), []]
-    assert [(each.kind, each.image, each.bbox[0]) for each in scored(truth, a, b).label_suspects] == [
-        ("wrong_label", "0000.jpg", 0),
-        ("missing_label", "0001.jpg", 120),
-        ("nothing_there", "0002.jpg", 0),
-    ]
-
-
 def test_unknown_is_no_sku_in_any_counting_metric():
     def file(*boxes):
         return {

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from twicelook import TwicelookError, evaluate_tracks
+from twicelook import TwicelookError, evaluate_tracks, verify_report
 
 ROWS = [(frame, id, 10 * frame, 100 * id, 50, 60.5, 1, -1, -1, -1) for frame in range(1, 11) for id in (1, 2)]
 
@@ -87,3 +87,77 @@ def test_a_first_row_with_a_damaged_frame_is_no_heading(tmp_path, frame):
         evaluate_tracks(
             save(tmp_path / "gt.txt", ROWS), save(tmp_path / "a.txt", [(frame, *ROWS[0][1:]), *ROWS[1:]])
         )
+
+
+def walkers(objects, frames=40, lost=()):
+    return [
+        (frame, id, 2 * frame, 100 * id, 50, 60)
+        for frame in range(1, frames + 1)
+        for id in range(objects)
+        if id not in lost
+    ]
+
+
+def test_more_frames_of_the_same_objects_do_not_narrow_the_interval(tmp_path):
+    def width(objects, frames):
+        found = walkers(objects, frames, lost=range(0, objects, 4))
+        scores = evaluate_tracks(
+            save(tmp_path / "gt.txt", walkers(objects, frames)), save(tmp_path / "a.txt", found)
+        )
+        (method,) = scores.methods
+        assert all(each.low < getattr(method, name) < each.high for name, each in method.intervals.items())
+        assert (method.worst_tracks[0].id, method.worst_tracks[0].followed) == (0, 0)
+        return method.intervals["mota"].high - method.intervals["mota"].low
+
+    assert width(8, 160) == pytest.approx(width(8, 16)) and width(24, 16) < 0.6 * width(8, 16)
+
+
+@pytest.mark.parametrize(
+    ("kept", "winner"),
+    [
+        (lambda frame, id: id > 0, None),
+        (lambda frame, id: frame > 5, None),
+        (lambda frame, id: (frame + id) % 4, "old"),
+    ],
+    ids=["one object", "one moment", "throughout"],
+)
+def test_a_winner_needs_more_than_one_object_or_one_moment(tmp_path, kept, winner):
+    rows = walkers(10)
+    files = (
+        save(tmp_path / "old.txt", rows),
+        save(tmp_path / "new.txt", [row for row in rows if kept(*row[:2])]),
+    )
+    scores = evaluate_tracks(save(tmp_path / "gt.txt", rows), files, fail_on_regression=True)
+    assert (scores.verdicts[0].winner, scores.passed) == (winner, winner is None)
+
+
+def test_few_objects_get_no_interval_and_no_verdict(tmp_path):
+    files = save(tmp_path / "a.txt", ROWS), save(tmp_path / "b.txt", ROWS[:4])
+    scores = evaluate_tracks(save(tmp_path / "gt.txt", ROWS), files)
+    assert not scores.methods[0].intervals and "takes 8 objects" in scores.verdicts[0].summary
+
+
+def test_a_tracker_with_more_false_boxes_than_labels_has_an_interval_below_zero(tmp_path):
+    rows = walkers(8, 8)
+    ghosts = [
+        (frame, 50 + 3 * id + copy, 900 + 60 * copy, *rest)
+        for frame, id, _, *rest in rows
+        for copy in range(3)
+    ]
+    (method,) = evaluate_tracks(
+        save(tmp_path / "gt.txt", rows), save(tmp_path / "a.txt", rows + ghosts)
+    ).methods
+    assert method.intervals["mota"].low < method.mota == -2 < method.intervals["mota"].high < 1
+
+
+def test_the_report_names_no_folder_and_verifies_until_an_input_changes(twicelook, tmp_path):
+    (home := tmp_path / "kim").mkdir()
+    truth, report = save(home / "gt.txt", walkers(8)), tmp_path / "r.html"
+    files = save(home / "a<b>.txt", walkers(8, lost=[3])), save(home / "none.txt", [])
+    assert twicelook("eval", truth, *files, "--report", report).returncode == 0
+    page = report.read_text()
+    assert "a&lt;b&gt; beats none" in page and str(tmp_path) not in page and verify_report(report).passed
+    save(files[0], walkers(8))
+    assert [each.message for each in verify_report(report).checks if each.outcome == "FAILED"] == [
+        "a<b>.txt (predictions) has changed."
+    ]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from twicelook.cli.terminal import show_json, show_table, warn
+from twicelook.cli.terminal import warn
 from twicelook.core.errors import InputError
 
 _INPUTS, _SCORING, _COMPARING, _OUTPUT = "Reading the inputs", "Scoring", "Comparing", "Output and gates"
@@ -99,8 +99,14 @@ def eval_command(
         ),
     ] = None,
     decide_by: Annotated[
-        str, _option(_COMPARING, "METRIC", "What decides the verdict: ap, precision, recall or cacc.")
-    ] = "ap",
+        str | None,
+        _option(
+            _COMPARING,
+            "METRIC",
+            "What decides the verdict: ap (the default), precision, recall or cacc. "
+            "For tracks: hota (the default), mota or idf1.",
+        ),
+    ] = None,
     seed: Annotated[int, _option(_COMPARING, "N", "Seeds the resampling.")] = 0,
     fail_under: Annotated[
         list[str] | None,
@@ -123,38 +129,42 @@ def eval_command(
 
     Example: twicelook eval truth.json old.json new.json --report report.html
     """
-    from twicelook.cli.eval_view import show_evaluation
+    from twicelook.cli.eval_view import show_evaluation, show_tracks
     from twicelook.datasets.mot import is_mot
-    from twicelook.scoring.evaluation import evaluate
+    from twicelook.scoring.evaluation import Evaluation, evaluate
+    from twicelook.scoring.tracks import TrackScores, evaluate_tracks
 
-    if "mot" in map(str.lower, format or ()) or (not format and is_mot(truth)):
-        if report or fail_on_regression:
-            raise InputError("Tracks have no report and no intervals. Use --json, or --fail-under hota=0.5.")
-        _score_tracks(truth, predictions, iou, _floors(fail_under or [], "hota"), json)
-        return
-    metric: Any = decide_by.lower()
-    evaluation = evaluate(
-        truth,
-        predictions,
-        iou=iou,
-        conf=conf,
-        max_dets=max_dets,
-        ignore_difficult=ignore_difficult,
-        resamples=resamples,
-        seed=seed,
-        group_by=group_by,
-        by=by or (),
-        decide_by=metric,
-        fail_under=_floors(fail_under or [], metric),
-        fail_on_regression=fail_on_regression,
-        format=format or (),
-        names=names,
-        images=images,
-        prices=prices,
-        attributes=attributes,
-        image_ids=image_ids.value if image_ids else None,
-        skip_unlabelled=skip_unlabelled,
-    )
+    are_tracks = "mot" in map(str.lower, format or ()) or (not format and is_mot(truth))
+    metric = (decide_by or ("hota" if are_tracks else "ap")).lower()
+    shared: dict[str, Any] = {
+        "iou": iou,
+        "resamples": resamples,
+        "decide_by": metric,
+        "fail_under": _floors(fail_under or [], metric),
+        "fail_on_regression": fail_on_regression,
+    }
+    evaluation: Evaluation | TrackScores
+    if are_tracks:
+        evaluation = evaluate_tracks(truth, predictions, **shared)
+    else:
+        evaluation = evaluate(
+            truth,
+            predictions,
+            **shared,
+            conf=conf,
+            max_dets=max_dets,
+            ignore_difficult=ignore_difficult,
+            seed=seed,
+            group_by=group_by,
+            by=by or (),
+            format=format or (),
+            names=names,
+            images=images,
+            prices=prices,
+            attributes=attributes,
+            image_ids=image_ids.value if image_ids else None,
+            skip_unlabelled=skip_unlabelled,
+        )
     for warning in evaluation.warnings:
         warn(f"warning: {warning}")
     if report is not None:
@@ -168,35 +178,12 @@ def eval_command(
         for gate in evaluation.gates:
             if not gate.passed:
                 warn(f"FAIL {gate.summary}")
-    else:
+    elif isinstance(evaluation, Evaluation):
         show_evaluation(evaluation, details=details)
+    else:
+        show_tracks(evaluation, details=details)
     if not evaluation.passed:
         raise typer.Exit(1)
-
-
-def _score_tracks(
-    truth: Path, predictions: list[Path], iou: float, floors: dict[str, float], json: bool
-) -> None:
-    from twicelook.scoring.tracks import evaluate_tracks
-
-    scores = evaluate_tracks(truth, predictions, iou=iou, fail_under=floors)
-    for warning in scores.warnings:
-        warn(f"warning: {warning}")
-    if json:
-        show_json(scores)
-    else:
-        rows = [
-            [
-                m.name,
-                *(f"{x:.4f}" for x in (m.mota, m.idf1, m.hota)),
-                *map(str, (m.switches, m.tp, m.fp, m.fn)),
-            ]
-            for m in scores.methods
-        ]
-        show_table(("method", "MOTA", "IDF1", "HOTA", "switches", "TP", "FP", "FN"), rows)
-    for gate in (gate for gate in scores.gates if not gate.passed):
-        warn(f"FAIL {gate.summary}")
-    raise typer.Exit(int(not scores.passed))
 
 
 def _floors(options: list[str], default_metric: str) -> dict[str, float]:

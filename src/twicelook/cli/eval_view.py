@@ -2,7 +2,7 @@
 
 from twicelook.cli.terminal import say, show_table
 from twicelook.reports.evaluation import tables
-from twicelook.scoring.record import Scores
+from twicelook.scoring.record import Scores, TrackRecord
 
 
 def show_evaluation(scores: Scores, *, details: bool = False) -> None:
@@ -27,9 +27,26 @@ def show_evaluation(scores: Scores, *, details: bool = False) -> None:
         say("--group-by image takes the images as independent.")
     if scores.label_suspects and not details:
         say(f"Labels to check: {len(scores.label_suspects)}. --details lists them and --report shows them.")
+    _show_decisions(scores)
+
+
+def show_tracks(scores: TrackRecord, *, details: bool = False) -> None:
+    say(tables.scope(scores) + "\n")
+    for table in (
+        tables.trackers(scores),
+        *[tables.worst_tracks(scores)] * details,
+        tables.comparisons(scores),
+    ):
+        if table.rows:
+            show_table(table.header, table.rows, table.title)
+    say(scores.resampling.note)
+    _show_decisions(scores)
+
+
+def _show_decisions(scores: Scores | TrackRecord) -> None:
     for verdict in scores.verdicts:
         say("\n" + verdict.summary)
-        for line in (*verdict.reasons, tables.mcnemar(verdict, scores.resampling.unit)):
+        for line in tables.reasons(verdict, scores.resampling.unit):
             say(f"  {line}")
     if scores.gates:
         say()

@@ -112,12 +112,18 @@ def intersections(a: Boxes, b: Boxes) -> Iterator[tuple[Integers, Integers, Floa
         yield i[overlapping], order[j[overlapping]], shared[overlapping]
 
 
+def overlaps(a: Boxes, b: Boxes) -> tuple[Integers, Integers, Floats]:
+    """Each pair that overlaps in one image: its row of ``a``, its row of ``b`` and its IoU."""
+    none = np.zeros(0, np.int64)
+    i, j, shared = map(np.concatenate, zip((none, none, none), *intersections(a, b), strict=True))
+    return i, j, shared / (a.box_area[i] + b.box_area[j] - shared)
+
+
 def best_overlaps(a: Boxes, b: Boxes) -> Floats:
     """For each box of ``a``, its highest intersection over union with a box of ``b`` in the same image."""
     best = np.zeros(len(a))
-    a_area, b_area = a.box_area, b.box_area
-    for i, j, shared in intersections(a, b):
-        np.maximum.at(best, i, shared / (a_area[i] + b_area[j] - shared))
+    rows, _, iou = overlaps(a, b)
+    np.maximum.at(best, rows, iou)
     return best
 
 

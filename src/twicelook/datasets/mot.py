@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from twicelook.core.boxes import Flags, Floats, Integers
+from twicelook.core.boxes import Boxes, Flags, Floats, Integers
 from twicelook.core.errors import InputError
 from twicelook.core.tables import read_text
 
@@ -24,6 +25,12 @@ class Tracks:
     xywh: Floats
     wanted: Flags
     category: Integers
+
+    @classmethod
+    def of(cls, frame: ArrayLike, id: ArrayLike, xywh: ArrayLike) -> "Tracks":
+        """Of rows that are all wanted, and in the order of their frames."""
+        boxes = Boxes.of(xywh, image=frame, sku=id)
+        return cls(boxes.image, boxes.sku, boxes.xywh, np.ones(len(boxes), bool), np.zeros_like(boxes.sku))
 
     def __getitem__(self, rows: Flags) -> "Tracks":
         return Tracks(

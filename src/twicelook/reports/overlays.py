@@ -10,6 +10,7 @@ from twicelook.core.arrays import shrink
 from twicelook.core.errors import ImageError
 from twicelook.datasets.join import Joined
 from twicelook.media import encode_jpeg, read_image
+from twicelook.scoring.record import LabelSuspect
 from twicelook.scoring.table import Kind, MatchTable
 
 _THUMBNAIL_SIDE = 720
@@ -78,14 +79,17 @@ def errors_overlay(joined: Joined, table: MatchTable, index: int) -> Overlay:
     )
 
 
-def spot_overlay(joined: Joined, index: int, xywh: Sequence[float], text: str, *, is_truth: bool) -> Overlay:
-    """The image's labels, with one box picked out."""
+def suspect_overlay(joined: Joined, suspect: LabelSuspect, text: str) -> Overlay:
+    """The image's labels, with the doubted one picked out beside the box that was predicted."""
+    index = suspect.index
     size, truth = _canvas(joined, index), joined.truth[joined.truth.image == index]
     shapes = [
         Shape(_per_cent(box, size), True, False, joined.skus[sku])
         for box, sku in zip(truth.xywh[:_MOST_DRAWN], truth.sku, strict=False)
     ]
-    shapes.append(Shape(_per_cent(xywh, size), is_truth, True, text, 1))
+    if suspect.kind == "misplaced_label" and suspect.predicted_bbox:
+        shapes.append(Shape(_per_cent(suspect.predicted_bbox, size), False, True, suspect.predicted or ""))
+    shapes.append(Shape(_per_cent(suspect.bbox, size), suspect.labelled is not None, True, text, 1))
     return Overlay(index, joined.images[index].label, size[0] / size[1], shapes, [text])
 
 

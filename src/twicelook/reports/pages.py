@@ -10,7 +10,7 @@ from twicelook import __version__
 from twicelook.core.files import as_text
 from twicelook.reports.evaluation import tables
 from twicelook.reports.evaluation.charts import difference_bar
-from twicelook.scoring.record import METRIC_TITLES
+from twicelook.scoring.record import TITLES
 
 
 def render_page(template: str, **values: object) -> str:
@@ -31,5 +31,5 @@ def environment(*packages: str) -> Environment:
     )
     made.filters["jpeg_uri"] = lambda data: f"data:image/jpeg;base64,{b64encode(data).decode()}"
     made.filters["shell_word"] = shlex.quote
-    made.globals |= {"tables": tables, "titles": METRIC_TITLES, "difference_bar": difference_bar}
+    made.globals |= {"tables": tables, "titles": TITLES, "difference_bar": difference_bar}
     return made

@@ -12,6 +12,7 @@ from twicelook.scoring.bootstrap import Resampled, variance
 from twicelook.scoring.groups import Groups
 from twicelook.scoring.record import (
     METRIC_TITLES,
+    TITLES,
     Comparison,
     Interval,
     McNemar,
@@ -34,14 +35,13 @@ class Contender:
     draws: Mapping[Metric, Resampled]
 
 
-def own_interval(value: float, resampled: Resampled, groups: int) -> Interval:
-    """Wilson's interval for as many independent trials as the draws' spread implies (Korn and Graubard).
+def own_interval(value: float, spread: float, groups: int, items: int) -> Interval:
+    """Wilson's interval for as many independent trials as the variance implies (Korn and Graubard).
 
     Unlike the draws' own percentiles, it does not shrink to nothing at 0% or 100%.
     """
-    spread = variance(resampled.values, groups, resampled.lone)
     # With no spread, nothing says how alike a group's items are: settle between not at all and wholly.
-    trials = math.sqrt(groups * resampled.items)
+    trials = math.sqrt(groups * items)
     if spread > 1e-12 and 0 < value < 1:
         trials = value * (1 - value) / spread
     trials *= float(scipy.special.ndtri(_TAIL) / scipy.special.stdtrit(groups - 1, _TAIL)) ** 2
@@ -49,11 +49,20 @@ def own_interval(value: float, resampled: Resampled, groups: int) -> Interval:
     return Interval(low=low, high=high)
 
 
-def compare(a: Contender, b: Contender, groups: Groups, why_not: str) -> Iterator[Comparison]:
-    """Student's interval around each difference, with its standard error from the paired draws.
+def decide(result: Comparison, spread: float, groups: int, most: float = 1.0) -> None:
+    """Give a difference Student's interval, and a winner if that excludes zero. None can exceed ``most``.
 
     The draws' percentiles would be too narrow for a few dozen groups, and off centre for AP.
     """
+    difference = result.difference or 0.0
+    reach = float(scipy.special.stdtrit(groups - 1, _TAIL)) * math.sqrt(spread)
+    result.low, result.high = max(difference - reach, -most), min(difference + reach, most)
+    if abs(difference) > reach + 1e-9:
+        result.winner = result.b if difference > 0 else result.a
+
+
+def compare(a: Contender, b: Contender, groups: Groups, why_not: str) -> Iterator[Comparison]:
+    """Each difference, with its standard error from the paired draws."""
     for metric in METRIC_TITLES:
         before, after = getattr(a.scores, metric), getattr(b.scores, metric)
         difference = None if before is None or after is None else after - before
@@ -66,51 +75,42 @@ def compare(a: Contender, b: Contender, groups: Groups, why_not: str) -> Iterato
             if metric != "ap":
                 # Half a disagreement each way, after Agresti and Min: four lucky baskets must not decide.
                 spread += (2 / (mine.items + theirs.items)) ** 2
-            reach = float(scipy.special.stdtrit(groups.count - 1, _TAIL)) * math.sqrt(spread)
-            result.low, result.high = max(difference - reach, -1.0), min(difference + reach, 1.0)
-            if abs(difference) > reach + 1e-9:
-                result.winner = result.b if difference > 0 else result.a
+            decide(result, spread, groups.count)
         yield result
 
 
-def verdict(
-    a: Contender, b: Contender, results: Sequence[Comparison], groups: Groups, decide_by: Metric
-) -> Verdict:
-    """One metric, chosen beforehand, decides: any of four would crown an equal model far too often."""
+def verdict(results: Sequence[Comparison], decide_by: str) -> Verdict:
+    """One metric, chosen beforehand, decides: any of several would crown an equal model far too often."""
     deciding = next(result for result in results if result.metric == decide_by)
-    title, winner = METRIC_TITLES[decide_by], deciding.winner
-    gap = f"{title} {deciding.difference or 0:+.3f}"
+    a, b, title, winner = deciding.a, deciding.b, TITLES[decide_by], deciding.winner
     if deciding.low is None or deciding.high is None:
-        summary = f"No verdict on {a.scores.name} and {b.scores.name}. {deciding.note}"
+        summary = f"No verdict on {a} and {b}. {deciding.note}"
     elif winner is None:
         summary = (
-            f"No clear winner between {a.scores.name} and {b.scores.name}: {gap} for {b.scores.name} "
+            f"No clear winner between {a} and {b}: {title} {deciding.difference or 0:+.3f} for {b} "
             f"({CONFIDENCE:.0%} interval {deciding.low:+.3f} to {deciding.high:+.3f})."
         )
     else:
-        loser = a.scores.name if winner == b.scores.name else b.scores.name
         low, high = sorted(map(abs, (deciding.low, deciding.high)))
         summary = (
-            f"{winner} beats {loser}: {title} is higher by {abs(deciding.difference or 0):.3f} "
-            f"({CONFIDENCE:.0%} interval {low:.3f} to {high:.3f})."
+            f"{winner} beats {a if winner == b else b}: {title} is higher by "
+            f"{abs(deciding.difference or 0):.3f} ({CONFIDENCE:.0%} interval {low:.3f} to {high:.3f})."
         )
     reasons = []
-    for name in (a.scores.name, b.scores.name):
-        if leads := [
-            METRIC_TITLES[each.metric] for each in results if each.winner == name and each is not deciding
-        ]:
+    for name in (a, b):
+        if leads := [TITLES[each.metric] for each in results if each.winner == name and each is not deciding]:
             opening = f"{name} also leads" if name == winner else f"{'But ' * bool(winner)}{name} leads"
             reasons.append(f"{opening} on {', '.join(leads)}.")
+    return Verdict(a=a, b=b, winner=winner, summary=summary, reasons=reasons)
+
+
+def with_baskets(found: Verdict, a: Contender, b: Contender, groups: Groups) -> Verdict:
+    """With the test on exact baskets, and the errors that moved most."""
     lead = np.bincount(groups.of_image, b.exact * 1 - a.exact)
     only_a, only_b = int((lead < 0).sum()), int((lead > 0).sum())
-    return Verdict(
-        a=a.scores.name,
-        b=b.scores.name,
-        winner=winner,
-        summary=summary,
-        reasons=[*reasons, *_what_changed(a.scores, b.scores)],
-        mcnemar=McNemar(only_a=only_a, only_b=only_b, p=mcnemar_p(only_a, only_b)),
-    )
+    test = McNemar(only_a=only_a, only_b=only_b, p=mcnemar_p(only_a, only_b))
+    reasons = [*found.reasons, *_what_changed(a.scores, b.scores)]
+    return found.model_copy(update={"mcnemar": test, "reasons": reasons})
 
 
 def _what_changed(a: MethodScores, b: MethodScores) -> Iterator[str]:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import Field, InstanceOf, ValidationError
+from pydantic import BaseModel, Field, InstanceOf, ValidationError
 
 from twicelook.core.errors import InputError
 from twicelook.core.files import PathLike
@@ -27,6 +27,7 @@ from twicelook.scoring.table import MatchTable
 # A path, or COCO data that is already in memory.
 Annotations = PathLike | Dataset | dict[str, Any] | list[dict[str, Any]]
 Role = Literal["truth", "predictions", "names", "prices", "attributes"]
+_Settings = TypeVar("_Settings", bound=BaseModel)
 
 DEFAULT_RESAMPLES = 1000
 # Past this many boxes, intervals take far longer than the scores, and one method alone rarely needs them.
@@ -89,7 +90,8 @@ def evaluate(
     in memory. The other arguments are the options of ``twicelook eval``. Raises ``TwicelookError`` with the
     cause if an input cannot be used; nothing is printed or written.
     """
-    settings = _settings(
+    settings = checked_settings(
+        Settings,
         iou=iou,
         conf=conf,
         max_dets=max_dets,
@@ -102,13 +104,12 @@ def evaluate(
         fail_under=fail_under or {},
         fail_on_regression=fail_on_regression,
     )
+    if 0 < settings.resamples < MIN_RESAMPLES:
+        raise InputError(f"--resamples must be 0 or at least {MIN_RESAMPLES}.")
+    check_floors(settings.fail_under)
     if image_ids not in (None, "id", "stem"):
         raise InputError(f"--image-ids takes id or stem, not {image_ids!r}.")
-    methods = _by_name(predictions)
-    if not methods:
-        raise InputError("There are no predictions to score.")
-    if fail_on_regression and len(methods) < 2:
-        raise InputError("--fail-on-regression needs the baseline's predictions first, then the candidate's.")
+    methods = named_methods(predictions, fail_on_regression)
 
     given = [truth, *methods.values(), names, images, prices, attributes]
     public = public_names(Path(each) for each in given if isinstance(each, str | os.PathLike))
@@ -152,17 +153,23 @@ def evaluate(
     return Evaluation(**vars(scores), evidence=Evidence(sources, joined, tables))
 
 
-def _settings(**values: Any) -> Settings:
+def checked_settings(kind: type[_Settings], **values: Any) -> _Settings:
     try:
-        settings = Settings(**values)
+        return kind(**values)
     except ValidationError as error:
         first = error.errors()[0]
         option = str(first["loc"][0]).replace("_", "-")
         raise InputError(f"--{option} cannot be {first['input']}. {first['msg']}.") from error
-    if 0 < settings.resamples < MIN_RESAMPLES:
-        raise InputError(f"--resamples must be 0 or at least {MIN_RESAMPLES}.")
-    check_floors(settings.fail_under)
-    return settings
+
+
+def named_methods(
+    predictions: PathLike | Sequence[PathLike] | Mapping[str, Annotations], needs_baseline: bool
+) -> Mapping[str, Annotations]:
+    if not (methods := _by_name(predictions)):
+        raise InputError("There are no predictions to score.")
+    if needs_baseline and len(methods) < 2:
+        raise InputError("--fail-on-regression needs the baseline's predictions first, then the candidate's.")
+    return methods
 
 
 def _by_name(

@@ -5,7 +5,7 @@ from typing import Any
 
 from twicelook.core.errors import InputError
 from twicelook.scoring.average_precision import FIGURES
-from twicelook.scoring.record import METRIC_TITLES, Comparison, ScoreGate
+from twicelook.scoring.record import TITLES, Comparison, ScoreGate, Settings, TrackSettings
 
 # Only figures where higher is better can have a floor.
 GATED = ("precision", "recall", "f1", "cacc", "mciou", "sku_accuracy", *FIGURES)
@@ -19,7 +19,16 @@ def check_floors(floors: Mapping[str, float], gated: Sequence[str] = GATED) -> N
             raise InputError(f"--fail-under {metric}={floor:g}: scores run from 0 to 1.")
 
 
-def floor_gates(methods: Sequence[Any], floors: Mapping[str, float]) -> Iterator[ScoreGate]:
+def gates_of(
+    methods: Sequence[Any], comparisons: Sequence[Comparison], settings: Settings | TrackSettings
+) -> list[ScoreGate]:
+    if not settings.fail_on_regression:
+        return list(_floor_gates(methods, settings.fail_under))
+    # A baseline that is under the floor must not block the candidate that would replace it.
+    return [*_floor_gates(methods[1:], settings.fail_under), *_regression_gates(methods[0].name, comparisons)]
+
+
+def _floor_gates(methods: Sequence[Any], floors: Mapping[str, float]) -> Iterator[ScoreGate]:
     for method in methods:
         for metric, floor in floors.items():
             value = getattr(method, metric)
@@ -30,7 +39,7 @@ def floor_gates(methods: Sequence[Any], floors: Mapping[str, float]) -> Iterator
             yield ScoreGate(method=method.name, metric=metric, passed=passed, summary=summary)
 
 
-def regression_gates(baseline: str, comparisons: Sequence[Comparison]) -> Iterator[ScoreGate]:
+def _regression_gates(baseline: str, comparisons: Sequence[Comparison]) -> Iterator[ScoreGate]:
     """A drop fails if it is clear; and if there is no interval to excuse it, any drop fails."""
     for result in comparisons:
         if result.a != baseline or result.difference is None:
@@ -41,6 +50,6 @@ def regression_gates(baseline: str, comparisons: Sequence[Comparison]) -> Iterat
         else:
             passed = result.winner != baseline
             finding = "no clear drop" if passed else "a clear drop"
-        change = f"{METRIC_TITLES[result.metric]} {result.difference:+.4f}"
+        change = f"{TITLES[result.metric]} {result.difference:+.4f}"
         summary = f"{result.b}: {change} against {baseline}, {finding}."
         yield ScoreGate(method=result.b, metric=result.metric, passed=passed, summary=summary)

@@ -14,6 +14,10 @@ Text = Annotated[str, WrapValidator(lambda text, check: text if isinstance(text,
 Share = float | None
 Metric = Literal["ap", "precision", "recall", "cacc"]
 METRIC_TITLES: dict[Metric, str] = {"ap": "AP", "precision": "precision", "recall": "recall", "cacc": "cAcc"}
+TrackMetric = Literal["hota", "mota", "idf1"]
+TRACK_TITLES: dict[TrackMetric, str] = {"hota": "HOTA", "mota": "MOTA", "idf1": "IDF1"}
+TITLES: dict[str, str] = dict([*METRIC_TITLES.items(), *TRACK_TITLES.items()])
+SuspectKind = Literal["wrong_label", "missing_label", "nothing_there", "duplicate_label", "misplaced_label"]
 MAX_RESAMPLES = 20_000
 
 
@@ -31,6 +35,18 @@ class Settings(BaseModel):
     group_by: str | None = None
     by: tuple[str, ...] = ()
     decide_by: Metric = "ap"
+    fail_under: dict[str, float] = {}
+    fail_on_regression: bool = False
+
+
+class TrackSettings(BaseModel):
+    """The jackknife draws nothing at random, so ``resamples`` only says whether there are intervals."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    iou: Annotated[float, Field(gt=0, le=1)] = 0.5
+    resamples: Annotated[int, Field(ge=0)] | None = None
+    decide_by: TrackMetric = "hota"
     fail_under: dict[str, float] = {}
     fail_on_regression: bool = False
 
@@ -181,7 +197,7 @@ class Comparison(BaseModel):
 
     a: str
     b: str
-    metric: Metric
+    metric: Metric | TrackMetric
     difference: float | None
     low: float | None = None
     high: float | None = None
@@ -203,24 +219,28 @@ class Verdict(BaseModel):
     winner: str | None
     summary: str
     reasons: list[str]
-    mcnemar: McNemar
+    mcnemar: McNemar | None = None
+    """For baskets; tracks have none."""
 
 
 class Resampling(BaseModel):
-    unit: Literal["images", "groups", "runs"]
+    unit: Literal["images", "groups", "runs", "objects"]
     count: int
     resamples: int
     note: str
 
 
 class LabelSuspect(BaseModel):
-    kind: Literal["wrong_label", "missing_label", "nothing_there"]
+    """``bbox`` is the label's box or, where the label is missing, the predicted one."""
+
+    kind: SuspectKind
     image: str
     index: int
     bbox: tuple[float, float, float, float]
     labelled: str | None
     predicted: str | None
     score: float | None
+    predicted_bbox: tuple[float, float, float, float] | None = None
 
 
 class ScoreGate(BaseModel):
@@ -245,6 +265,50 @@ class Scores(BaseModel):
     label_suspects: list[LabelSuspect]
     gates: list[ScoreGate]
     warnings: list[Text]
+
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.gates)
+
+
+class BadTrack(BaseModel):
+    """A labelled object, the share of its frames with a box on it, and the tracker's ids for it in turn."""
+
+    id: int
+    first_frame: int
+    last_frame: int
+    followed: float
+    track_ids: list[int]
+
+
+class TrackerScores(BaseModel):
+    name: str
+    mota: float
+    idf1: float
+    hota: float
+    motp: float
+    """The mean overlap of the matched boxes."""
+    switches: int
+    tp: int
+    fp: int
+    fn: int
+    intervals: dict[TrackMetric, Interval] = {}
+    worst_tracks: list[BadTrack] = []
+
+
+class TrackRecord(BaseModel):
+    """What ``twicelook eval --json`` prints for tracks."""
+
+    format: Literal[1] = 1
+    settings: TrackSettings
+    frames: int
+    objects: int
+    methods: list[TrackerScores]
+    comparisons: list[Comparison]
+    verdicts: list[Verdict]
+    resampling: Resampling
+    gates: list[ScoreGate]
+    warnings: list[str] = []
 
     @property
     def passed(self) -> bool:

@@ -10,13 +10,13 @@ from twicelook.core.errors import Advice, Message
 from twicelook.datasets.join import UNKNOWN, Joined, Method
 from twicelook.datasets.name_matching import sku_key
 from twicelook.scoring.average_precision import Ranking
-from twicelook.scoring.bootstrap import draw_groups, resample
+from twicelook.scoring.bootstrap import draw_groups, resample, variance
 from twicelook.scoring.breakdowns import Scorer
-from twicelook.scoring.comparison import Contender, compare, own_interval, verdict
+from twicelook.scoring.comparison import Contender, compare, own_interval, verdict, with_baskets
 from twicelook.scoring.cost_and_routes import conduct, overlap_warnings
 from twicelook.scoring.curves import calibration, own_review, review_curve, sweep
 from twicelook.scoring.diagnosis import diagnose
-from twicelook.scoring.gates import floor_gates, regression_gates
+from twicelook.scoring.gates import gates_of
 from twicelook.scoring.groups import (
     MIN_GROUPS,
     Groups,
@@ -24,7 +24,8 @@ from twicelook.scoring.groups import (
     difficulty_slices,
     resampling_groups,
 )
-from twicelook.scoring.mistakes import confusions, label_suspects, worst_images
+from twicelook.scoring.label_suspects import label_suspects
+from twicelook.scoring.mistakes import confusions, worst_images
 from twicelook.scoring.record import MethodScores, Resampling, Scores, Settings
 from twicelook.scoring.table import ERRORS, Kind, MatchTable, build_table
 
@@ -51,7 +52,8 @@ def score(
         resampled = {} if draws is None else resample(table, ranking, groups.of_image, draws)
         for metric, values in resampled.items():
             if (value := getattr(scores, metric)) is not None:
-                scores.intervals[metric] = own_interval(value, values, groups.count)
+                spread = variance(values.values, groups.count, values.lone)
+                scores.intervals[metric] = own_interval(value, spread, groups.count, values.items)
         tables.append(table)
         contenders.append(Contender(scores, table.exact, resampled))
         warnings += diagnose(method.name, table, joined, settings) + overlap_warnings(
@@ -62,12 +64,8 @@ def score(
     for a, b in combinations(contenders, 2):
         results = list(compare(a, b, groups, resampling.note))
         comparisons += results
-        verdicts.append(verdict(a, b, results, groups, settings.decide_by))
+        verdicts.append(with_baskets(verdict(results, settings.decide_by), a, b, groups))
     methods = [contender.scores for contender in contenders]
-    # A baseline that is under the floor must not block the candidate that would replace it.
-    gates = list(floor_gates(methods[1:] if settings.fail_on_regression else methods, settings.fail_under))
-    if settings.fail_on_regression:
-        gates += regression_gates(methods[0].name, comparisons)
     return Scores(
         settings=settings,
         images=images,
@@ -77,8 +75,8 @@ def score(
         comparisons=comparisons,
         verdicts=verdicts,
         resampling=resampling,
-        label_suspects=label_suspects(tables, joined, settings.iou),
-        gates=gates,
+        label_suspects=label_suspects(tables, joined),
+        gates=gates_of(methods, comparisons, settings),
         warnings=warnings,
     ), tables
 

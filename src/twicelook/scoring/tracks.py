@@ -1,21 +1,23 @@
-"""MOTA, IDF1 and HOTA of trackers on one sequence."""
+"""``evaluate_tracks``: read one sequence's labels and trackers by MOTChallenge's rules, and score them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import motrics
 import numpy as np
-from pydantic import BaseModel
+from pydantic import Field, InstanceOf
 
-from twicelook.core.boxes import Flags, Integers
+from twicelook.core.boxes import Flags
 from twicelook.core.errors import InputError
 from twicelook.core.files import PathLike, as_paths
+from twicelook.core.privacy import named, public_names
 from twicelook.core.tables import read_text
 from twicelook.datasets.mot import Tracks, read_mot
-from twicelook.scoring.gates import check_floors, floor_gates
-from twicelook.scoring.record import ScoreGate
+from twicelook.scoring.evaluation import Source, checked_settings, named_methods
+from twicelook.scoring.gates import check_floors
+from twicelook.scoring.record import TRACK_TITLES, TrackMetric, TrackRecord, TrackSettings
+from twicelook.scoring.track_scorecard import measured, score_tracks
 
 # MOTChallenge's classes. Those that look like a pedestrian are distractors: to track one is no error.
 _PEDESTRIAN, _LAST_CLASS = 1, 13
@@ -23,28 +25,19 @@ _DISTRACTORS, _MOT20_DISTRACTORS = (2, 7, 8, 12), (2, 6, 7, 8, 12)
 _DISTRACTOR_IOU = 0.5
 
 
-class TrackerScores(BaseModel):
-    name: str
-    mota: float
-    idf1: float
-    hota: float
-    motp: float
-    """The mean overlap of the matched boxes."""
-    switches: int
-    tp: int
-    fp: int
-    fn: int
+@dataclass(frozen=True, eq=False)
+class TrackEvidence:
+    """The inputs, and those of their rows that were scored."""
+
+    sources: Sequence[Source]
+    labels: Tracks
+    trackers: Mapping[str, Tracks]
 
 
-class TrackScores(BaseModel):
-    format: Literal[1] = 1
-    methods: list[TrackerScores]
-    gates: list[ScoreGate]
-    warnings: list[str] = []
+class TrackScores(TrackRecord):
+    """The scores, with the evidence that a report needs."""
 
-    @property
-    def passed(self) -> bool:
-        return all(gate.passed for gate in self.gates)
+    evidence: InstanceOf[TrackEvidence] = Field(exclude=True, repr=False)
 
 
 def evaluate_tracks(
@@ -52,52 +45,49 @@ def evaluate_tracks(
     predictions: PathLike | Iterable[PathLike],
     *,
     iou: float = 0.5,
+    resamples: int | None = None,
+    decide_by: TrackMetric = "hota",
     fail_under: Mapping[str, float] | None = None,
+    fail_on_regression: bool = False,
 ) -> TrackScores:
-    """Score MOT files. HOTA is the mean over its own thresholds, whatever ``iou`` is."""
-    check_floors(fail_under or {}, ("mota", "idf1", "hota"))
-    if not 0 < iou <= 1:
-        raise InputError("--iou must be above 0, and at most 1.")
-    everything, warnings = read_mot(Path(truth), is_truth=True), []
+    """Score MOT files, and compare them. HOTA is the mean over its own thresholds, whatever ``iou`` is."""
+    settings = checked_settings(
+        TrackSettings,
+        iou=iou,
+        resamples=resamples,
+        decide_by=decide_by,
+        fail_under=fail_under or {},
+        fail_on_regression=fail_on_regression,
+    )
+    check_floors(settings.fail_under, list(TRACK_TITLES))
+    given = [Path(truth), *as_paths(predictions)]
+    names, public = named_methods(given[1:], fail_on_regression), public_names(given)
+    file, *paths = (named(path, public[path]) for path in given)
+    everything, warnings = read_mot(file, is_truth=True), []
     scored, distractors = everything.wanted, np.zeros_like(everything.wanted)
-    if _has_challenge_classes(everything, Path(truth)):
+    if _has_challenge_classes(everything, file):
         scored = scored & (everything.category == _PEDESTRIAN)
         distractors = np.isin(
             everything.category, _MOT20_DISTRACTORS if "MOT20" in str(truth) else _DISTRACTORS
         )
         if others := int((everything.wanted & ~scored).sum()):
             warnings.append(
-                f"{truth}: only class 1 is scored, as in MOTChallenge, so {others:,} boxes were left out. "
+                f"{file}: only class 1 is scored, as in MOTChallenge, so {others:,} boxes were left out. "
                 "If the classes are your own, name them in a labels.txt beside it."
             )
     if not len((labels := everything[scored]).id):
-        raise InputError(f"{truth} holds no tracks to score against.")
-    paths, methods = as_paths(predictions), []
-    for path in paths:
+        raise InputError(f"{file} holds no tracks to score against.")
+    trackers = {}
+    for name, path in zip(names, paths, strict=True):
         tracks = read_mot(path)
         _refuse_other_numbering(everything, tracks, path, iou)
-        scores = _scores(labels, tracks[~_on_distractors(tracks, everything, distractors)], iou)
-        methods.append(
-            TrackerScores(
-                name=path.stem if [each.stem for each in paths].count(path.stem) == 1 else str(path),
-                mota=scores.clear.mota,
-                idf1=scores.identity.idf1,
-                hota=scores.hota.hota,
-                motp=scores.clear.motp,
-                switches=scores.clear.num_switches,
-                tp=scores.clear.num_matches,
-                fp=scores.clear.num_false_positives,
-                fn=scores.clear.num_misses,
-            )
-        )
-    return TrackScores(methods=methods, gates=list(floor_gates(methods, fail_under or {})), warnings=warnings)
-
-
-def _scores(labels: Tracks, tracks: Tracks, iou: float) -> motrics.EvaluationResult:
-    frames = np.union1d(labels.frame, tracks.frame)
-    return motrics.evaluate(
-        _by_frame(labels, frames), _by_frame(tracks, frames), iou_threshold=iou, box_format="xywh"
-    )
+        trackers[name] = tracks[~_on_distractors(tracks, everything, distractors)]
+    sources = [
+        Source("truth", file, [file], "mot"),
+        *(Source("predictions", each, [each], "mot") for each in paths),
+    ]
+    record = vars(score_tracks(labels, trackers, settings)) | {"warnings": warnings}
+    return TrackScores(**record, evidence=TrackEvidence(sources, labels, trackers))
 
 
 def _has_challenge_classes(labels: Tracks, path: Path) -> bool:
@@ -134,14 +124,7 @@ def _refuse_other_numbering(labels: Tracks, tracks: Tracks, path: Path, iou: flo
         )
     # A tracker that reports nothing on its first frame shows its numbering only by how its boxes fit.
     half = len(tracks.id) / 2
-    if labels.frame[0] > 0 and (as_given := _scores(labels, tracks, iou).clear.num_matches) < half:
-        later = _scores(labels, replace(tracks, frame=tracks.frame + 1), iou).clear.num_matches
+    if labels.frame[0] > 0 and (as_given := measured(labels, tracks, iou).clear.num_matches) < half:
+        later = measured(labels, replace(tracks, frame=tracks.frame + 1), iou).clear.num_matches
         if later > max(half, 2 * as_given):
             raise InputError(f"{from_zero} Then {later:,} of its boxes fit, and not {as_given:,}.")
-
-
-def _by_frame(tracks: Tracks, frames: Integers) -> motrics.Frames:
-    cuts = np.searchsorted(tracks.frame, frames[1:])
-    return motrics.Frames(
-        ids=[each.tolist() for each in np.split(tracks.id, cuts)], boxes=np.split(tracks.xywh, cuts)
-    )

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from twicelook.reports.charts import LineChart, Point, line_chart, range_bar
-from twicelook.scoring.record import Comparison, MethodScores, Scores
+from twicelook.scoring.record import Comparison, MethodScores, Scores, TrackRecord
 
 
-def difference_bar(scores: Scores, comparison: Comparison) -> tuple[float, float, float]:
+def difference_bar(scores: Scores | TrackRecord, comparison: Comparison) -> tuple[float, float, float]:
     """All of an evaluation's differences are drawn on one scale."""
     reach = max(abs(end or 0) for each in scores.comparisons for end in (each.low, each.high))
     return range_bar(comparison.difference or 0, comparison.low or 0, comparison.high or 0, reach)

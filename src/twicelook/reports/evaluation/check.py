@@ -28,8 +28,16 @@ from twicelook.reports.evaluation.inputs import (
     sha256,
     with_short_names,
 )
-from twicelook.reports.evaluation.record import FORMAT, KIND, PAGE_SEAL, REVISION, SavedEvaluation
-from twicelook.scoring.scorecard import score
+from twicelook.reports.evaluation.record import (
+    FORMAT,
+    KIND,
+    PAGE_SEAL,
+    REVISION,
+    TRACKS_KIND,
+    SavedEvaluation,
+    SavedReport,
+    SavedTracks,
+)
 
 _EMBEDDED = re.compile(rb'<script type="application/json" id="evaluation">(.*?)</script>', re.DOTALL)
 # Our pages close each of these, and hold no "<" that is not markup.
@@ -71,11 +79,10 @@ def verify_report(path: PathLike) -> Verification:
             cause = f"{page.name} lost some of its cells in a workspace of Twicelook 0.2.0. Get it again."
             checks.append(Check(outcome="FAILED", message=cause))
     try:
-        report = SavedEvaluation.model_validate(record)
-        joined = report.restored()
-        again = score(joined, report.configuration, unknown_is_sku=report.revision == 1)[0].model_dump(
-            mode="json"
+        report = (SavedTracks if record.get("kind") == TRACKS_KIND else SavedEvaluation).model_validate(
+            record
         )
+        again = report.scored_again()
     except (ValueError, IndexError, OverflowError, InputError) as error:
         checks.append(
             Check(outcome="FAILED", message=f"The record cannot be scored: {str(error).splitlines()[0]}")
@@ -86,7 +93,7 @@ def verify_report(path: PathLike) -> Verification:
         checks.append(
             _check(not wrong, "The scores follow from the recorded boxes.", "".join(wrong[:1]) + more)
         )
-        if report.revision == 1 and not wrong and UNKNOWN in map(sku_key, report.skus):
+        if report.revision == 1 and not wrong and UNKNOWN in map(sku_key, record.get("skus", ())):
             message = (
                 "This report counts `unknown` as a SKU, and was checked by that rule. "
                 "Run eval again for the right cAcc, ACD, mCCD and mCIoU."
@@ -117,7 +124,9 @@ def _parsed(path: Path, text: bytes) -> dict[str, Any]:
         record = json.loads(text)
     except (ValueError, RecursionError):
         record = None
-    if not isinstance(record, dict) or (record.get("kind") != KIND and "seal" not in record):
+    if not isinstance(record, dict) or (
+        record.get("kind") not in (KIND, TRACKS_KIND) and "seal" not in record
+    ):
         raise InputError(f"{path} is not a report from `twicelook eval --report`, or it is damaged.")
     if record.get("format") != FORMAT and record.get("seal") == seal(record):
         raise InputError(f"{path} is in report format {record.get('format')}. It needs a newer Twicelook.")
@@ -145,7 +154,7 @@ def _differences(stated: Any, computed: Any, where: str) -> Iterator[str]:
             yield f"{where} is {stated!s:.60}, but the boxes give {computed!s:.60}."
 
 
-def _check_inputs(report: SavedEvaluation, folder: Path) -> Iterator[Check]:
+def _check_inputs(report: SavedReport, folder: Path) -> Iterator[Check]:
     """A file that differs from an input of its name is a failure only if something shows it to be that input.
 
     That is its place; another input intact, or all of them present, by the same route; or the boxes in it.
@@ -254,7 +263,7 @@ def _first_revision_hashes(path: Path, saved: SavedInput) -> dict[str, str]:
     return file_hashes(path, sorted(file for file in files if file.is_file()))
 
 
-def _is_version_of(path: Path, saved: SavedInput, report: SavedEvaluation) -> bool:
+def _is_version_of(path: Path, saved: SavedInput, report: SavedReport) -> bool:
     """Whether most of the boxes in it are in the report, or some of a folder's files are as they were."""
     try:
         dataset = _read(path, saved)

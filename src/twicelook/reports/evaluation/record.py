@@ -14,14 +14,19 @@ from twicelook.core.boxes import Boxes
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.join import Joined, Method
 from twicelook.datasets.method_traces import Trace
+from twicelook.datasets.mot import Tracks
 from twicelook.reports.evaluation.inputs import SavedInput, saved_input, seal
 from twicelook.scoring.evaluation import Evaluation
-from twicelook.scoring.record import Settings
+from twicelook.scoring.record import Settings, TrackSettings
+from twicelook.scoring.scorecard import score
+from twicelook.scoring.track_scorecard import score_tracks
+from twicelook.scoring.tracks import TrackEvidence, TrackScores
 
 FORMAT = 1
-REVISION = 2
-"""Of the rules within the format. Revision 1 counted `unknown` as a SKU, and named its inputs in full."""
-KIND = "twicelook-evaluation"
+REVISION = 3
+"""Of the rules within the format. Revision 1 counted `unknown` as a SKU, and named its inputs in full.
+Revisions 1 and 2 chose the labels to check by another rule."""
+KIND, TRACKS_KIND = "twicelook-evaluation", "twicelook-tracks"
 PAGE_SEAL = b"<!-- sha256 of all that comes before: %b -->\n"
 
 
@@ -71,22 +76,45 @@ class SavedMethod(BaseModel):
     traces: list[Trace] = []
 
 
-class SavedEvaluation(BaseModel):
+class SavedReport(BaseModel):
     format: Literal[1]
     revision: int = 1
     kind: str
     created: str
     versions: dict[str, str]
-    configuration: Settings
     inputs: list[SavedInput]
     # Kept as written, so that a later release with more figures still checks the ones that are here.
     scores: dict[str, Any]
+    truth: SavedBoxes
+    predictions: list[SavedMethod]
+
+
+class SavedTracks(SavedReport):
+    """A box's ``image`` is its frame, and its ``sku`` is its track's id."""
+
+    configuration: TrackSettings
+
+    def scored_again(self) -> dict[str, Any]:
+        labels, *others = (
+            Tracks.of(each.image, each.sku, each.bbox)
+            for each in (self.truth, *(method.boxes for method in self.predictions))
+        )
+        trackers = {method.name: own for method, own in zip(self.predictions, others, strict=True)}
+        return score_tracks(labels, trackers, self.configuration).model_dump(mode="json")
+
+
+class SavedEvaluation(SavedReport):
+    configuration: Settings
     images: list[SavedImage]
     skus: list[str]
     prices: list[float | None] | None
     in_pixels: bool
-    truth: SavedBoxes
-    predictions: list[SavedMethod]
+
+    def scored_again(self) -> dict[str, Any]:
+        scores, _ = score(self.restored(), self.configuration, unknown_is_sku=self.revision == 1)
+        # Labels to check are advice, so those of an older rule are covered by the seal alone.
+        older = {"label_suspects": self.scores.get("label_suspects")} if self.revision < 3 else {}
+        return scores.model_dump(mode="json") | older
 
     def restored(self) -> Joined:
         images = [Image(each.name, None, each.width, each.height, each.attributes) for each in self.images]
@@ -103,19 +131,44 @@ class SavedEvaluation(BaseModel):
         return Joined(images, self.skus, self.truth.restored(*counts), methods, self.in_pixels, self.prices)
 
 
-def saved(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
+def saved(evaluation: Evaluation | TrackScores, folder: Path) -> dict[str, Any]:
     """The sealed record, for a report that will lie in ``folder``."""
-    joined = evaluation.evidence.joined
-    record = SavedEvaluation(
-        format=1,
-        revision=REVISION,
-        kind=KIND,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={"twicelook": __version__, "python": platform.python_version()}
+    shared = {
+        "format": FORMAT,
+        "revision": REVISION,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"twicelook": __version__, "python": platform.python_version()}
         | {library: version(library) for library in ("numpy", "scipy")},
-        configuration=evaluation.settings,
-        inputs=[saved_input(source, folder) for source in evaluation.evidence.sources],
-        scores=evaluation.model_dump(mode="json"),
+        "configuration": evaluation.settings,
+        "inputs": [saved_input(source, folder) for source in evaluation.evidence.sources],
+        "scores": evaluation.model_dump(mode="json"),
+    }
+    evidence = evaluation.evidence
+    report = (
+        _of_tracks(evidence, shared)
+        if isinstance(evidence, TrackEvidence)
+        else _of_boxes(evidence.joined, shared)
+    )
+    record = report.model_dump(mode="json")
+    return record | {"seal": seal(record)}
+
+
+def _of_tracks(evidence: TrackEvidence, shared: dict[str, Any]) -> SavedTracks:
+    labels, *others = (
+        SavedBoxes(image=each.frame.tolist(), sku=each.id.tolist(), bbox=each.xywh.tolist(), score=[])
+        for each in (evidence.labels, *evidence.trackers.values())
+    )
+    methods = [
+        SavedMethod(name=name, review=None, boxes=own)
+        for name, own in zip(evidence.trackers, others, strict=True)
+    ]
+    return SavedTracks(**shared, kind=TRACKS_KIND, truth=labels, predictions=methods)
+
+
+def _of_boxes(joined: Joined, shared: dict[str, Any]) -> SavedEvaluation:
+    return SavedEvaluation(
+        **shared,
+        kind=KIND,
         images=[
             SavedImage(
                 name=image.label, width=image.width, height=image.height, attributes=dict(image.attributes)
@@ -135,5 +188,4 @@ def saved(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
             )
             for method in joined.methods
         ],
-    ).model_dump(mode="json")
-    return record | {"seal": seal(record)}
+    )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,18 @@ from twicelook.reports.evaluation import tables
 from twicelook.reports.evaluation.charts import charts_of
 from twicelook.reports.evaluation.inputs import sha256
 from twicelook.reports.evaluation.record import PAGE_SEAL, saved
-from twicelook.reports.overlays import errors_overlay, spot_overlay, thumbnail
+from twicelook.reports.overlays import errors_overlay, suspect_overlay, thumbnail
 from twicelook.reports.pages import render_page
 from twicelook.scoring.evaluation import Evaluation
 from twicelook.scoring.table import ERRORS
+from twicelook.scoring.tracks import TrackScores
 
-_OVERLAYS = 8
+_OVERLAYS, _SUSPECTS = 8, 12
 _SKUS_LISTED = 500
 
 
 def write_report(
-    evaluation: Evaluation, path: PathLike, pictures: Sequence[Path | None] | None = None
+    evaluation: Evaluation | TrackScores, path: PathLike, pictures: Sequence[Path | None] | None = None
 ) -> list[Path]:
     """Write NAME.html, a page with the record inside; or the record as NAME.json, and that page beside it.
 
@@ -37,7 +39,12 @@ def write_report(
     targets = [path] if is_page else [path, path.with_suffix(".html")]
     evidence = evaluation.evidence
     originals = [file for source in evidence.sources for file in source.files]
-    originals += [image.path for image in evidence.joined.images if image.path]
+    found = (
+        [image.path for image in evaluation.evidence.joined.images]
+        if isinstance(evaluation, Evaluation)
+        else []
+    )
+    originals += filter(None, found)
     for target in targets:
         if target.exists() and any(map(target.samefile, originals)):
             raise OutputError(f"{target} is one of the inputs. Give the report another name.")
@@ -45,39 +52,36 @@ def write_report(
     record = saved(evaluation, path.parent)
     text = json.dumps(record, separators=(",", ":"))
     # With no "<" in it, no name in the record can end its script element.
-    shown = pictures or [image.path for image in evidence.joined.images]
-    page = _page(evaluation, shown, record, Markup(text.replace("<", "\\u003c"))).encode() + b"\n"
+    sealed = {"scores": evaluation, "record": record, "embedded": Markup(text.replace("<", "\\u003c"))}
+    if isinstance(evaluation, Evaluation):
+        html = render_page("evaluation.html", **sealed, **_findings(evaluation, pictures or found))
+    else:
+        html = render_page("tracks.html", **sealed)
+    page = html.encode() + b"\n"
     write_atomically(targets[-1], page + PAGE_SEAL % sha256(page).encode())
     if not is_page:
         write_atomically(path, text.encode() + b"\n")
     return targets
 
 
-def _page(scores: Evaluation, files: Sequence[Path | None], record: dict[str, Any], embedded: Markup) -> str:
+def _findings(scores: Evaluation, files: Sequence[Path | None]) -> dict[str, Any]:
     joined = scores.evidence.joined
     worst = [
         (method, [errors_overlay(joined, table, image.index) for image in method.worst_images[:_OVERLAYS]])
         for method, table in zip(scores.methods, scores.evidence.tables, strict=True)
     ]
-    suspects = [
-        spot_overlay(
-            joined, each.index, each.bbox, tables.suspicion(each), is_truth=each.labelled is not None
-        )
-        for each in scores.label_suspects[:_OVERLAYS]
-    ]
+    kinds = (list(own) for _, own in groupby(scores.label_suspects, lambda each: each.kind))
+    in_turn = [each for turn in zip_longest(*kinds) for each in turn if each]
+    suspects = [suspect_overlay(joined, each, tables.suspicion(each)) for each in in_turn[:_SUSPECTS]]
     shown = {overlay.index for overlays in (suspects, *(each for _, each in worst)) for overlay in overlays}
     pictures = {index: jpeg for index in sorted(shown) if (jpeg := thumbnail(files[index]))}
-    return render_page(
-        "evaluation.html",
-        scores=scores,
-        record=record,
-        embedded=embedded,
-        kinds=ERRORS,
-        most_errors=max(1, *(count for method in scores.methods for count in method.errors.values())),
-        charts=charts_of(scores),
-        slices=tables.image_breakdowns(scores, list(scores.methods[0].by_attribute)),
-        by_sku=tables.by_sku(scores, _SKUS_LISTED),
-        worst=worst,
-        suspects=suspects,
-        pictures=pictures,
-    )
+    return {
+        "kinds": ERRORS,
+        "most_errors": max(1, *(count for method in scores.methods for count in method.errors.values())),
+        "charts": charts_of(scores),
+        "slices": tables.image_breakdowns(scores, list(scores.methods[0].by_attribute)),
+        "by_sku": tables.by_sku(scores, _SKUS_LISTED),
+        "worst": worst,
+        "suspects": suspects,
+        "pictures": pictures,
+    }

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from twicelook.datasets.dataset import some
 from twicelook.scoring.record import (
-    METRIC_TITLES,
+    TITLES,
+    TRACK_TITLES,
     Figures,
     LabelSuspect,
     MethodScores,
-    Metric,
     Scores,
     Slice,
+    TrackerScores,
+    TrackRecord,
     Verdict,
 )
 from twicelook.scoring.table import ERRORS
@@ -39,7 +43,7 @@ def _money(value: float) -> str:
     return f"{value:,.2f}".removesuffix(".00")
 
 
-def _by_method(title: str, scores: Scores, rows: dict[str, Callable[[MethodScores], str]]) -> TextTable:
+def _by_method(title: str, scores: Scores | TrackRecord, rows: dict[str, Callable[[Any], str]]) -> TextTable:
     cells = [[label, *map(cell, scores.methods)] for label, cell in rows.items()]
     return TextTable(title, ["", *(method.name for method in scores.methods)], cells)
 
@@ -48,10 +52,12 @@ def _field(name: str) -> Callable[[MethodScores], str]:
     return lambda method: figure(getattr(method, name))
 
 
-def _with_interval(metric: Metric) -> Callable[[MethodScores], str]:
-    def cell(method: MethodScores) -> str:
-        interval = method.intervals.get(metric)
-        return _field(metric)(method) + (f" ({interval.low:.2f}-{interval.high:.2f})" if interval else "")
+def _with_interval(metric: Any, digits: int = 3) -> Callable[[MethodScores | TrackerScores], str]:
+    def cell(method: MethodScores | TrackerScores) -> str:
+        value, shown = getattr(method, metric), ""
+        if interval := method.intervals.get(metric):
+            shown = f" ({interval.low:.2f}{' to ' if interval.low < 0 else '-'}{interval.high:.2f})"
+        return "-" if value is None else f"{value:.{digits}f}{shown}"
 
     return cell
 
@@ -138,11 +144,11 @@ def conduct(scores: Scores) -> TextTable:
     return TextTable("Conduct, with calls and CPU time for each image", header, rows, labels=4)
 
 
-def comparisons(scores: Scores) -> TextTable:
+def comparisons(scores: Scores | TrackRecord) -> TextTable:
     rows = [
         [
             f"{each.b} minus {each.a}",
-            METRIC_TITLES[each.metric],
+            TITLES[each.metric],
             each.winner or ("no clear winner" if each.low is not None else "-"),
             "-" if each.difference is None else f"{each.difference:+.3f}",
             "-" if each.low is None else f"{each.low:+.3f} to {each.high:+.3f}",
@@ -152,15 +158,19 @@ def comparisons(scores: Scores) -> TextTable:
     return TextTable("Differences", ["", "Metric", "Winner", "Difference", "95% interval"], rows, labels=3)
 
 
-def mcnemar(verdict: Verdict, unit: str) -> str:
+def reasons(verdict: Verdict, unit: str) -> list[str]:
+    if (test := verdict.mcnemar) is None:
+        return verdict.reasons
     what = (
         "Baskets exact with only one method"
         if unit == "images"
         else f"{unit.title()} with more exact baskets"
     )
-    test = verdict.mcnemar
     p = "< 0.001" if test.p < 0.001 else f"= {test.p:.3f}"
-    return f"{what}: {verdict.a} {test.only_a:,}, {verdict.b} {test.only_b:,} (McNemar p {p})."
+    return [
+        *verdict.reasons,
+        f"{what}: {verdict.a} {test.only_a:,}, {verdict.b} {test.only_b:,} (McNemar p {p}).",
+    ]
 
 
 def _figures(each: Figures) -> list[str]:
@@ -245,6 +255,8 @@ def suspicion(suspect: LabelSuspect) -> str:
         "wrong_label": f"labelled {suspect.labelled}, predicted {suspect.predicted}",
         "missing_label": f"no label, predicted {suspect.predicted}",
         "nothing_there": f"labelled {suspect.labelled}, but no method sees anything",
+        "duplicate_label": f"labelled {suspect.labelled} on top of another label, with one product there",
+        "misplaced_label": f"labelled {suspect.labelled}, but the box does not fit the product",
     }[suspect.kind]
 
 
@@ -266,7 +278,36 @@ def sweep(scores: Scores) -> TextTable:
     return TextTable("Threshold sweep", ["Method", "--conf", "Precision", "Recall", "F1", "cAcc"], rows)
 
 
-def scope(scores: Scores) -> str:
+def trackers(scores: TrackRecord) -> TextTable:
+    rows: dict[str, Callable[[TrackerScores], str]] = {
+        **{title: _with_interval(metric, 4) for metric, title in TRACK_TITLES.items()},
+        "Mean overlap (MOTP)": lambda m: figure(m.motp),
+        "Switches of id": lambda m: f"{m.switches:,}",
+        "TP / FP / FN": lambda m: f"{m.tp:,} / {m.fp:,} / {m.fn:,}",
+    }
+    return _by_method("Scores", scores, rows)
+
+
+def worst_tracks(scores: TrackRecord) -> TextTable:
+    rows = [
+        [
+            method.name,
+            str(each.id),
+            f"{each.first_frame} to {each.last_frame}",
+            some(list(map(str, each.track_ids)), 8) or "none",
+            f"{each.followed:.0%}",
+        ]
+        for method in scores.methods
+        for each in method.worst_tracks
+    ]
+    header = ["Tracker", "Object", "Frames", "Tracker's ids", "Frames found"]
+    return TextTable("Objects followed worst", header, rows, labels=4)
+
+
+def scope(scores: Scores | TrackRecord) -> str:
+    if isinstance(scores, TrackRecord):
+        size = f"{scores.frames:,} frames, {scores.objects:,} objects"
+        return f"{size}. A box counts from IoU {scores.settings.iou:g}."
     return (
         f"{scores.images:,} images, {scores.products:,} products, {scores.skus:,} SKUs. "
         f"A box counts from score {scores.settings.conf:g} and IoU {scores.settings.iou:g}."

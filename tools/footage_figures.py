@@ -2,8 +2,12 @@
 
 Run: python tools/footage_figures.py CHECKOUT CATALOG OUT [SEED [COUNT]]. Clips in OUT are used again.
 Seed 0 is for development, and seed 1 for the figures. The 200 sales take about 40 CPU minutes.
+
+Or: python tools/footage_figures.py taps REAL OUT [CLIP...]. It teaches each product of the demo's sale and of
+the clips in REAL by a tap, and plays each clip again. That takes about five CPU minutes.
 """
 
+import shutil
 import sys
 import time
 from collections import Counter, defaultdict
@@ -17,10 +21,13 @@ import yaml
 
 import twicelook
 from twicelook.bench.trials import Share
+from twicelook.core.errors import InputError
 from twicelook.core.tables import table_bytes
+from twicelook.demo.footage import write_sale
 from twicelook.lane.records import ALERTS
 from twicelook.media import read_image
 from twicelook.media.clip_writer import write_clip
+from twicelook.media.clips import Clip
 from twicelook.synthesis.baskets import Unit
 from twicelook.synthesis.brushes import field, flat, shade
 from twicelook.synthesis.busy_tills import HANDLINGS, stage_busy_sale
@@ -29,6 +36,27 @@ from twicelook.synthesis.transactions import ring_up, stage_sale
 SIZE, RATE = (960, 540), 20
 SLIPS = "none", "skip", "none", "swap", "corrected", "void", "none", "skip", "none", "swap"
 EXPECTED = {"skip": "seen_not_scanned", "void": "seen_not_scanned", "swap": "scanned_as_other"}
+# Model-labelled: when each product is tapped, and where, in shares of the frame.
+TAPS = {
+    "sale": [("Sea salt", 3, 0.48, 0.73), ("Mint", 6, 0.81, 0.74), ("Chilli", 8.5, 0.83, 0.28)],
+    "bottles": [("water_bottle", 3, 0.5, 0.65)],
+    "till": [("beer_bottle", 5, 0.3, 0.23), ("snack_bar", 6.5, 0.344, 0.22), ("white_tube", 9, 0.362, 0.2)],
+    "test": [("pepsi_can", 2, 0.27, 0.45), ("condensed_milk", 3, 0.49, 0.48)],
+    "test3": [
+        ("pocky_matcha", 3, 0.52, 0.48),
+        ("pocky_cookies", 8, 0.48, 0.52),
+        ("pocky_strawberry", 20, 0.42, 0.52),
+    ],
+    "test5": [("colgate", 1.4, 0.22, 0.45), ("pepsi_can", 3.4, 0.25, 0.45), ("coconut_tin", 5.2, 0.4, 0.45)],
+    "test13": [
+        ("coffee_can", 1.5, 0.62, 0.48),
+        ("malai_taro", 3.6, 0.55, 0.6),
+        ("cozy_tea", 5, 0.58, 0.35),
+        ("pho_noodles", 8, 0.52, 0.45),
+        ("potato_tube", 10.8, 0.5, 0.6),
+    ],
+}
+_PATIENCE = 1.0  # seconds for which a finger waits for a box
 
 
 def cutouts(cardboard, scale):
@@ -132,6 +160,51 @@ def diagnostics(products, out):
     )
 
 
+def pointed_at(lane, path, points, turned=False):
+    """Plays the clip. Yields each SKU with the smallest item under its point, which is what the page taps."""
+    waiting = list(points)
+    with Clip(path) as clip:
+        size = clip.width, clip.height
+        for still in clip.stills():
+            lane.update(still.pixels()[::-1, ::-1] if turned else still.pixels, still.time, size)
+            for point in [each for each in waiting if 0 <= still.time - each[1] <= _PATIENCE]:
+                place = np.abs(np.subtract(point[2:], turned)) * size
+                boxed = (each for each in lane.items if each.bbox)
+                under = [e for e in boxed if (np.abs((place - e.bbox[:2]) / e.bbox[2:] - 0.5) <= 0.5).all()]
+                if under:
+                    waiting.remove(point)
+                    yield point[0], min(under, key=lambda each: each.bbox[2] * each.bbox[3])
+            if all(still.time > each[1] + _PATIENCE for each in waiting):
+                return
+
+
+def taps(real, out, *wanted):
+    """Each clip starts with no catalog. Upside down, no frame is one that a reference was cut from."""
+    (out := Path(out)).mkdir(parents=True, exist_ok=True)
+    if not (out / "sale.mp4").exists():
+        write_sale(out)
+    clips = {path.stem: path for path in [out / "sale.mp4", *Path(real).glob("*/*.mp4")]}
+    print("| clip | products | had a box to tap | taught | named in a replay | and upside down | misnamed |")
+    for name in wanted or TAPS:
+        shutil.rmtree(catalog := out / name, ignore_errors=True)
+        lane, tally = twicelook.Lane(threads=1), Counter()
+        for sku, item in pointed_at(lane, clips[name], TAPS[name]):
+            tally["tapped"] += 1
+            try:
+                lane.enrol(item.track, sku, catalog=catalog)
+                tally["taught"] += 1
+            except InputError as error:
+                print(f"{name}: {error}", file=sys.stderr)
+        for turned in (False, True) if tally["taught"] else ():
+            for sku, item in pointed_at(twicelook.Lane(catalog, threads=1), clips[name], TAPS[name], turned):
+                tally[turned] += item.sku == sku
+                tally["misnamed"] += item.sku not in (sku, "unknown")
+                if item.sku != sku:
+                    print(f"{name}, {turned=}: {sku} is {item.sku}", file=sys.stderr)
+        counts = (tally[key] for key in ("tapped", "taught", False, True, "misnamed"))
+        print(f"| {name} | {len(TAPS[name])} |", *(f"{count} |" for count in counts), flush=True)
+
+
 def main(data, catalog, out, seed=1, count=200):
     Path(out).mkdir(exist_ok=True)
     products = cutouts(Path(data) / "cardboard", 0.3)
@@ -140,4 +213,4 @@ def main(data, catalog, out, seed=1, count=200):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    taps(*sys.argv[2:]) if sys.argv[1] == "taps" else main(*sys.argv[1:])

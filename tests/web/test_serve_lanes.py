@@ -9,7 +9,7 @@ import numpy as np
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.media import encode_jpeg
 from twicelook.workspace.jobs.catalogs import add_catalog
-from twicelook.workspace.learning import copy_of, saving
+from twicelook.workspace.learning import copy_of, save
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.tokens import add_token, remove_token
 from twicelook.workspace.worker import wait_for
@@ -88,9 +88,9 @@ def test_running_lanes_take_up_changes_to_a_folder_and_to_a_catalog_of_the_works
     with serving(workspace.home, "--lanes", lanes) as api:
         assert known("a") and known("b")
         assert api.put("/api/lanes/a/catalog", json={"catalog": id}).status_code == 409
-        folder = Catalog(tmp_path / "products")
-        folder.remove(["Mint"])
-        with copy_of(workspace, id) as (_, was), saving(workspace, id, folder, was):
-            pass
+        with copy_of(workspace, id) as copy:
+            for folder in tmp_path / "products", copy.folder:
+                Catalog(folder).remove(["Mint"])
+            save(workspace, copy)
         eventually(lambda: not known("a") and not known("b"))
         assert [each["basket"]["sale_number"] for each in api.get("/api/shop").json()["lanes"]] == [1, 1]

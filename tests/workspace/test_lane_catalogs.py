@@ -4,11 +4,14 @@ import os
 
 import pytest
 
-from twicelook import ProductCounter
+from twicelook import Lane, ProductCounter
 from twicelook.checkout.catalog import FILE
+from twicelook.media import read_image
 from twicelook.workspace.blobs import Blobs
-from twicelook.workspace.lanes.catalogs import catalog_folder, set_prices
+from twicelook.workspace.lanes.catalogs import catalog_folder, set_prices, teach_catalog
 from twicelook.workspace.lanes.registry import Lanes
+from twicelook.workspace.records import Provenance
+from twicelook.workspace.runs import get_run, get_summary, set_provenance
 
 
 @pytest.fixture
@@ -35,6 +38,20 @@ def test_a_count_in_flight_outlives_price_uploads(enrolled, shop, monkeypatch, k
     monkeypatch.setattr(kind, moment, interrupted)
     count = lanes.count((shop / "references/Mint/1.jpg").read_bytes(), "a.jpg", id, "foreground")
     assert (count.basket, count.bill.total, count.reasons) == ({"Mint": 1}, price, [])
+
+
+def test_teaching_says_when_it_withdraws_consent_and_a_new_name_leaves_nothing_of_the_old(site, shop):
+    lane, workspace = Lane(method="foreground"), site.workspace
+    for second in range(5):
+        lane.update(read_image(shop / "references/Mint/1.jpg").pixels, second)
+    id, taught = teach_catalog(workspace, "kim", None, lane.tap(1), "Mnit", None)
+    assert taught.message == "Mnit is in the catalog."
+    set_provenance(workspace, id, Provenance(consent=True))
+    teach_catalog(workspace, "kim", id, lane.tap(1), "Mnit", "2")  # with no new picture
+    assert site.read(get_run, id).settings.consent
+    _, taught = teach_catalog(workspace, "kim", id, lane.tap(1), "Mint", None)
+    assert "is withdrawn" in taught.message and not site.read(get_run, id).settings.consent
+    assert [each.content.stem for each in site.items(id)] == site.read(get_summary, id).skus == ["Mint"]
 
 
 def test_a_copy_goes_once_it_has_long_been_unused(enrolled):

@@ -101,6 +101,16 @@ def test_a_lossless_copy_of_a_references_picture_is_never_held_out(site, shop, f
     assert [each.id for each in site.items(copies) if each.id not in learnt] == [fair.id]
 
 
+def test_a_box_that_is_relabelled_and_added_again_leaves_the_sku_that_it_had(site, shop, dataset):
+    catalog, image = site.catalog(shop / "catalog" / FILE), site.items(dataset)[0]
+    before = len(site.items(catalog))
+    for sku in "Lmie", "Lime":
+        site.correct(image, [Label(sku=sku, bbox=image.content.labels[0].bbox)])
+        told = add_reference(site.workspace, catalog, image.id, 0, None)
+    assert "taken out of" in told and "Lmie" not in site.read(get_summary, catalog).skus
+    assert [each.content.stem for each in site.items(catalog)[before:]] == ["Lime"]
+
+
 def test_a_catalogs_file_is_taken_under_the_name_that_a_browser_gave_it(site, shop, tmp_path):
     catalog = site.catalog(shutil.copy(shop / "catalog" / FILE, tmp_path / "catalog (1).sqlite"))
     assert site.read(get_summary, catalog).skus == Catalog(shop / "catalog").index.skus

@@ -1,75 +1,42 @@
 """``twicelook.Lane``: a live lane from a catalog, a price list and a table of barcodes."""
 
-import json
 import logging
 import os
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
-from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from twicelook.api.checkout.enrol import enrol
+from twicelook.api.checkout.enrol import local_folder, refuse_other_folder
 from twicelook.api.lane_options import LaneOptions
 from twicelook.batch.runner import available_cores
-from twicelook.checkout.catalog import FILE, Catalog
+from twicelook.checkout.catalog import FILE
 from twicelook.checkout.counter import ProductCounter
-from twicelook.checkout.prices import Prices, as_price, store_prices
+from twicelook.checkout.prices import Prices
 from twicelook.checkout.region import parse_region
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import InputError, NotFoundError, TwicelookError
 from twicelook.core.files import PathLike, as_path, to_path
-from twicelook.datasets.join import UNKNOWN
-from twicelook.datasets.name_matching import sku_key
+from twicelook.lane.albums import Album
 from twicelook.lane.live import LiveLane
 from twicelook.lane.live_events import LaneEvent
 from twicelook.lane.looks import look
 from twicelook.lane.outputs.annotation import Annotation
-from twicelook.lane.records import FULL_SIZE, Box
+from twicelook.lane.records import FULL_SIZE
+from twicelook.lane.session import Look
+from twicelook.lane.teaching import Tap
 from twicelook.lane.till_logs.reader import known_codes
+from twicelook.lane.tracks import Tracklet
 from twicelook.lane.zones import read_zones
-from twicelook.media import encode_png
 from twicelook.synthesis.packs import drawn_pack
-from twicelook.vision.masks import Window
 
 _log = logging.getLogger("twicelook.lanes")
 _MOST_THREADS = 4
 _CHECKED_EVERY = 2.0  # seconds
 _rehearsed: set[tuple[int, bool]] = set()  # a process loads each network once for each number of threads
-
-
-@dataclass(frozen=True)
-class ItemPicture:
-    """The best view of an item, with some of the counter around it."""
-
-    pixels: Pixels
-    box: Box
-
-    def enrol(self, catalog: PathLike, sku: str, price: Decimal | str | None = None) -> str:
-        """Add it to the catalog, which is made if need be. Gives the SKU as the catalog spells it."""
-        if sku_key(sku) in ("", UNKNOWN):
-            raise InputError("A SKU needs a name, and it cannot be `unknown`.")
-        exact = None if price is None else as_price(price)
-        name, (height, width) = f"lane-{datetime.now():%Y%m%d-%H%M%S-%f}.png", self.pixels.shape[:2]
-        labels = {
-            "images": [{"id": 1, "file_name": name, "width": width, "height": height}],
-            "categories": [{"id": 1, "name": sku.strip()}],
-            "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": self.box}],
-        }
-        with TemporaryDirectory(prefix="twicelook-") as folder:
-            Path(folder, name).write_bytes(encode_png(self.pixels))
-            Path(folder, "truth.json").write_text(json.dumps(labels))
-            (entry,) = enrol(catalog, Path(folder, "truth.json"), jobs=1).references
-        if entry.outcome == "error":
-            raise InputError(f"It could not be enrolled. {entry.reasons[0].message}")
-        if exact is not None:
-            store_prices(Catalog(Path(catalog)), Prices({entry.sku: exact}))
-        return entry.sku
 
 
 class Lane(LiveLane):
@@ -96,6 +63,8 @@ class Lane(LiveLane):
         self.zones = zones
         if empty is not None:
             self.set_empty(empty)
+        self._albums: dict[Tracklet, Album] = {}
+        self.on_look.append(self._fill_albums)
         self.on_frame.append(self._take_up_changes)
         if given.live and not self.counter.tool and (kind := (self._threads, not catalog)) not in _rehearsed:
             _rehearsed.add(kind)
@@ -130,24 +99,30 @@ class Lane(LiveLane):
     def enrol(
         self, track: int, sku: str, price: Decimal | str | None = None, catalog: PathLike | None = None
     ) -> list[LaneEvent]:
-        """Name an item on the counter, and add its picture to the catalog. It takes a few seconds.
+        """Name an item on the counter, and add pictures of it to the catalog. It takes a few seconds.
 
-        A lane that has no catalog needs ``catalog``, a folder to make one in.
+        It raises ``InputError`` if the item would not be recognised by them. Naming it anew takes back
+        the first name. A lane that has no catalog needs ``catalog``, a folder to make one in.
         """
         if (folder := catalog or self._folder) is None:
             raise InputError("This lane has no catalog. Name a folder for one.")
-        return self.reload(folder, {track: self.picture_of(track).enrol(folder, sku, price)})
+        refuse_other_folder(folder := local_folder(folder))
+        return self.reload(folder, {track: self.tap(track).teach(folder, sku, price).sku})
 
-    def picture_of(self, track: int) -> ItemPicture:
+    def tap(self, track: int) -> Tap:
         with self.lock:
-            best = next((each.best for each in self._in_view() if each.id == track > 0), None)
-            if not (self.session and best and best[2]):
+            album = next((album for each, album in self._albums.items() if each.id == track > 0), None)
+            if not (album and album.views):
                 raise NotFoundError(f"Item {track} is not on the counter.")
-            pixels, (x, y, width, height) = best[2](FULL_SIZE), self.session.placed(best[1].box)
-        window = Window(*map(round, (x, y, x + width, y + height))).grown(
-            0.3 * max(width, height), pixels.shape
-        )
-        return ItemPicture(pixels[window.slices].copy(), (x - window.left, y - window.top, width, height))
+            return Tap(album, album.views[0])
+
+    def _fill_albums(self, look: Look) -> None:
+        assert self.session is not None
+        self._albums = {track: self._albums.get(track) or Album() for track in self._in_view()}
+        if seen := [track for track in self._albums if track.seen.shot == look.keyframe.index]:
+            pixels = look.frame(FULL_SIZE)[self.session.window.slices]
+            for track in seen:
+                self._albums[track].add(track, self._albums, pixels)
 
     def reload(self, catalog: PathLike | None, named: dict[int, str] | None = None) -> list[LaneEvent]:
         """Go on with a catalog that has changed. ``named`` are the SKUs that a person gave to tracks."""

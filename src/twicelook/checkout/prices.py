@@ -175,6 +175,14 @@ def store_prices(catalog: Catalog, prices: PriceList) -> None:
         db.executemany("insert into currency values (?)", [(code,) for code in sorted(merged.currency.codes)])
 
 
+def set_price(catalog: Catalog, sku: str, price: Decimal | None) -> None:
+    """None takes away the price that it has."""
+    if price is not None:
+        return store_prices(catalog, Prices({sku: price}))
+    with _database(catalog) as db:
+        db.execute("delete from prices where key = ?", [sku_key(sku)])
+
+
 @contextmanager
 def _database(catalog: Catalog) -> Iterator[sqlite3.Connection]:
     try:

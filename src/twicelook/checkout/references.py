@@ -21,6 +21,7 @@ from twicelook.vision.masks import (
     binary_mask,
     bounding_box,
     components,
+    convex_hull,
     fill_holes,
     frame_contact,
     iou,
@@ -30,6 +31,7 @@ from twicelook.vision.sharpness import measure_sharpness
 from twicelook.vision.tones import highlight_level
 
 _LENGTH = 384
+_SPANNED = 0.5  # of a labelled box: the overlap below which a detection would not count as that product
 _CLEAR_OUTLINE = 0.85  # the overlap of the cut-out with the finder's coarse mask
 
 
@@ -39,7 +41,10 @@ def make_reference(
     """``box`` is the product's label in a larger picture. ``source`` is what the listing calls it."""
     doubts: list[ReviewReason] = []
     if box:
-        pixels, mask, to_scale = *_cut_labelled(picture.pixels, box, networks), True
+        if not (cut := _cut_labelled(picture.pixels, box, networks)):
+            message = "Only a part of what is in the box could be cut out. Is the box tight?"
+            return None, [ReviewReason(code="unclear_outline", message=message)]
+        pixels, mask, to_scale = *cut, True
     else:
         pixels, (mask, to_scale) = picture.pixels, _cut(picture, doubts, networks)
     parts = components(fill_holes(mask), least=0.3)
@@ -85,13 +90,19 @@ def _cut(picture: Picture, doubts: list[ReviewReason], networks: Networks) -> tu
     return cut.alpha, True
 
 
-def _cut_labelled(pixels: Pixels, box: Corners, networks: Networks) -> tuple[Pixels, Mask]:
+def _cut_labelled(pixels: Pixels, box: Corners, networks: Networks) -> tuple[Pixels, Mask] | None:
+    """A box holds one product, so pieces are joined. None if even then the cut-out is only a part of it."""
     size = np.array(pixels.shape[1::-1] * 2)
     inner = Window(*np.rint(box * size).astype(int).tolist())
     window = inner.grown(0.1 * inner.extent + 8, pixels.shape)
     crop = pixels[window.slices]
     within = (np.subtract(inner, window[:2] * 2) / (crop.shape[1::-1] * 2)).tolist()
-    return crop, outline_box(networks.segmenter.encode(crop), within, shrink(crop, 512))
+    mask = outline_box(networks.segmenter.encode(crop), within, shrink(crop, 512))
+    whole, *pieces = components(fill_holes(mask), least=0.3) or [mask]
+    if pieces:
+        whole = convex_hull(np.bitwise_or.reduce([whole, *pieces]))
+    spanned = bounding_box(whole, crop.shape)
+    return (crop, whole) if spanned.width * spanned.height >= _SPANNED * inner.width * inner.height else None
 
 
 def _faults(pixels: Pixels, mask: Mask) -> list[ReviewReason]:

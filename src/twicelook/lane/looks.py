@@ -52,6 +52,8 @@ class Sighting:
     at_edge: bool
     stood: bool
     """Whether the same thing lay in the same place before any sale."""
+    outlined: bool = True
+    """False if the method gave only a box, which the mask then fills."""
 
     @property
     def weight(self) -> float:
@@ -93,8 +95,9 @@ def _sighting(frame: Frame, found: Detection, tiny: Pixels, backdrops: Sequence[
         fit = LIMITS.clear_match + logit(min(found.presence, 0.999))
         clarity = fairness = np.interp(found.presence, [COUNTED / 2, 0.6], [0, not doubtful])
     stood = any(is_fixture(tiny, each, mask) for each in backdrops)
+    colours, outlined = colours_in(tiny, box), found.mask is not None
     return Sighting(
-        box, mask, colours_in(tiny, box), found.presence, fit, clarity, fairness, names, at_edge, stood
+        box, mask, colours, found.presence, fit, clarity, fairness, names, at_edge, stood, outlined
     )
 
 

@@ -32,7 +32,8 @@ MISSES = 4
 _BARE = 2  # looks, if its place is as it was before it came
 _COVERED_FOR, _UNCHANGED_FOR = 3.0, 20.0  # seconds unseen: under something else, and in plain view
 _REMEMBERED, _FOLLOWED_BACK = 100, 1.5  # frames, and seconds
-_ALIKE = 0.7  # of colours
+ALIKE = 0.7
+"""The likeness of colours below which two sightings are of different things."""
 _HAND_SPEED, _FURTHEST = 0.8, 0.5  # pictures a second, and pictures: how far a lost product may have gone
 _WITHIN = 0.7  # of a part's box
 
@@ -70,7 +71,7 @@ class Tracker:
         there = median_flow(before.grey, after.grey, box)
         if there is None or share_within(there, np.r_[0, 0, after.grey.shape[::-1]]) < 0.3:
             return None
-        return there if colours_in(after.tiny, there) @ like.colours > _ALIKE else None
+        return there if colours_in(after.tiny, there) @ like.colours > ALIKE else None
 
     def see(
         self, shot: Shot, sightings: list[Sighting], stirred: Mask, bare: Pixels, frame: LazyFrame
@@ -161,7 +162,7 @@ def _affinity(track: Tracklet, box: Floats, seen: Sighting, shot: Shot) -> float
         return 0
     worth = shared + 0.5 * named + 0.5 * alike + 0.2 * track.real
     if shared > 0.3 or (track.sighting.at_edge and share_within(box, seen.box) > _WITHIN):
-        return worth if alike > _ALIKE or (named and seen.clarity > 0.2) or shared > 0.6 else 0
+        return worth if alike > ALIKE or (named and seen.clarity > 0.2) or shared > 0.6 else 0
     # A quick hand outruns following, so a product that was lost or moving may turn up further on.
     if seen.stood or not (track.lost or distance(track.seen.box, box) > 0.3):
         return 0

@@ -43,6 +43,8 @@ class Tracklet:
     seen: Step = field(init=False)
     patch: Pixels = field(init=False)
     best: tuple[float, Step, LazyFrame | None] | None = None
+    still: bool = False
+    """Whether it was last seen where it had been seen before."""
     rest: float | None = None
     votes: dict[str, float] = field(default_factory=dict)
     given_name: str | None = None
@@ -70,8 +72,8 @@ class Tracklet:
 
     def take(self, shot: Shot, sighting: Sighting, frame: LazyFrame) -> None:
         step = Step.of(shot, sighting.box)
-        still = bool(self.weight) and distance(self.seen.world, step.world) < 0.15
-        if still and self.rest is None:
+        self.still = bool(self.weight) and distance(self.seen.world, step.world) < 0.15
+        if self.still and self.rest is None:
             self.rest = self.seen.time
         self.sighting, self.seen, self.patch = sighting, step, self.patch_in(shot, sighting.box)
         self.weight += sighting.weight
@@ -83,7 +85,7 @@ class Tracklet:
         for sku, share in sighting.names.items():
             vote = sighting.weight * sighting.presence * (0.1 + sighting.fairness) * share
             self.votes[sku] = self.votes.get(sku, 0) + vote
-        merit = sighting.fit - sighting.at_edge - 0.5 * (not still)
+        merit = sighting.fit - sighting.at_edge - 0.5 * (not self.still)
         if self.best is None or merit > self.best[0]:
             self.best = merit, step, frame
         while self.trail and self.trail[-1].shot >= shot.index:

@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.prices import PricedCount
-from twicelook.core.arrays import shrink
 from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import as_text
 from twicelook.lane.zones import Zone
@@ -60,6 +59,11 @@ class Enrolling(BaseModel):
     price: _Text | None = None
     held: bool = False
     """Whether to take the picture that the lane was asked to keep, and not the item's present one."""
+
+
+class Named(LaneView):
+    message: str
+    """What has changed in the catalog."""
 
 
 class Zoning(BaseModel):
@@ -195,15 +199,19 @@ def set_empty(lanes: Open, id: str, after: After = None) -> LaneView:
 @router.post("/api/lanes/{id}/items/{track}/picture", response_class=Response)
 def hold_item(lanes: Open, id: str, track: int) -> Response:
     """The item's best picture. The lane keeps it in memory, so that it can be named after it has left."""
-    return Response(encode_jpeg(shrink(lanes.get(id).hold(track).pixels, 400), 85), media_type="image/jpeg")
+    return Response(lanes.get(id).hold(track).shown.jpeg, media_type="image/jpeg")
 
 
 @router.post("/api/lanes/{id}/items/{track}")
-def enrol_item(lanes: Open, who: Who, id: str, track: int, body: Enrolling, after: After = None) -> LaneView:
-    """Name an item, and add its picture to the lane's catalog, which is made if need be."""
-    opened, price = lanes.get(id), (body.price or "").strip() or None
-    picture = opened.held(track) if body.held else opened.lane.picture_of(track)
-    return opened.do(lambda _: lanes.enrol(opened, who, track, picture, body.sku, price), after)
+def enrol_item(lanes: Open, who: Who, id: str, track: int, body: Enrolling, after: After = None) -> Named:
+    """Name an item, and add pictures of it to the lane's catalog, which is made if need be.
+
+    It is refused if the item would not be recognised by them. Naming it anew takes back the first name.
+    """
+    opened, price, told = lanes.get(id), (body.price or "").strip() or None, []
+    tap = opened.held(track) if body.held else opened.lane.tap(track)
+    view = opened.do(lambda _: told.append(lanes.enrol(opened, who, track, tap, body.sku, price)), after)
+    return Named(**dict(view), message=told[0])
 
 
 @router.post("/api/lanes/{id}/close")

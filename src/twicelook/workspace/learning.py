@@ -1,7 +1,8 @@
 """Learning from corrections: a labelled box becomes a reference, and a dataset's labels train a catalog."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
@@ -15,7 +16,7 @@ from twicelook.core.privacy import named
 from twicelook.workspace.catalog_use import stored_catalog
 from twicelook.workspace.history import as_seen
 from twicelook.workspace.items import all_items, files_in_use, get_item, insert_items, recount
-from twicelook.workspace.jobs.catalogs import reference_item
+from twicelook.workspace.jobs.catalogs import reference_items
 from twicelook.workspace.jobs.comparisons import MOST_METHODS, compare
 from twicelook.workspace.jobs.predictions import run_methods, to_count, with_catalog
 from twicelook.workspace.records import Item, Run, Settings, Summary
@@ -36,40 +37,34 @@ def add_reference(workspace: Workspace, catalog: str, image: int, box: int, vers
     label = item.content.labels[box]
     item.content.labels = [label]
     item.name = f"{PurePosixPath(item.name).stem} at {','.join(f'{side:.0f}' for side in label.bbox)}"
-    with copy_of(workspace, catalog) as (folder, was):
-        (entry,) = enrol(folder, write_labelled(workspace, [item], folder / "labelled"), jobs=1).references
+    with copy_of(workspace, catalog) as copy:
+        labelled = write_labelled(workspace, [item], copy.folder / "labelled")
+        (entry,) = enrol(copy.folder, labelled, jobs=1).references
         notes = [reason.message for reason in entry.reasons]
         if entry.outcome == "error":
             raise InputError(f"The box was not added. {notes[0]}")
         if entry.outcome == "known":
             return f"{name} has this box already."
-        changed = Catalog(folder)
-        if changed.index.sources.count(entry.source) > 1:
-            raise ConflictError(f"{name} has this box as another SKU. Remove it on the catalog's page first.")
-        row = changed.index.sources.index(entry.source)
-        added = reference_item(workspace.blobs(catalog), changed, row, entry.sku, notes)
-        with saving(workspace, catalog, changed, was) as db:
-            insert_items(db, catalog, [added])
-            if (settings := get_run(db, catalog).settings).consent and not dataset.settings.consent:
-                change_run(db, catalog, settings=settings.model_dump() | {"consent": False})
-                notes = [*notes, f"{dataset.name} has no consent to publish, so now the catalog has none."]
-    return " ".join([f"{entry.sku} was added to {name}.", *notes])
+        told = [f"{entry.sku} was added to {name}.", *notes]
+        if (changed := Catalog(copy.folder)).index.sources.count(entry.source) > 1:
+            changed.remove([entry.source])  # under both names
+            enrol(copy.folder, labelled, jobs=1)
+            told.append("It was taken out of the SKU that it had before.")
+        if save(workspace, copy, {entry.source: notes}, consented=dataset.settings.consent):
+            told.append(f"{dataset.name} has no consent to publish, so now the catalog has none.")
+    return " ".join(told)
 
 
 def remove_reference(workspace: Workspace, catalog: str, reference: int) -> None:
     with workspace.reading() as db:
         if (item := get_item(db, reference)).run != catalog:
             raise InputError(f"{item.name} is no reference of this catalog.")
-    with copy_of(workspace, catalog) as (folder, was):
-        changed = Catalog(folder)
+    with copy_of(workspace, catalog) as copy:
+        changed = Catalog(copy.folder)
         changed.remove([_source_of(changed, item)])
         if not changed.index.ids:
             raise ConflictError("That is the catalog's last reference. Delete the catalog instead.")
-        with saving(workspace, catalog, changed, was) as db:
-            db.execute(delete(items).where(items.c.run == catalog, items.c.name == item.name))
-            unused = set(item.content.pictures.values()) - files_in_use(db, catalog)
-    for sha in unused:
-        workspace.blobs(catalog).path(sha).unlink(missing_ok=True)
+        save(workspace, copy, removed=[item.name])
 
 
 def _source_of(catalog: Catalog, reference: Item) -> str:
@@ -84,33 +79,59 @@ def _source_of(catalog: Catalog, reference: Item) -> str:
     return fitting.pop()
 
 
+@dataclass(frozen=True)
+class CatalogCopy:
+    id: str
+    folder: Path
+    summary: Summary
+    sources: dict[str, str]
+    """By id, the references that it had when it was copied."""
+
+
 @contextmanager
-def copy_of(workspace: Workspace, id: str) -> Iterator[tuple[Path, Summary]]:
-    """The catalog in a folder of its own, and its summary of that moment."""
+def copy_of(workspace: Workspace, id: str) -> Iterator[CatalogCopy]:
+    """The catalog in a folder of its own, to change and then to ``save``."""
     summary, data = stored_catalog(workspace, id)
-    with TemporaryDirectory(prefix="twicelook-") as folder:
-        Path(folder, FILE).write_bytes(data)
-        yield named(Path(folder), id), summary
+    with TemporaryDirectory(prefix="twicelook-") as made:
+        Path(made, FILE).write_bytes(data)
+        index = Catalog(folder := named(Path(made), id)).index
+        yield CatalogCopy(id, folder, summary, dict(zip(index.ids, index.sources, strict=True)))
 
 
-@contextmanager
-def saving(workspace: Workspace, id: str, changed: Catalog, was: Summary) -> Iterator[Connection]:
-    """The catalog's new file and the changes to its items are one transaction."""
-    blobs = workspace.blobs(id)
-    sha = blobs.put(changed.file.read_bytes())
+def save(
+    workspace: Workspace,
+    copy: CatalogCopy,
+    notes: Mapping[str, list[str]] | None = None,
+    *,
+    removed: Collection[str] = (),
+    consented: bool = False,
+) -> bool:
+    """The catalog's new file and its items change in one transaction. True if it has lost its consent.
+
+    It does so with new references, unless they are ``consented``. ``removed`` names items that go with
+    their references, and are not called by their sources.
+    """
+    id, changed, blobs = copy.id, Catalog(copy.folder), workspace.blobs(copy.id)
+    if (sha := blobs.put(changed.file.read_bytes())) == (was := copy.summary.files[FILE]):
+        return False
+    added = reference_items(blobs, changed, notes or {}, but=copy.sources)
+    names = {*removed, *(copy.sources[each] for each in copy.sources.keys() - changed.index.ids)}
     with workspace.writing() as db:
         run, summary = get_run(db, id), get_summary(db, id)
-        if summary.files[FILE] != was.files[FILE]:
+        if summary.files[FILE] != was:
             raise ConflictError(f"Someone else has just changed {run.name}. Try again.")
-        summary.files[FILE], summary.skus, summary.catalog_revision = (
-            sha,
-            changed.index.skus,
-            changed.revision,
-        )
+        summary.files[FILE], summary.skus = sha, changed.index.skus
+        summary.catalog_revision, pictures = changed.revision, files_in_use(db, id) if names else set()
         change_run(db, id, summary=summary.model_dump(mode="json"))
-        yield db
+        if withdrawn := bool(added and run.settings.consent and not consented):
+            change_run(db, id, settings=run.settings.model_dump() | {"consent": False})
+        db.execute(delete(items).where(items.c.run == id, items.c.name.in_(names)))
+        insert_items(db, id, added)
         recount(db, id)
-    blobs.path(was.files[FILE]).unlink(missing_ok=True)
+        unused = pictures and pictures - files_in_use(db, id)
+    for each in was, *unused:
+        blobs.path(each).unlink(missing_ok=True)
+    return withdrawn
 
 
 def train_and_compare(
@@ -126,8 +147,8 @@ def train_and_compare(
         earlier = [get_run(db, id, "predictions") for id in dict.fromkeys(predictions)]
     if any(each.dataset != dataset for each in earlier):
         raise InputError("Those predictions were made on another dataset.")
-    with copy_of(workspace, catalog) as (folder, enrolled):
-        opened, data = Catalog(folder), (folder / FILE).read_bytes()
+    with copy_of(workspace, catalog) as copy:
+        enrolled, opened, data = copy.summary, Catalog(copy.folder), (copy.folder / FILE).read_bytes()
         seen = {
             *enrolled.trained_on,
             *(each.id for each in images if references_from(workspace, opened, each)),

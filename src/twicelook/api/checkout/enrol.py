@@ -40,7 +40,7 @@ def enrol(
 ) -> Enrolment:
     """Add references to a catalog, which is made if need be. The arguments are those of ``catalog add``."""
     require_positive(jobs=jobs, per_sku=per_sku)
-    _refuse_other_folder(local_folder(catalog))
+    refuse_other_folder(local_folder(catalog))
     warnings: list[str] = []
     if not (sources := find_sources(as_paths(references), sku, as_path(images), per_sku, warnings)):
         raise InputError("No references were named.")
@@ -55,7 +55,7 @@ def local_folder(catalog: PathLike) -> Path:
     return folder
 
 
-def _refuse_other_folder(folder: Path) -> None:
+def refuse_other_folder(folder: Path) -> None:
     if not folder.is_file():
         check_writable(folder / FILE)
     if not folder.exists() or (folder / FILE).is_file():

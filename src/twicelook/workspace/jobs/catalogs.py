@@ -1,5 +1,6 @@
 """A catalog in the workspace: enrolled from uploaded references, or taken as it is."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from twicelook.api.checkout.enrol import enrol
@@ -70,12 +71,7 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
     index = catalog.index
     for price_list in lists:
         store_prices(catalog, read_prices(price_list, index.skus))
-    found = [
-        reference_item(blobs, catalog, row, sku, notes.get(index.sources[row], []))
-        for at, sku in enumerate(index.skus)
-        for row in range(len(index.ids))[index.of_sku(at)]
-    ]
-    return found, Summary(
+    return reference_items(blobs, catalog, notes), Summary(
         warnings=warnings,
         skus=index.skus,
         trained=catalog.training is not None,
@@ -98,9 +94,18 @@ def _train(workspace: Workspace, run: Run, folder: Path, images: set[int], progr
     return training.warnings + [NO_GAIN] * (not training.kept)
 
 
-def reference_item(blobs: Blobs, catalog: Catalog, row: int, sku: str, notes: list[str]) -> NewItem:
-    content = Content(pictures={"thumb": keep_cutout(blobs, catalog, row)}, stem=sku, notes=notes)
-    return NewItem(catalog.public_sources[row], State(content=content), pending=False)
+def reference_items(
+    blobs: Blobs, catalog: Catalog, notes: Mapping[str, list[str]], but: Collection[str] = ()
+) -> list[NewItem]:
+    """``notes`` go by source, and ``but`` are the ids of references that have their items."""
+    index, made = catalog.index, []
+    for at, sku in enumerate(index.skus):
+        for row in range(len(index.ids))[index.of_sku(at)]:
+            if index.ids[row] not in but:
+                thumb, own = keep_cutout(blobs, catalog, row), notes.get(index.sources[row], [])
+                content = Content(pictures={"thumb": thumb}, stem=sku, notes=own)
+                made.append(NewItem(catalog.public_sources[row], State(content=content), pending=False))
+    return made
 
 
 def keep_cutout(blobs: Blobs, catalog: Catalog, row: int) -> str:

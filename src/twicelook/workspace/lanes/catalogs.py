@@ -5,25 +5,28 @@ import shutil
 import threading
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from twicelook.api.lane import ItemPicture
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.checkout.prices import read_prices, store_prices
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded, write_atomically
 from twicelook.core.privacy import named, public_name
-from twicelook.workspace.blobs import Blobs
+from twicelook.lane.teaching import Tap, Taught
 from twicelook.workspace.catalog_use import stored_catalog
-from twicelook.workspace.items import NewItem, insert_items
-from twicelook.workspace.jobs.catalogs import reference_item
-from twicelook.workspace.learning import copy_of, saving
+from twicelook.workspace.jobs.catalogs import reference_items
+from twicelook.workspace.learning import copy_of, save
 from twicelook.workspace.records import Summary
-from twicelook.workspace.runs import change_run, finished_run, get_run, get_summary, list_runs, new_run
+from twicelook.workspace.runs import change_run, finished_run, get_summary, list_runs, new_run
 from twicelook.workspace.store import Workspace
 
+_WITHDRAWN = (
+    "Consent to publish the catalog is withdrawn, since it did not cover these pictures. "
+    "You can give it again on the catalog's page."
+)
 _OPENING = threading.Lock()
 _LONGEST_COUNT = 600  # seconds for which a copy is kept after its last use, since a count may still read it
 
@@ -57,49 +60,38 @@ def catalog_named(workspace: Workspace, name: str) -> str:
     return found[0]
 
 
-def enrol_picture(
-    workspace: Workspace, who: str, id: str | None, picture: ItemPicture, sku: str, price: str | None
-) -> tuple[str, str]:
-    """Gives the catalog's id, which is new if there was none, and the SKU as it spells it."""
+def teach_catalog(
+    workspace: Workspace, who: str, id: str | None, tap: Tap, sku: str, price: str | None
+) -> tuple[str, Taught]:
+    """Gives the catalog's id, which is new if there was none."""
     if id is None:
         with (
             TemporaryDirectory(prefix="twicelook-") as made,
             new_run(workspace, "catalog", who, False) as draft,
         ):
             folder = named(Path(made), draft.id)
-            sku, catalog = picture.enrol(folder, sku, price), Catalog(folder)
-            draft.name, draft.items = f"Lane, {date.today()}", _new_items(draft.blobs, catalog, sku, ())
+            taught, catalog = tap.teach(folder, sku, price), Catalog(folder)
+            draft.name, draft.items = f"Lane, {date.today()}", reference_items(draft.blobs, catalog, {})
             draft.summary = Summary(
-                skus=[sku],
+                skus=catalog.index.skus,
                 files={FILE: draft.blobs.put(catalog.file.read_bytes())},
                 catalog_revision=catalog.revision,
             )
         with workspace.writing() as db:
             change_run(db, draft.id, state="done")
-        return draft.id, sku
-    with copy_of(workspace, id) as (folder, was):
-        before = set(Catalog(folder).index.ids)
-        sku, changed = picture.enrol(folder, sku, price), Catalog(folder)
-        added = _new_items(workspace.blobs(id), changed, sku, before)
-        with saving(workspace, id, changed, was) as db:
-            insert_items(db, id, added)
-            # Consent to publish was given for other pictures than this one.
-            change_run(db, id, settings=get_run(db, id).settings.model_dump() | {"consent": False})
-    return id, sku
-
-
-def _new_items(blobs: Blobs, catalog: Catalog, sku: str, before: Collection[str]) -> list[NewItem]:
-    rows = (row for row, id in enumerate(catalog.index.ids) if id not in before)
-    return [reference_item(blobs, catalog, row, sku, []) for row in rows]
+        return draft.id, taught
+    with copy_of(workspace, id) as copy:
+        taught = tap.teach(copy.folder, sku, price)
+        if save(workspace, copy):
+            taught = replace(taught, message=f"{taught.message} {_WITHDRAWN}")
+    return id, taught
 
 
 def set_prices(workspace: Workspace, id: str, name: str, table: bytes) -> int:
     """Gives the number of SKUs that the table has priced."""
-    with copy_of(workspace, id) as (folder, was):
-        (path := named(folder / "prices", name)).write_bytes(table)
-        before, catalog = (folder / FILE).read_bytes(), Catalog(folder)
+    with copy_of(workspace, id) as copy:
+        (path := named(copy.folder / "prices", name)).write_bytes(table)
+        catalog = Catalog(copy.folder)
         store_prices(catalog, prices := read_prices(path, catalog.index.skus))
-        if catalog.file.read_bytes() != before:
-            with saving(workspace, id, catalog, was):
-                pass
+        save(workspace, copy)
     return len(prices)

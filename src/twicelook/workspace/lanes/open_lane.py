@@ -10,12 +10,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from twicelook.api.lane import ItemPicture, Lane
+from twicelook.api.lane import Lane
 from twicelook.api.watch import drive
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ConflictError, NotFoundError, TwicelookError
 from twicelook.lane.live_events import BasketEvent, LaneEvent, LaneItem
 from twicelook.lane.records import Scan
+from twicelook.lane.teaching import Tap
 from twicelook.lane.zones import Zone
 from twicelook.media.streams import LoginError, SourceError
 from twicelook.workspace.lanes.days import Origin
@@ -85,7 +86,7 @@ class OpenLane:
         """Held while its catalog is changed."""
         self.failure: str | None = None
         self._opened, self._framed = time.monotonic(), 0.0
-        self._held: dict[int, ItemPicture] = {}
+        self._held: dict[int, Tap] = {}
         self._lost, self._driven, self._tried = False, False, threading.Event()
         self._thread: threading.Thread | None = None
         self.lane = self._new_lane()
@@ -165,18 +166,18 @@ class OpenLane:
                 raise NotFoundError("Only a lane on a camera of the server's has a picture to show.")
             return self.lane.frame(side)
 
-    def hold(self, track: int) -> ItemPicture:
-        """Keeps the item's picture, so that it can be named after it has left."""
+    def hold(self, track: int) -> Tap:
+        """Keeps the item's pictures, so that it can be named after it has left."""
         with self.lane.lock:
-            self._held[track] = picture = self.lane.picture_of(track)
+            self._held[track] = tap = self.lane.tap(track)
             self._held = dict(list(self._held.items())[-_MOST_HELD:])
-        return picture
+        return tap
 
-    def held(self, track: int) -> ItemPicture:
+    def held(self, track: int) -> Tap:
         """After a restart the number is another product's, so no other picture may stand in."""
-        if (picture := self._held.get(track)) is None:
+        if (tap := self._held.get(track)) is None:
             raise NotFoundError("The lane no longer has that product's picture. Tap the product again.")
-        return picture
+        return tap
 
     def start(self) -> None:
         if self.plan.source is not None:

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from twicelook.api.lane import ItemPicture, Lane
+from twicelook.api.checkout.enrol import local_folder
+from twicelook.api.lane import Lane
 from twicelook.api.shop_file import CAMERA, Shop, ShopLane
 from twicelook.batch.runner import available_cores
 from twicelook.checkout.counter import ProductCounter
@@ -20,12 +21,13 @@ from twicelook.checkout.methods import AGENT
 from twicelook.checkout.prices import PricedCount, Prices
 from twicelook.core.errors import ConflictError, InputError, NotFoundError, TwicelookError
 from twicelook.lane.outputs.delivery import Delivery
+from twicelook.lane.teaching import Tap
 from twicelook.lane.zones import Zone, read_zones
 from twicelook.media.cameras import ask_permission
 from twicelook.workspace.catalog_use import check_catalog
 from twicelook.workspace.jobs.predictions import method_names
 from twicelook.workspace.lanes.backlogs import enlist, undelivered
-from twicelook.workspace.lanes.catalogs import catalog_folder, catalog_named, enrol_picture
+from twicelook.workspace.lanes.catalogs import catalog_folder, catalog_named, teach_catalog
 from twicelook.workspace.lanes.days import Origin
 from twicelook.workspace.lanes.drawn_zones import keep_zones, zones_for
 from twicelook.workspace.lanes.journal import Journal, StoredBacklog
@@ -264,17 +266,16 @@ class Lanes:
             if named or folder != held:
                 opened.lane.reload(folder, named)
 
-    def enrol(
-        self, opened: OpenLane, who: str, track: int, picture: ItemPicture, sku: str, price: str | None
-    ) -> None:
-        """The lane goes on taking frames meanwhile."""
+    def enrol(self, opened: OpenLane, who: str, track: int, tap: Tap, sku: str, price: str | None) -> str:
+        """Says what came of it. The lane goes on taking frames meanwhile."""
         plan = opened.plan
         with opened.changing:
             if folder := plan.options.get("catalog"):
-                sku = picture.enrol(folder, sku, price)
+                taught = tap.teach(local_folder(folder), sku, price)
             else:
-                plan.catalog, sku = enrol_picture(self._workspace, who, plan.catalog, picture, sku, price)
-            self.refresh(opened, {track: sku})
+                plan.catalog, taught = teach_catalog(self._workspace, who, plan.catalog, tap, sku, price)
+            self.refresh(opened, {track: taught.sku})
+        return taught.message
 
 
 @lru_cache(maxsize=2)

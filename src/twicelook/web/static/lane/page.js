@@ -219,7 +219,7 @@ onNamed(async (item, body) => {
   SKUS[view.catalog] = [...new Set([...(SKUS[view.catalog] ?? []), body.sku])];
   if (running) show(view);
   else showCatalog(view);
-  toast(`${body.sku} is in the catalog.`);
+  toast(view.message);
 });
 onZonesDrawn(async (zones) => {
   await change("PUT", "/zones", { zones });

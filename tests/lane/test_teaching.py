@@ -85,3 +85,10 @@ def test_an_album_holds_different_pictures_and_the_best_first(toy):
         lane.update(frame, step / 10)
     flaws = [view.flaws for view in lane.tap(1).album.views]
     assert flaws == sorted(flaws) and flaws.count(0) == 2
+
+
+def test_a_stranger_that_is_too_close_to_be_counted_can_be_tapped(toy):
+    lane = Lane(method=lambda _: [{"bbox": [0, 0, 150, 120], "score": 0.95}])
+    for step in range(10):
+        lane.update(toy.draw([], step / 10), step / 10)
+    assert [(item.track, item.counted) for item in lane.items] == [(1, False)] and lane.tap(1).album.views

@@ -13,10 +13,11 @@ from twicelook.lane.tracker import ALIKE
 from twicelook.lane.tracks import Tracklet
 from twicelook.media import encode_jpeg
 from twicelook.vision.flow import overlap, share_within
-from twicelook.vision.masks import Window, bounding_box
+from twicelook.vision.masks import Window, area, bounding_box
 
 _MOST_VIEWS, _QUALITY = 6, 95
 _MARGIN = 0.3  # of the thing's length
+_FULLEST = 0.8  # of the most that has shown of a thing at the edge: a view of less is no use
 _SAME = 8  # levels, by which the thumbnails of two looks at a thing that lies still differ
 
 
@@ -31,6 +32,8 @@ class View:
     colours: Floats
     patch: Pixels
     flaws: int
+    sliver: int
+    """If an edge of the picture cuts it, the area that shows, and otherwise 0."""
 
     def resembles(self, other: "View") -> bool:
         """A track can pass from one thing to another that was carried over it."""
@@ -71,9 +74,11 @@ class Album:
             seen.colours,
             track.patch,
             _flaws(track, others),
+            area(seen.mask) * seen.at_edge,
         )
-        views = [view, *self.views]
-        views.sort(key=lambda each: each.flaws)
+        views = sorted([view, *self.views], key=lambda each: each.flaws)
+        most = max(each.sliver for each in views)
+        views = [each for each in views if not 0 < each.sliver < _FULLEST * most]
         better, worse = min(
             combinations(views, 2), key=lambda pair: pair[0].difference(pair[1]), default=(view, None)
         )

@@ -130,7 +130,7 @@ class LiveLane:
     def items(self) -> list[told.LaneItem]:
         """What is in view, with its boxes in the latest frame."""
         with self.lock:
-            return [self._item(track) for track in self._in_view() if track.counted or track.real]
+            return [self._item(track) for track in self._in_view() if track.shown]
 
     @property
     def basket(self) -> told.BasketEvent:
@@ -363,7 +363,7 @@ class LiveLane:
         assert self.session is not None
         session, ledger, tracks = self.session, self._ledger, [*ended, *self._in_view()]
         for track in tracks:
-            if track.real and not track.id:
+            if track.shown and not track.id:
                 track.id = self._tracks = self._tracks + 1
             ledger.enter(track)
             self._something_came |= track.counted and track.came

@@ -60,6 +60,10 @@ class Sighting:
         return _AT_EDGE if self.at_edge else 1
 
     @property
+    def fills_view(self) -> bool:
+        return area(self.mask) >= _FILLING * self.mask.size
+
+    @property
     def sku(self) -> str:
         return next(iter(self.names))
 

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -79,27 +79,30 @@ class Tap:
         return [each for each in own if not set(each.sources).isdisjoint(catalog.index.sources)]
 
     def _verified(self, trial: Catalog, sku: str) -> list[Reference]:
-        """Poorer views are tried only if no better one will do."""
+        """Each must do by itself, or a good one would hide a bad. Poorer views are tried only if none does."""
+        if sku in trial.index.skus:
+            trial.remove([sku])
         views = [each for each in self.album.views if each.resembles(self.shown)]
         for _, equals in groupby(views or [self.shown], lambda each: each.flaws):
-            made = {view: cut for view in list(equals)[:_MOST_TAUGHT] if (cut := _reference(view, sku))}
-            if not made:
-                continue
-            trial.add(list(made.values()))
-            if recognised := [cut for view, cut in made.items() if _name(trial, view) == sku]:
-                return recognised
-            _remove(trial, [cut.source for cut in made.values()])
+            made = (_tried(trial, view, sku) for view in equals)
+            if references := list(islice(filter(None, made), _MOST_TAUGHT)):
+                return references
         raise InputError(
             f"{sku} was not added, since the lane would not recognise it from the pictures that it has. "
             "Lay it by itself in full view, take your hand away, and tap it again."
         )
 
 
-def _reference(view: View, sku: str) -> Reference | None:
+def _tried(trial: Catalog, view: View, sku: str) -> Reference | None:
     id = reference_id(sku, view.box, view.jpeg)
     picture, source = decode_image(view.jpeg), f"lane-{id[:12]}.jpg"
     made, _ = make_reference(picture, id, sku, source, view.box, Networks.default())
-    return made and replace(made, origin=Origin.of(view.jpeg, picture.pixels))
+    if made is None:
+        return None
+    trial.add([made])
+    name = _name(trial, view)
+    trial.remove([sku])
+    return replace(made, origin=Origin.of(view.jpeg, picture.pixels)) if name == sku else None
 
 
 def _name(catalog: Catalog, view: View) -> str:
@@ -114,9 +117,5 @@ def _take_back(catalog: Catalog, lessons: Sequence[Lesson]) -> None:
     for lesson in reversed(lessons):
         if lesson.price is not None and Prices.of(catalog).price_of(lesson.sku) == lesson.price:
             set_price(catalog, lesson.sku, lesson.price_before)
-        _remove(catalog, lesson.sources)
-
-
-def _remove(catalog: Catalog, sources: Sequence[str]) -> None:
-    if held := [each for each in sources if each in catalog.index.sources]:
-        catalog.remove(held)
+        if held := [each for each in lesson.sources if each in catalog.index.sources]:
+            catalog.remove(held)

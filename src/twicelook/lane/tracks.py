@@ -52,6 +52,7 @@ class Tracklet:
     clarity: float = 0
     fairness: float = 0
     solid: int = 0
+    large: int = 0
     stood: int = 0
     misses: int = 0
     beside: Counter[int] = field(default_factory=Counter)
@@ -81,6 +82,7 @@ class Tracklet:
         self.fairness += sighting.weight * sighting.fairness
         self.stood += sighting.stood
         self.solid += sighting.presence > _SOLID and not sighting.at_edge
+        self.large += sighting.presence > _SOLID and sighting.fills_view
         self.travelled |= distance(self.trail[0].world, step.world) > 1
         for sku, share in sighting.names.items():
             vote = sighting.weight * sighting.presence * (0.1 + sighting.fairness) * share
@@ -143,6 +145,11 @@ class Tracklet:
     def counted(self) -> bool:
         handled = self.came or (self.travelled and self.sku != UNKNOWN)
         return bool(self.given_name) or (self.real and (self.clear or handled))
+
+    @property
+    def shown(self) -> bool:
+        """Whether it has a box to tap. A stranger that fills the view is never whole enough to be real."""
+        return self.counted or self.real or (self.large > 1 and not self.withdrawn)
 
     @property
     def glimpsed(self) -> bool:

@@ -393,3 +393,46 @@ def broker(tmp_path, eventually):
         client.loop_stop()
 
     return SimpleNamespace(url=f"mqtt://127.0.0.1:{port}", running=running, listening=listening)
+
+
+@pytest.fixture(scope="session")
+def with_barcode():
+    """Gives a copy of an RGB or RGBA picture with a real EAN-13 on a white label, centred at (x, y).
+
+    The label is 113 modules wide and 56 high, and a module is ``module`` pixels.
+    """
+    import numpy as np
+
+    odd = "0001101 0011001 0010011 0111101 0100011 0110001 0101111 0111011 0110111 0001011".split()  # noqa: SIM905
+    right = [each.translate(str.maketrans("01", "10")) for each in odd]
+    even_places = (
+        0b000000,
+        0b001011,
+        0b001101,
+        0b001110,
+        0b010011,
+        0b011001,
+        0b011100,
+        0b010101,
+        0b010110,
+        0b011010,
+    )
+
+    def draw(picture, code, x, y, module=2):
+        first, *digits = map(int, code.zfill(13))
+        left = (
+            right[d][::-1] if even_places[first] >> (5 - at) & 1 else odd[d]
+            for at, d in enumerate(digits[:6])
+        )
+        bars = f"101{''.join(left)}01010{''.join(right[d] for d in digits[6:])}101"
+        label = np.pad(
+            np.tile([20 if bar == "1" else 245 for bar in bars], (48, 1)),
+            ((4, 4), (9, 9)),
+            constant_values=245,
+        )
+        label, picture = label.repeat(module, 0).repeat(module, 1), picture.copy()
+        top, start = y - len(label) // 2, x - label.shape[1] // 2
+        picture[top : top + len(label), start : start + label.shape[1], :3] = label[..., None]
+        return picture
+
+    return draw

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from twicelook.api.checkout.barcodes import add_barcodes
     from twicelook.api.checkout.detect import detect
     from twicelook.api.checkout.enrol import enrol
     from twicelook.api.checkout.train import train
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from twicelook.api.video import video
     from twicelook.api.watch import watch
     from twicelook.checkout.counter import ProductCounter
-    from twicelook.checkout.records import Count, Detections, Enrolment, Training
+    from twicelook.checkout.records import CatalogListing, Count, Detections, Enrolment, Training
     from twicelook.core.errors import TwicelookError
     from twicelook.lane.records import Footage
     from twicelook.media.clips import read_frame
@@ -29,6 +30,8 @@ __version__ = "0.3.0"
 # Resolved on first use, so that importing the package loads no heavy library.
 _HOMES = {
     "enrol": "twicelook.api.checkout.enrol",
+    "add_barcodes": "twicelook.api.checkout.barcodes",
+    "CatalogListing": "twicelook.checkout.records",
     "train": "twicelook.api.checkout.train",
     "detect": "twicelook.api.checkout.detect",
     "video": "twicelook.api.video",
@@ -54,6 +57,7 @@ _HOMES = {
     "write_report": "twicelook.reports.evaluation.report",
 }
 __all__ = [
+    "CatalogListing",
     "CheckResult",
     "CheckedPhoto",
     "Count",
@@ -67,6 +71,7 @@ __all__ = [
     "TrackScores",
     "Training",
     "TwicelookError",
+    "add_barcodes",
     "check",
     "detect",
     "enrol",

@@ -8,7 +8,7 @@ from twicelook.lane.till_logs.reader import known_codes, read_log
 
 
 def live(text, skus=(), at_once=False):
-    reader, lines = LineReader(Path("till"), known_codes(skus, None), LogLayout()), text.splitlines()
+    reader, lines = LineReader(Path("till"), known_codes(skus, None, {}), LogLayout()), text.splitlines()
     return [
         each for batch in ([lines] if at_once else [[line] for line in lines]) for each in reader.read(batch)
     ]

@@ -19,7 +19,7 @@ from twicelook.checkout.prices import Prices
 from twicelook.checkout.region import parse_region
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import InputError, NotFoundError, TwicelookError
-from twicelook.core.files import PathLike, as_path, to_path
+from twicelook.core.files import PathLike, to_path
 from twicelook.lane.albums import Album
 from twicelook.lane.live import LiveLane
 from twicelook.lane.live_events import LaneEvent
@@ -28,7 +28,6 @@ from twicelook.lane.outputs.annotation import Annotation
 from twicelook.lane.records import FULL_SIZE
 from twicelook.lane.session import Look
 from twicelook.lane.teaching import Tap
-from twicelook.lane.till_logs.reader import known_codes
 from twicelook.lane.tracks import Tracklet
 from twicelook.lane.zones import read_zones
 from twicelook.synthesis.packs import drawn_pack
@@ -74,8 +73,7 @@ class Lane(LiveLane):
     def _load(self, catalog: PathLike | None) -> tuple[ProductCounter, Prices, dict[str, str]]:
         given = self.options
         counter = ProductCounter(catalog, method=given.method, names=given.names, threads=self._threads)
-        skus = counter.catalog.index.skus if counter.catalog else []
-        return counter, Prices.of(counter.catalog, given.prices), known_codes(skus, as_path(given.barcodes))
+        return counter, Prices.of(counter.catalog, given.prices), given.codes(counter.catalog)
 
     @property
     def _folder(self) -> Path | None:

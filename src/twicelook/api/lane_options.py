@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
+from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.counter import read_empty
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.methods.own_model import Detector
@@ -17,7 +18,7 @@ from twicelook.core.files import PathLike, as_path, to_path
 from twicelook.core.privacy import named
 from twicelook.lane.records import Box
 from twicelook.lane.till_logs.layout import LogLayout, parse_layout
-from twicelook.lane.till_logs.reader import TillLog, read_log
+from twicelook.lane.till_logs.reader import TillLog, known_codes, read_log
 from twicelook.media.images import ImageLike
 
 STANDARD_INPUT = "-"
@@ -31,7 +32,7 @@ class LaneOptions:
         name: What the events call the lane.
         catalog: As for ``ProductCounter``, and so are ``method``, ``names``, ``region`` and ``empty``.
         prices: A table of SKU and price, which overrules the catalog's prices.
-        barcodes: A table of barcode and SKU.
+        barcodes: A table of barcode and SKU, which overrules the catalog's barcodes.
         zones: A JSON file of zones, or a list of them.
         scans: The till's log. The options from ``offset`` to ``void_codes`` say how to read it.
         live: For frames that come in real time, so that nothing waits for the method.
@@ -69,13 +70,22 @@ class LaneOptions:
     def empty_counter(self) -> Pixels | None:
         return None if self.empty is None else read_empty(self.empty)
 
-    def finished_log(self, skus: Sequence[str]) -> TillLog | None:
-        layout, barcodes = self.layout(), as_path(self.barcodes)
+    def codes(self, catalog: Catalog | None) -> dict[str, str]:
+        """The SKU for the ``code_key`` of each name and barcode that a till may send."""
+        skus, held = _products(catalog)
+        return known_codes(skus, as_path(self.barcodes), held)
+
+    def finished_log(self, catalog: Catalog | None) -> TillLog | None:
+        layout, barcodes, (skus, held) = self.layout(), as_path(self.barcodes), _products(catalog)
+        if self.scans is None:
+            return None
         if str(self.scans) != STANDARD_INPUT:
-            return (
-                None if self.scans is None else read_log(named(to_path(self.scans)), barcodes, skus, layout)
-            )
+            return read_log(named(to_path(self.scans)), barcodes, skus, layout, held)
         with TemporaryDirectory(prefix="twicelook-") as folder:
             with (path := Path(folder, "input")).open("wb") as file:
                 shutil.copyfileobj(sys.stdin.buffer, file)
-            return read_log(path, barcodes, skus, layout)
+            return read_log(path, barcodes, skus, layout, held)
+
+
+def _products(catalog: Catalog | None) -> tuple[list[str], dict[str, str]]:
+    return (catalog.index.skus, catalog.barcodes) if catalog else ([], {})

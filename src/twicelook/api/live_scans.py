@@ -3,6 +3,7 @@
 import os
 import queue
 import threading
+from collections import ChainMap
 from collections.abc import Callable
 from math import inf
 from pathlib import Path
@@ -74,7 +75,8 @@ class LiveScans:
     def __init__(self, lane: LiveLane, source: str | Path, layout: LogLayout) -> None:
         self._lane, self._partial = lane, b""
         piped = str(source) == STANDARD_INPUT
-        self._reader = LineReader(Path("The input" if piped else Path(source).name), lane.codes, layout)
+        self._codes = ChainMap(lane.codes)
+        self._reader = LineReader(Path("The input" if piped else Path(source).name), self._codes, layout)
         self._more = _standard_input() if piped else _GrowingFile(Path(source))
         if isinstance(self._more, _GrowingFile):
             self._reader.take_header(self._more.head.decode("utf-8-sig", "replace").splitlines())
@@ -86,6 +88,7 @@ class LiveScans:
             return
         *whole, partial = (self._partial + new).replace(b"\r", b"\n").split(b"\n")
         self._partial = partial[-_CHUNK:]
+        self._codes.maps[0] = self._lane.codes  # its catalog may have changed
         lines = self._reader.read([each.decode("utf-8-sig", "replace") for each in whole if each])
         latest = max((line.time for line in lines if line.time is not None), default=0)
         for line in lines:

@@ -51,8 +51,8 @@ def video(
     if annotate and len(files) > 1:
         raise InputError("An annotated clip shows one clip. Name only that one.")
     opened = None if given.catalog is None else Catalog(to_path(given.catalog))
-    log = given.finished_log(opened.index.skus if opened else [])
-    reviewed = None if outcomes is None else read_outcomes(Path(outcomes))
+    log = given.finished_log(opened)
+    reviewed = None if outcomes is None else read_outcomes(Path(outcomes), given.codes(opened))
     window, offset = parse_region(given.region), parse_offset(given.offset, log)
     zones, empty, prices = read_zones(given.zones), given.empty_counter(), Prices.of(opened, given.prices)
     if folder:

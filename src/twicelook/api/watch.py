@@ -86,7 +86,7 @@ def _till(lane: Lane, clip: Clip | None, warn: Callable[[str], None]) -> Till | 
     options, catalog = lane.options, lane.counter.catalog
     if options.scans is not None and not clip and options.offset is None:
         return LiveScans(lane, str(options.scans), options.layout())
-    log = options.finished_log(catalog.index.skus if catalog else [])
+    log = options.finished_log(catalog)
     given = parse_offset(options.offset, log)
     for warning in log.warnings if log else []:
         warn(warning)

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -20,11 +20,13 @@ from twicelook.checkout.records import CatalogListing, EnrolledSku, Training
 from twicelook.checkout.seen_pictures import Origin, reference_id
 from twicelook.core.arrays import Floats, Pixels
 from twicelook.core.errors import InputError, OutputError
+from twicelook.core.gtin import is_gtin
 from twicelook.core.privacy import public_name
 from twicelook.core.s3 import S3Path
+from twicelook.datasets.barcode_lists import as_printed
 from twicelook.datasets.dataset import some
 from twicelook.datasets.labelled import Corners
-from twicelook.datasets.name_matching import sku_key
+from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import PrintEncoder
 
@@ -51,6 +53,11 @@ create table if not exists origins (
     id text primary key references refs on delete cascade,
     file text not null, pixels text not null, by_training integer not null)
 """
+# It gets this one with its next change. A code that was read on a reference goes when that reference goes.
+_BARCODES = """
+create table if not exists barcodes (
+    code text not null, sku text not null, read_on text references refs on delete cascade)
+"""
 _UNRECORDED_ENCODER = "dinov2-small-early-1"  # made the features of a catalog that has no such table
 _FEATURE_LEVELS, _COLOUR_LEVELS = 250, 40  # to fit a descriptor into 8 bits
 
@@ -74,6 +81,8 @@ class Reference:
     shot: bytes
     """The product as it was taken, very small, to know a picture that another program cropped it from."""
     origin: Origin | None = None
+    barcodes: frozenset[str] = frozenset()
+    """The ``code_key`` of each that was read on it."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +165,7 @@ class Catalog:
     def _changing(self, change: str) -> Iterator[sqlite3.Connection]:
         with self._opened() as db:
             db.execute("insert into revisions (change) values (?)", [change])
+            db.execute(_BARCODES)
             yield db
         for name, member in vars(Catalog).items():
             if isinstance(member, cached_property):
@@ -200,13 +210,70 @@ class Catalog:
             _insert(db, references, by_training=False)
 
     def remove(self, names: Sequence[str]) -> None:
-        """Each name is a SKU, or the source of one reference as the listing shows it."""
-        index, spelt = self.index, {sku_key(sku): sku for sku in self.index.skus}
-        if strangers := [name for name in names if sku_key(name) not in spelt and name not in index.sources]:
-            raise InputError(f"{self.folder} has no SKU or reference {some(strangers)}. Nothing was removed.")
+        """Each name is a SKU, a barcode, or the source of one reference as the listing shows it."""
+        index, spelt = self.index, self._spelt
+        codes = [name for name in names if sku_key(name) not in spelt and name not in index.sources]
+        if strangers := [name for name in codes if as_printed(code_key(name)) not in self.barcodes]:
+            raise InputError(
+                f"{self.folder} has no SKU, reference or barcode {some(strangers)}. Nothing was removed."
+            )
         with self._changing(f"remove {some(names)}") as db:
             for name in names:
                 db.execute("delete from refs where sku = ? or source = ?", (spelt.get(sku_key(name)), name))
+            db.executemany("delete from barcodes where code = ?", ([code_key(code)] for code in codes))
+            db.execute("delete from barcodes where sku not in (select sku from refs)")
+
+    def remove_barcodes(self, codes: Sequence[str]) -> None:
+        """Unlike ``remove``, it spares a SKU that is called by its barcode."""
+        with self._changing(f"remove the barcodes {some(codes)}") as db:
+            db.executemany("delete from barcodes where code = ?", ([code_key(code)] for code in codes))
+
+    def add_barcodes(self, skus: Mapping[str, str]) -> None:
+        """``skus`` are spelt as here, by the ``code_key`` of a barcode. No other SKU keeps that barcode."""
+        given = {(code, sku) for code, sku, was_read in self._barcode_rows if not was_read}
+        if new := [each for each in skus.items() if each not in given]:
+            with self._changing(f"barcodes of {some(list(dict.fromkeys(sku for _, sku in new)))}") as db:
+                db.execute("create index if not exists barcodes_by_code on barcodes (code)")
+                db.executemany("delete from barcodes where code = ? and sku != ?", new)
+                db.executemany("insert into barcodes values (?, ?, null)", new)
+
+    @cached_property
+    def _barcode_rows(self) -> list[tuple[str, str, bool]]:
+        with self._opened() as db:
+            # An earlier release removes a SKU without its barcodes.
+            query = "select code, sku, read_on notnull from barcodes where sku in (select sku from refs)"
+            return db.execute(query).fetchall() if _has_table(db, "barcodes") else []
+
+    @cached_property
+    def barcodes(self) -> dict[str, str]:
+        """The SKU of each barcode, as it is printed.
+
+        What a person gave overrules what was read. A code that was only read, and on two SKUs, is neither's.
+        """
+        given, read = dict[str, set[str]](), dict[str, set[str]]()
+        for code, sku, was_read in self._barcode_rows:
+            (read if was_read else given).setdefault(code, set()).add(sku)
+        return {
+            as_printed(code): min(skus) for code, skus in sorted((read | given).items()) if len(skus) == 1
+        }
+
+    @cached_property
+    def codes(self) -> dict[str, str]:
+        """The SKU for the ``code_key`` of each name and barcode."""
+        return codes_of(self.index.skus, self.barcodes)
+
+    @cached_property
+    def has_gtins(self) -> bool:
+        """Whether a printed barcode could name any SKU. A SKU may itself be called by its barcode."""
+        return any(len(code) > 6 and is_gtin(code) for code in self.codes)
+
+    def sku_called(self, name: str) -> str | None:
+        """The SKU with this name, or else with this barcode."""
+        return self._spelt.get(sku_key(name)) or self.barcodes.get(as_printed(code_key(name)))
+
+    @cached_property
+    def _spelt(self) -> dict[str, str]:
+        return {sku_key(sku): sku for sku in self.index.skus}
 
     def keep_trained(
         self, training: Training, model: bytes, pictures: bytes, references: Sequence[Reference]
@@ -337,9 +404,11 @@ class Catalog:
         return self._trained("pictures")
 
     def listing(self) -> CatalogListing:
-        index = self.index
+        index, codes = self.index, dict[str, list[str]]()
+        for code, sku in self.barcodes.items():
+            codes.setdefault(sku, []).append(code)
         skus = [
-            EnrolledSku(name=name, references=index.sources[index.of_sku(at)])
+            EnrolledSku(name=name, references=index.sources[index.of_sku(at)], barcodes=codes.get(name, []))
             for at, name in enumerate(index.skus)
         ]
         return CatalogListing(revision=self.revision, skus=skus, training=self.training)
@@ -353,6 +422,11 @@ def opened_catalog(folder: Path, revision: int, encoder: PrintEncoder | None = N
     return catalog
 
 
+def codes_of(skus: Iterable[str], barcodes: Mapping[str, str]) -> dict[str, str]:
+    """The SKU for the ``code_key`` of each name and barcode. A name overrules another SKU's barcode."""
+    return {code_key(code): sku for code, sku in [*barcodes.items(), *((sku, sku) for sku in skus)]}
+
+
 def _insert(db: sqlite3.Connection, references: Sequence[Reference], by_training: bool) -> None:
     db.execute(_ORIGINS)
     for each in references:
@@ -362,6 +436,8 @@ def _insert(db: sqlite3.Connection, references: Sequence[Reference], by_training
         db.execute(
             "insert or ignore into pictures values (?, ?, ?, ?)", (each.id, look, each.cutout, each.shot)
         )
+        read = [(code, each.sku, each.id) for code in each.barcodes]
+        db.executemany("insert into barcodes values (?, ?, ?)", read)
         if each.origin:
             origin = each.id, each.origin.file, each.origin.pixels, by_training
             db.execute("insert or ignore into origins values (?, ?, ?, ?)", origin)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
@@ -67,7 +67,9 @@ class Prices(PriceList):
             stored_prices(catalog) if catalog else PriceList(),
         )
         if file is not None:
-            prices = _overruled(prices, read_prices(to_path(file), skus), skus)
+            prices = _overruled(
+                prices, read_prices(to_path(file), skus, catalog.barcodes if catalog else None), skus
+            )
         return cls(prices.by_sku, prices.currency)
 
     @cached_property
@@ -101,14 +103,14 @@ class Prices(PriceList):
         return PricedCount(**dict(count), bill=bill)
 
 
-def read_prices(path: Path, skus: Sequence[str]) -> Prices:
-    listed = read_price_list(path, skus)
+def read_prices(path: Path, skus: Sequence[str], barcodes: Mapping[str, str] | None = None) -> Prices:
+    listed = read_price_list(path, skus, barcodes)
     if not listed and skus:
         raise InputError(f"{path} has a price for none of the catalog's SKUs, such as {some(skus)}.")
     if not listed:
         raise InputError(f"{path} holds no prices.")
     exact = {sku: as_price(price, f"{path}, {sku}: ") for sku, price in listed.by_sku.items()}
-    return Prices(exact, listed.currency)
+    return Prices(exact, listed.currency, listed.barcodes)
 
 
 def _overruled(held: PriceList, new: PriceList, skus: Sequence[str]) -> PriceList:
@@ -157,6 +159,15 @@ def _stored(db: sqlite3.Connection) -> PriceList:
     return PriceList(
         {sku: Decimal(price) for sku, price in prices}, Currency(frozenset(code for (code,) in codes))
     )
+
+
+def keep_price_list(catalog: Catalog, path: Path) -> tuple[Prices, list[str]]:
+    """Keeps its prices, and its barcodes if it has any. Gives what it has read, and warnings."""
+    prices = read_prices(path, catalog.index.skus, catalog.barcodes)
+    store_prices(catalog, prices)
+    catalog.add_barcodes(prices.barcodes.skus)
+    faults = prices.barcodes.faults
+    return prices, [f"Barcodes left out: {len(faults):,}. {fault}" for fault in faults[:1]]
 
 
 def store_prices(catalog: Catalog, prices: PriceList) -> None:

@@ -165,6 +165,7 @@ class Training(BaseModel):
 class EnrolledSku(BaseModel):
     name: str
     references: list[str]
+    barcodes: list[str] = []
 
 
 class CatalogListing(BaseModel):
@@ -180,6 +181,8 @@ class Enrolled(BaseModel):
     sku: str
     outcome: Literal["added", "known", "error"]
     reasons: list[ReviewReason] = []
+    barcodes: list[str] = []
+    """Those that were read on it, and that its SKU now has."""
 
 
 class Enrolment(BaseModel):

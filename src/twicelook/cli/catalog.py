@@ -25,20 +25,21 @@ def add(
     references: Annotated[
         list[Path],
         typer.Argument(
-            metavar="REFERENCES...", help="A folder per SKU, a file per SKU, or a labelled dataset."
+            metavar="REFERENCES...",
+            help="A folder per SKU, a picture or a clip per SKU, or a labelled dataset.",
         ),
     ],
     sku: Annotated[str | None, typer.Option(metavar="NAME", help="All the pictures show this SKU.")] = None,
     images: Images = None,
     per_sku: Annotated[
-        int, typer.Option(metavar="N", help="The most crops of a SKU to take from a dataset.")
+        int, typer.Option(metavar="N", help="The most views of a SKU to take from a dataset or a clip.")
     ] = 8,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Enrol products from their photos. Makes the catalog if need be, and needs no training.
+    """Enrol products from photos, or from clips of them being turned.
 
-    Exits with 1 if some picture could not be used.
+    Makes the catalog if need be, and needs no training. Exits with 1 if some picture could not be used.
 
     Example: twicelook catalog add shop references/
     """
@@ -62,13 +63,15 @@ def add(
             for name in dict.fromkeys(name for name, _ in tally)
         ]
         show_table(("SKU", "added", "there already", "left out"), rows)
+        for code, name in {code: each.sku for each in result.references for code in each.barcodes}.items():
+            say(f"Read the barcode {code} on {name}.")
         say(f"{folder} is at revision {result.revision}.")
     raise typer.Exit(int(any(outcome == "error" for _, outcome in tally)))
 
 
 @catalog.command("list")
 def list_command(folder: Folder, as_json: Json = False) -> None:
-    """Show the SKUs and their references.
+    """Show the SKUs, with their references and barcodes.
 
     Example: twicelook catalog list shop
     """
@@ -79,10 +82,11 @@ def list_command(folder: Folder, as_json: Json = False) -> None:
     if as_json:
         show_json(listing)
         return
-    show_table(
-        ("SKU", "references", "from"),
-        [(s.name, str(len(s.references)), ", ".join(s.references)) for s in listing.skus],
-    )
+    shown = 3 + any(sku.barcodes for sku in listing.skus)
+    rows = [
+        (s.name, str(len(s.references)), ", ".join(s.references), ", ".join(s.barcodes)) for s in listing.skus
+    ]
+    show_table(("SKU", "references", "from", "barcodes")[:shown], [row[:shown] for row in rows])
     trained = (
         f"a detector trained on {len(listing.training.skus):,}"
         if listing.training and listing.training.kept
@@ -92,13 +96,46 @@ def list_command(folder: Folder, as_json: Json = False) -> None:
 
 
 @catalog.command()
+def barcodes(
+    folder: Folder,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A table of barcode and SKU, or a till's list of products."),
+    ] = None,
+    typed: Annotated[
+        list[str] | None, typer.Option("--add", metavar="SKU=BARCODE", help="One barcode. Can be repeated.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Keep barcodes in a catalog, or show those that it holds.
+
+    Example: twicelook catalog barcodes shop products.csv
+    """
+    from twicelook.api.checkout.barcodes import add_barcodes
+    from twicelook.checkout.catalog import Catalog
+    from twicelook.core.errors import InputError
+    from twicelook.core.files import to_path
+
+    pairs = [each.rpartition("=") for each in typed or ()]
+    if (file and pairs) or not all(sku for sku, _, _ in pairs):
+        raise InputError("Give either a file, or barcodes as in --add 'Sea salt=4006381333931'.")
+    given = file or {code: sku for sku, _, code in pairs}
+    listing = add_barcodes(folder, given) if given else Catalog(to_path(folder)).listing()
+    if as_json:
+        show_json(listing)
+    else:
+        show_table(("SKU", "barcodes"), [(sku.name, ", ".join(sku.barcodes) or "-") for sku in listing.skus])
+
+
+@catalog.command()
 def remove(
     folder: Folder,
     names: Annotated[
-        list[str], typer.Argument(metavar="SKU...", help="SKUs, or references as `list` shows them.")
+        list[str],
+        typer.Argument(metavar="SKU...", help="SKUs, or references and barcodes as `list` shows them."),
     ],
 ) -> None:
-    """Take SKUs, or single references, out of a catalog.
+    """Take SKUs, or single references or barcodes, out of a catalog.
 
     Example: twicelook catalog remove shop "Mini Lina"
     """

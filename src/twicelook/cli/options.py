@@ -31,7 +31,10 @@ Empty = Annotated[Path | None, typer.Option(metavar="PICTURE", help="The same vi
 Annotate = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write an MP4 with boxes, names and the bill.")
 ]
-Barcodes = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of barcode and SKU.")]
+Barcodes = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of barcode and SKU. Default: the catalog's barcodes."),
+]
 Offset = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="The log's time at the first frame. Default: estimated."),

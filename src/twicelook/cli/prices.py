@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twicelook.cli.options import Json
-from twicelook.cli.terminal import say, show_table
+from twicelook.cli.terminal import say, show_table, warn
 
 if TYPE_CHECKING:
     from twicelook.checkout.prices import Bill
@@ -26,12 +26,12 @@ def prices(
     """
     from twicelook.api.checkout.enrol import local_folder
     from twicelook.checkout.catalog import Catalog
-    from twicelook.checkout.prices import Prices, read_prices, store_prices
+    from twicelook.checkout.prices import Prices, keep_price_list
     from twicelook.core.files import to_path
 
     catalog = Catalog(local_folder(folder) if file else to_path(folder))
-    if file:
-        store_prices(catalog, read_prices(to_path(file), catalog.index.skus))
+    for warning in keep_price_list(catalog, to_path(file))[1] if file else ():
+        warn(warning)
     held = Prices.of(catalog)
     currency = held.currency.name
     found = {sku: held.price_of(sku) for sku in catalog.index.skus}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from twicelook.core.errors import InputError
+from twicelook.core.gtin import is_gtin
 from twicelook.datasets.dataset import Image, some
 from twicelook.datasets.folders import without_suffix
 
@@ -16,8 +17,13 @@ def sku_key(name: str) -> str:
 
 
 def code_key(name: str) -> str:
-    """Spreadsheets drop a number's leading zeros, group its digits, or add decimals or quotes."""
-    code = re.fullmatch(r"""=?["']?(\d[\d ]*|\d{1,3}(?:[.,]\d{3})+)(?:[.,]00?)?"?""", key := sku_key(name))
+    """Spreadsheets drop a number's leading zeros, group its digits, or add decimals or quotes.
+
+    A product's UPC, EAN-13 and GTIN-14 differ only in leading zeros, so they have one key too.
+    """
+    if "-" in (key := sku_key(name)) and len(digits := key.replace("-", "")) >= 12 and is_gtin(digits):
+        key = digits
+    code = re.fullmatch(r"""=?["']?(\d[\d ]*|\d{1,3}(?:[.,]\d{3})+)(?:[.,]00?)?"?""", key)
     return re.sub(r"\D", "", code[1]).lstrip("0") or "0" if code else key
 
 

@@ -9,8 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 from twicelook.core.errors import InputError
+from twicelook.core.gtin import is_rounded
 from twicelook.core.money import Amount, Currency, Unit, currency_named, parse_amount, unit_named
 from twicelook.core.tables import Header, find_header, heading_key, is_comment, read_text, text_lines
+from twicelook.datasets.barcode_lists import BarcodeList, barcodes_in, is_barcode_heading, rounded
 from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.datasets.tills import price_export
 from twicelook.datasets.tills.exports import Listed, Record
@@ -44,15 +46,17 @@ _PRODUCT = [
 class PriceList:
     by_sku: Mapping[str, Decimal] = field(default_factory=dict)
     currency: Currency = field(default_factory=Currency)
+    barcodes: BarcodeList = field(default_factory=BarcodeList, compare=False)
 
     def __len__(self) -> int:
         return len(self.by_sku)
 
 
-def read_price_list(path: Path, skus: Sequence[str]) -> PriceList:
+def read_price_list(path: Path, skus: Sequence[str], barcodes: Mapping[str, str] | None = None) -> PriceList:
     """The prices of ``skus``, spelt as there, or with no ``skus`` those of every row.
 
     The SKUs may be a small part of the shop, whose other rows are then no concern of ours.
+    A row may name one by any of its ``barcodes``.
     """
     text, spelt = read_text(path), {sku_key(sku): sku for sku in skus}
     header = find_header(path, text, _fit)
@@ -69,15 +73,20 @@ def read_price_list(path: Path, skus: Sequence[str]) -> PriceList:
             text, lambda cells: is_comment(cells, id_first=bool(export)) and sku_key(cells[0]) not in spelt
         )
     ]
-    listed = list(export.read(records) if export else _plain_rows(header, records, spelt))
+    held = {code_key(code): sku for code, sku in (barcodes or {}).items()}
+    listed = list(export.read(records) if export else _plain_rows(header, records, spelt, held))
     # A till writes a decimal point and never groups digits. A spreadsheet that did would show it.
     amounts = _Amounts(path, listed, "." if export and header.separator == "," else None)
     found: dict[str, Decimal] = {}
-    for sku, row in _rows_of(listed, spelt):
+    for sku, row in rows_of([row for row in listed if any(row.prices.values())], spelt, held):
         price = amounts.price(row)
         if found.setdefault(sku, price) != price:
             raise InputError(f"{path}, line {row.record.line}: {sku!r} already has another price.")
-    return PriceList(found, amounts.currency)
+    headings = list(filter(is_barcode_heading, header.cells))
+    for record in () if found else records:
+        if code := next(filter(is_rounded, (record[heading] for heading in headings)), None):
+            raise InputError(rounded(f"{path}, line {record.line}", code))
+    return PriceList(found, amounts.currency, barcodes_in(path, rows_of(listed, spelt, held), headings))
 
 
 def _refuse_unit_in_title(header: Header, text: str) -> None:
@@ -130,7 +139,9 @@ def _record(header: Header, line: int, cells: Sequence[str]) -> Record:
     return Record(line, [dict(zip(headings, [*cells, *[""] * len(header.cells)], strict=False))])
 
 
-def _plain_rows(header: Header, records: Sequence[Record], spelt: Mapping[str, str]) -> Iterator[Listed]:
+def _plain_rows(
+    header: Header, records: Sequence[Record], spelt: Mapping[str, str], held: Mapping[str, str]
+) -> Iterator[Listed]:
     """A shop's list often has a code and a name. The column that names most of the SKUs is the product."""
     if not records:
         return
@@ -144,7 +155,7 @@ def _plain_rows(header: Header, records: Sequence[Record], spelt: Mapping[str, s
         heading_key(heading) not in ("id", "code") for heading in headed
     ):  # the category Tea is no product
         columns = [heading for heading in columns if not _GROUPING.search(heading)]
-    codes = set(map(code_key, spelt))
+    codes = {*map(code_key, spelt), *held}
     named = {
         heading: len(codes & {code_key(row[heading]) for row in records})
         for heading in [*headed, *(columns if spelt else ())]
@@ -159,15 +170,22 @@ def _plain_rows(header: Header, records: Sequence[Record], spelt: Mapping[str, s
             prices = {at: prices[at] for at in offers if at in prices}
         # A number in another column may equal a SKU by chance.
         names = ["" if at != best and row[best] and row[at].isdecimal() else row[at] for at in order]
+        names += [row[at] for at in columns if is_barcode_heading(at) and code_key(row[at]) in held]
         dated = prices.keys() & set(offers) and any(row[at] for at in columns if _OFFER_DATE.search(at))
         yield Listed(row, names, prices, "its offer has dates. Keep only today's price" if dated else "")
 
 
-def _rows_of(listed: Sequence[Listed], spelt: Mapping[str, str]) -> list[tuple[str, Listed]]:
-    """Each SKU with the priced rows that name it most exactly. A row prices one SKU."""
-    by_code, as_first_spelt = {code_key(key): sku for key, sku in spelt.items()}, dict[str, str]()
+def rows_of(
+    listed: Sequence[Listed], spelt: Mapping[str, str], held: Mapping[str, str] | None = None
+) -> list[tuple[str, Listed]]:
+    """Each SKU with the rows that name it most exactly. A row names one SKU.
+
+    ``spelt`` has the SKUs by their ``sku_key``, and ``held`` by the ``code_key`` of their barcodes.
+    """
+    by_code = {**(held or {}), **{code_key(key): sku for key, sku in spelt.items()}}
+    as_first_spelt: dict[str, str] = {}
     ranked: list[tuple[tuple[int, bool], str, Listed]] = []
-    for row in (row for row in listed if any(row.prices.values())):
+    for row in listed:
         for rank, name in enumerate(row.names):
             key = sku_key(name)
             exact = spelt.get(key) if spelt else as_first_spelt.setdefault(key, name)

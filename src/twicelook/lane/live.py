@@ -10,6 +10,8 @@ from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.prices import Prices
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.errors import ConflictError, InputError, NotFoundError
+from twicelook.core.gtin import is_rounded
+from twicelook.datasets.barcode_lists import rounded
 from twicelook.datasets.join import UNKNOWN
 from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.lane import live_events as told
@@ -201,9 +203,10 @@ class LiveLane:
             raise InputError(
                 f"A scan needs a SKU or a barcode, and a whole quantity of at most {_MOST_UNITS}."
             )
+        if not (known := self.codes.get(code_key(sku))) and is_rounded(sku):
+            raise InputError(rounded("This scan", sku))
         if transaction is not None and str(transaction) != self._ledger.sale.transaction:
             self.start(transaction, time)
-        known = self.codes.get(code_key(sku))
         if quantity < 0:
             own = [scan for scan in self.scans if not sku or sku_key(scan.sku) == sku_key(known or sku)]
             return self._void(own, -quantity, known or sku)

@@ -1,7 +1,7 @@
 """How good the alerts were, by what people found."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -16,7 +16,7 @@ _FIELDS = {
     "outcome": ("fault", "result", "verdict", "label", "decision"),
     "transaction": TRANSACTION,
     "clip": ("file", "video"),
-    "sku": ("product", "item"),
+    "sku": ("product", "item", "barcode", "ean", "upc", "gtin"),
 }
 _FAULT = {"fault", "confirmed", "yes", "true", "1", "skip", "swap", "void", *map(heading_key, ALERTS)}
 _HONEST = {"honest", "ok", "dismissed", "no", "false", "0", "none", "nofault", "falsealert", "matched"}
@@ -30,7 +30,8 @@ class Outcome:
     sku: str = ""
 
 
-def read_outcomes(path: Path) -> list[Outcome]:
+def read_outcomes(path: Path, codes: Mapping[str, str]) -> list[Outcome]:
+    """``codes`` gives the SKU for the ``code_key`` of each name and barcode."""
     table, outcomes = read_table(path, _FIELDS, ["outcome"]), []
     for row in table.rows:
         if not (name := row["transaction"] or row["clip"]):
@@ -40,7 +41,7 @@ def read_outcomes(path: Path) -> list[Outcome]:
                 f"{table.where(row)}: the outcome {row['outcome']!r} is neither fault nor honest."
             )
         if word:
-            outcomes.append(Outcome(name, word in _FAULT, row["sku"]))
+            outcomes.append(Outcome(name, word in _FAULT, codes.get(code_key(row["sku"]), row["sku"])))
     return outcomes
 
 

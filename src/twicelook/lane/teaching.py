@@ -49,7 +49,7 @@ class Tap:
                 shutil.copyfile(folder / FILE, Path(scratch, FILE))
             trial = Catalog(Path(scratch), create=True)
             trial.update_descriptors()
-            sku = next((each for each in trial.index.skus if sku_key(each) == sku_key(sku)), sku.strip())
+            sku = trial.sku_called(sku) or sku.strip()
             taken_for = _name(trial, self.shown) if trial.index.ids else UNKNOWN
             wrong = self._lessons_behind(taken_for, trial) if taken_for != sku else []
             _take_back(trial, wrong)

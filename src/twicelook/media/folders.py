@@ -11,9 +11,12 @@ from twicelook.media.decode import IMAGE_SUFFIXES, read_header
 
 
 def list_pictures(
-    paths: Sequence[Path], warnings: list[str], leave_out: Sequence[Path] = ()
+    paths: Sequence[Path], warnings: list[str], leave_out: Sequence[Path] = (), also: Sequence[str] = ()
 ) -> dict[Path, Path]:
-    """Every file named and every picture under the folders named, once each, with its name in the batch."""
+    """Every file named and every picture under the folders named, once each, with its name in the batch.
+
+    ``also`` are the suffixes of other files to take from folders on this machine.
+    """
     pictures: dict[str, tuple[Path, Path]] = {}
     for path in paths:
         if isinstance(path, S3Path):
@@ -25,7 +28,9 @@ def list_pictures(
             raise InputError(f"{path} does not exist.")
         if path.is_dir():
             base = Path(path.resolve().name if len(paths) > 1 else "")
-            found = [(file, base / file.relative_to(path)) for file in _pictures(path, leave_out, warnings)]
+            found = [
+                (file, base / file.relative_to(path)) for file in _pictures(path, leave_out, warnings, also)
+            ]
         else:
             found = [(path, Path(path.name))]
         for file, name in found:
@@ -66,7 +71,9 @@ def pass_over(root: Path | str, others: list[str], warnings: list[str]) -> None:
         warnings.append(f"Passed over what is not a picture in {where}, {len(others):,} in all: {listed}")
 
 
-def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Iterator[Path]:
+def _pictures(
+    root: Path, leave_out: Sequence[Path], warnings: list[str], also: Sequence[str]
+) -> Iterator[Path]:
     def unlisted(error: OSError) -> None:
         warnings.append(f"The folder {public_name(error.filename)} cannot be read: {error.strerror}.")
 
@@ -79,6 +86,12 @@ def _pictures(root: Path, leave_out: Sequence[Path], warnings: list[str]) -> Ite
         )
         files = {name: Path(folder, name) for name in sorted(names) if not name.startswith(("._", ".DS_"))}
         pictures = pictures_among(files)
+        shots = {file.stem for file in pictures.values()}  # a phone saves a live photo's motion beside it
+        pictures |= {
+            name: file
+            for name, file in files.items()
+            if file.suffix.lower() in also and file.stem not in shots
+        }
         yield from pictures.values()
         others += [name for name in files if name not in pictures]
     pass_over(root, others, warnings)

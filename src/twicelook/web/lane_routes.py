@@ -13,13 +13,15 @@ from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import as_text
 from twicelook.lane.zones import Zone
 from twicelook.media import decode_image, encode_jpeg
+from twicelook.web.operator_routes import current
 from twicelook.web.page_templates import render
 from twicelook.web.requests import Db, Form, Open, Sent, Store, Who, form_of
+from twicelook.workspace.catalog_barcodes import remove_barcode, set_barcodes
 from twicelook.workspace.items import Filter, get_item, item_ids
 from twicelook.workspace.lanes.catalogs import set_prices
 from twicelook.workspace.lanes.open_lane import LaneView
-from twicelook.workspace.lanes.registry import SOURCE, ShopState
-from twicelook.workspace.records import Name
+from twicelook.workspace.lanes.registry import SOURCE, Lanes, ShopState
+from twicelook.workspace.records import Name, Run
 from twicelook.workspace.runs import get_run, get_summary, list_runs
 
 router = APIRouter()
@@ -76,6 +78,12 @@ class Choosing(BaseModel):
 
 class Priced(BaseModel):
     skus: int
+    warnings: list[str]
+
+
+class Barcode(BaseModel):
+    sku: Name
+    barcode: Name
 
 
 def _one_file(form: Sent) -> tuple[str, bytes]:
@@ -114,12 +122,37 @@ def count_frame(lanes: Open, form: Form) -> PricedCount:
 
 @router.post("/api/catalogs/{id}/prices", openapi_extra=form_of())
 def upload_prices(workspace: Store, lanes: Open, id: str, form: Form) -> Priced:
-    """A table of SKU and price. Lanes that use the catalog take it up at once."""
-    priced = set_prices(workspace, id, *_one_file(form))
+    """A price list, whose barcodes are kept too. Lanes that use the catalog take it up at once."""
+    priced, warnings = set_prices(workspace, id, *_one_file(form))
+    _refresh(lanes, id)
+    return Priced(skus=priced, warnings=warnings)
+
+
+@router.post("/api/catalogs/{id}/barcodes", openapi_extra=form_of())
+def upload_barcodes(workspace: Store, lanes: Open, id: str, form: Form) -> Run:
+    """A table of barcode and SKU, or a till's list of products."""
+    set_barcodes(workspace, id, _one_file(form))
+    _refresh(lanes, id)
+    return current(workspace, id)
+
+
+@router.put("/api/catalogs/{id}/barcodes", status_code=204)
+def add_barcode(workspace: Store, lanes: Open, id: str, body: Barcode) -> None:
+    """Give a SKU one more barcode. Another SKU that has it loses it."""
+    set_barcodes(workspace, id, {body.barcode: body.sku})
+    _refresh(lanes, id)
+
+
+@router.delete("/api/catalogs/{id}/barcodes", status_code=204)
+def delete_barcode(workspace: Store, lanes: Open, id: str, barcode: str) -> None:
+    remove_barcode(workspace, id, barcode)
+    _refresh(lanes, id)
+
+
+def _refresh(lanes: Lanes, catalog: str) -> None:
     for each in lanes.all():
-        if each.plan.catalog == id:
+        if each.plan.catalog == catalog:
             lanes.refresh(each)
-    return Priced(skus=priced)
 
 
 @router.get("/api/lanes")

@@ -120,7 +120,7 @@ def save(
         run, summary = get_run(db, id), get_summary(db, id)
         if summary.files[FILE] != was:
             raise ConflictError(f"Someone else has just changed {run.name}. Try again.")
-        summary.files[FILE], summary.skus = sha, changed.index.skus
+        summary.files[FILE], summary.skus, summary.barcodes = sha, changed.index.skus, changed.barcodes
         summary.catalog_revision, pictures = changed.revision, files_in_use(db, id) if names else set()
         change_run(db, id, summary=summary.model_dump(mode="json"))
         if withdrawn := bool(added and run.settings.consent and not consented):

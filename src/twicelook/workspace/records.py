@@ -127,6 +127,8 @@ class Summary(BaseModel):
     files: dict[str, str] = {}
     """What there is to download, by name."""
     skus: list[str] = []
+    barcodes: dict[str, str] = {}
+    """The SKU of each barcode of a catalog, or of the copy of it that this run counts with."""
     category_ids: list[str] = []
     """The dataset's own ids for ``skus``, which a COCO result list refers to."""
     source: SentFile | None = None

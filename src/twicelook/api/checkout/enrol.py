@@ -7,20 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from twicelook.api.checkout.reading import AT, Reading, id_of, read_references
 from twicelook.api.checkout.sources import ReferenceSource, find_sources
 from twicelook.batch import Failure, Progress, no_progress, run_batch
 from twicelook.checkout.catalog import FILE, JOURNAL, Catalog, NoCatalogError, Reference
 from twicelook.checkout.matching import nearest
 from twicelook.checkout.records import Enrolled, Enrolment, ReviewReason
-from twicelook.checkout.references import make_reference
-from twicelook.checkout.seen_pictures import Origin, reference_id
 from twicelook.core.errors import ImageError, InputError, require_positive
 from twicelook.core.files import PathLike, as_path, as_paths, check_writable, to_path
 from twicelook.core.s3 import S3Path
+from twicelook.datasets.barcode_lists import as_printed
 from twicelook.datasets.join import UNKNOWN
-from twicelook.datasets.name_matching import sku_key
-from twicelook.media import decode_image, read_bytes
-from twicelook.models.networks import Networks
+from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.models.weights import fetch_models
 
 _SAVED_AT_ONCE = 200
@@ -44,7 +42,7 @@ def enrol(
     warnings: list[str] = []
     if not (sources := find_sources(as_paths(references), sku, as_path(images), per_sku, warnings)):
         raise InputError("No references were named.")
-    return _enrol_sources(Path(catalog), sources, jobs, progress or no_progress, warnings)
+    return _enrol_sources(Path(catalog), sources, per_sku, jobs, progress or no_progress, warnings)
 
 
 def local_folder(catalog: PathLike) -> Path:
@@ -69,6 +67,7 @@ def refuse_other_folder(folder: Path) -> None:
 def _enrol_sources(
     folder: Path,
     sources: Sequence[ReferenceSource],
+    per_sku: int,
     jobs: int | None,
     progress: Progress,
     warnings: list[str],
@@ -78,34 +77,41 @@ def _enrol_sources(
         catalog = Catalog(folder)
     except NoCatalogError:
         catalog = None
-    spelt = {sku_key(sku): sku for sku in (catalog.index.skus if catalog else [])}
-    known = set(catalog.index.ids if catalog else [])
-    sources = [replace(each, sku=spelt.setdefault(sku_key(each.sku), each.sku)) for each in sources]
-    entries = [_entry(source, known) for source in sources]
-    waiting = {
-        source: entry for source, entry in zip(sources, entries, strict=True) if entry.outcome == "added"
-    }
+    spelt: dict[str, str] = {}
+    for name in dict.fromkeys(each.sku for each in sources):
+        spelt.setdefault(sku_key(name), (catalog and catalog.sku_called(name)) or name)
+    sources = [replace(each, sku=spelt[sku_key(each.sku)]) for each in sources]
+    known = {id.partition(AT)[0] for id in (catalog.index.ids if catalog else [])}
+    outcomes = [[_entry(source, known)] for source in sources]
+    waiting = {source: at for at, source in enumerate(sources) if outcomes[at][0].outcome == "added"}
     added: dict[str, Enrolled] = {}
+    printed: dict[str, frozenset[str]] = {}
     made: list[Reference] = []
     if waiting:
         fetch_models()
-    for done, (source, answer) in enumerate(run_batch(_read_reference, waiting, jobs), 1):
-        entry = waiting[source]
-        reference, entry.reasons = (
-            (None, [ReviewReason.of(answer)]) if isinstance(answer, Failure) else answer
+    for done, (source, answer) in enumerate(run_batch(partial(read_references, per_sku), waiting, jobs), 1):
+        readings: list[Reading] = (
+            [(None, [ReviewReason.of(answer)])] if isinstance(answer, Failure) else answer
         )
-        if reference:
-            made.append(reference)
-            added[reference.id] = entry
-        else:
-            entry.outcome = "error"
-        if made and (len(made) == _SAVED_AT_ONCE or done == len(waiting)):
+        (own := outcomes[waiting[source]]).clear()
+        for reference, reasons in readings:
+            own.append(
+                entry := Enrolled(source=source.name, sku=source.sku, outcome="error", reasons=reasons)
+            )
+            if reference:
+                entry.source, entry.outcome = reference.source, "added"
+                made.append(reference)
+                added[reference.id], printed[reference.id] = entry, reference.barcodes
+        if made and (len(made) >= _SAVED_AT_ONCE or done == len(waiting)):
             catalog = catalog or Catalog(folder, create=True)
             catalog.add(made)
             made = []
         progress(done, len(waiting))
+    entries = [entry for own in outcomes for entry in own]
     if catalog is None:
         raise InputError(f"Nothing could be enrolled. {entries[0].source}: {entries[0].reasons[0].message}")
+    for id, codes in printed.items():
+        _tell_barcodes(catalog, added[id], codes)
     pairs = _look_alikes(catalog, added, jobs)
     warnings += [_told_apart(catalog, *pair) for pair in pairs]
     if added and catalog.training:
@@ -123,7 +129,7 @@ def _entry(source: ReferenceSource, known: set[str]) -> Enrolled:
         ]
         return entry
     try:
-        id = reference_id(source.sku, source.box, read_bytes(source.path))
+        id = id_of(source)
     except ImageError as error:
         entry.reasons = [ReviewReason.of(error)]
     else:
@@ -132,14 +138,13 @@ def _entry(source: ReferenceSource, known: set[str]) -> Enrolled:
     return entry
 
 
-def _read_reference(source: ReferenceSource) -> tuple[Reference | None, list[ReviewReason]]:
-    try:
-        picture = decode_image(data := read_bytes(source.path))
-    except ImageError as error:
-        return None, [ReviewReason.of(error)]
-    id = reference_id(source.sku, source.box, data)
-    made, reasons = make_reference(picture, id, source.sku, source.name, source.box, Networks.default())
-    return made and replace(made, origin=Origin.of(data, picture.pixels)), reasons
+def _tell_barcodes(catalog: Catalog, entry: Enrolled, codes: Iterable[str]) -> None:
+    for code in map(as_printed, sorted(codes)):
+        if (owner := catalog.codes.get(code_key(code))) == entry.sku:
+            entry.barcodes.append(code)
+        else:
+            message = f"It shows the barcode {code}, which {owner or 'another SKU'} has. Is it misfiled?"
+            entry.reasons.append(ReviewReason(code="misfiled", message=message))
 
 
 def _resembled(catalog: Catalog, id: str) -> list[tuple[str, float]]:

@@ -12,6 +12,7 @@ import msgspec
 from twicelook.core.files import as_text
 from twicelook.datasets.labelled import Corners, read_labelled, spread_out
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
+from twicelook.media.clips import CLIP_SUFFIXES
 
 _LABEL_SUFFIXES = (".json", ".yaml", ".yml", ".xml", ".csv", ".tsv")
 _BESIDE_PICTURES = "*.coco.json", "_annotations.csv", "*.rf.*.xml", "*.rf.*.txt"  # as Roboflow exports them
@@ -22,7 +23,8 @@ _DATASET_SIGNS = (
 # Names that cameras and people give to the views of one product. A long number is a barcode.
 _VIEW = re.compile(
     r"(\d{1,2}|0\d\d|\d{8}[ _-]\d{6}.*"
-    r"|(img|dsc[fn]?|pxl|image|photo|ref|view|whatsapp image|screenshot)[ _-]?\d.*"
+    r"|(img|dsc[fn]?|pxl|image|photo|ref|view|whatsapp (image|video)|screenshot"
+    r"|vid|video|mvi|mov|clip)[ _-]?\d.*"
     r"|(front|back|side|top|bottom|left|right|main)[ _-]?\d*)",
     re.IGNORECASE,
 )
@@ -35,6 +37,10 @@ class ReferenceSource:
     sku: str
     name: str
     box: Corners | None = None
+
+    @property
+    def is_clip(self) -> bool:
+        return self.path.suffix.lower() in CLIP_SUFFIXES
 
 
 class _Photo(msgspec.Struct):
@@ -67,10 +73,11 @@ def holds_labels(path: Path) -> bool:
 
 
 def _pictures(path: Path, sku: str | None, warnings: list[str]) -> Iterator[ReferenceSource]:
-    pictures = list_pictures([path], warnings)
+    pictures = list_pictures([path], warnings, also=CLIP_SUFFIXES)
     folder = (path if path.is_dir() else path.parent).resolve()
     checked = _checked_skus(folder)
-    stems = {file: file.stem if file.suffix.lower() in IMAGE_SUFFIXES else file.name for file in pictures}
+    suffixes = *IMAGE_SUFFIXES, *CLIP_SUFFIXES
+    stems = {file: file.stem if file.suffix.lower() in suffixes else file.name for file in pictures}
     loose = [stems[file] for file, name in pictures.items() if len(name.parts) == 1]
     views = checked is None and all(
         _VIEW.fullmatch(stem.removeprefix(folder.name).strip(" _-()") or "1") for stem in loose

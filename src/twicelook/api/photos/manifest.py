@@ -10,10 +10,11 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeVar
 
 from twicelook.api.photos.grouping import Items
-from twicelook.api.photos.identifiers import IDENTIFIER, as_identifier, is_gtin, with_leading_zeros
+from twicelook.api.photos.identifiers import IDENTIFIER, as_identifier, with_leading_zeros
 from twicelook.api.photos.inputs import Entry, in_place_of, listed_name
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded
+from twicelook.core.gtin import ROUNDING_ADVICE, is_rounded
 from twicelook.core.tables import Row, Table, read_table, table_bytes
 from twicelook.photos.markets import Market
 from twicelook.photos.records import PhotoResult
@@ -38,8 +39,6 @@ _ROLE = re.compile(
     r"(?P<main>main|primary)|(?:secondary|additional|pt)[ _-]?(?P<number>\d{1,2})?", re.IGNORECASE
 )
 _YES, _NO = {"yes", "y", "x", "true", "1"}, {"", "no", "n", "false", "0"}
-_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d")
-_ROUNDED_AND_SPELT_OUT = re.compile(r"[0-9]{6,8}0{6}")
 _KEPT_AS_TEXT = re.compile(r"""'([0-9]+)|="(.*)\"""")  # how exports keep a spreadsheet from reading a number
 _INERT = re.compile(r"^'(?=[=+@-])")  # how our own sheets keep one from running a formula
 _INVISIBLE = re.compile("[\0\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # these come with pasted text
@@ -165,11 +164,10 @@ def _plain(text: str) -> str:
 
 def _whole_cell(table: Table, row: Row, field: str) -> str:
     cell = _plain(row[field])
-    zeroed = field in _IDENTIFIER_FIELDS and _ROUNDED_AND_SPELT_OUT.fullmatch(cell) and not is_gtin(cell)
-    if zeroed or _ROUNDED.fullmatch(cell):
+    if is_rounded(cell) and (field in _IDENTIFIER_FIELDS or not cell.isdecimal()):
         raise InputError(
             f"{table.where(row)}: {table.header[table.columns[field]]} is {cell}. A spreadsheet has "
-            "rounded this column. Format it as text, enter the numbers again, and save."
+            f"rounded this column. {ROUNDING_ADVICE}"
         )
     return found[1] or found[2] if (found := _KEPT_AS_TEXT.fullmatch(cell)) else cell
 

@@ -11,7 +11,7 @@ from twicelook.datasets.tills import sales_export
 from twicelook.datasets.tills.exports import Export, Sold
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.limits import within_limit
-from twicelook.lane.till_logs.sources import Source, log_text, read_source
+from twicelook.lane.till_logs.sources import Source, read_source
 
 Ranks = Sequence[str]
 """A field's headings, best first. Those that share a rank are joined by ``|``."""
@@ -113,15 +113,6 @@ def _has_receipts_time(source: Source, found: _Columns) -> bool:
     return named or not any(record[heading] for record in source.records)
 
 
-def barcode_table(path: Path) -> Table:
-    fields = {field: LOG_FIELDS[field] for field in ("barcode", "sku")}
-    source = read_source(path, log_text(path), heading_keys(fields), (), ())
-    found = _by_headings(source, fields, None, ())
-    for field, ranks in fields.items():
-        _require(source, found, field, ranks)
-    return _table(source, found)
-
-
 def heading_keys(fields: Mapping[str, Ranks]) -> dict[str, list[str]]:
     return {field: _keys(ranks) for field, ranks in fields.items()}
 
@@ -166,10 +157,10 @@ def _of_export(
 
 
 def _by_headings(
-    source: Source, fields: Mapping[str, Ranks], layout: LogLayout | None, known: Collection[str]
+    source: Source, fields: Mapping[str, Ranks], layout: LogLayout, known: Collection[str]
 ) -> _Columns:
     found: _Columns = {}
-    of_receipt = _with_named(_FROM_RECEIPT, layout.columns) if layout else {}
+    of_receipt = _with_named(_FROM_RECEIPT, layout.columns)
     for depth in range(max((len(record.levels) for record in source.records), default=0)):
         level = [each.levels[depth] if depth < len(each.levels) else {} for each in source.records]
         present: dict[str, list[str]] = {}
@@ -187,7 +178,7 @@ def _by_headings(
                     [_best_name([n for n in row if not n.isdecimal()], known) for row in rows],
                 )
             elif best and not (field in found and all(found[field][1])):
-                heading, values = _one_column(source.path, field, best, level, known, layout is not None)
+                heading, values = _one_column(source.path, field, best, level, known)
                 heading, own = found.get(field, (heading, values))
                 found[field] = heading, [mine or theirs for mine, theirs in zip(own, values, strict=True)]
     return found
@@ -219,7 +210,6 @@ def _one_column(
     headings: Sequence[str],
     records: Sequence[Mapping[str, str]],
     known: Collection[str],
-    has_options: bool,
 ) -> tuple[str, list[str]]:
     """Headings of one rank must agree, unless only one of them names known SKUs."""
     columns = {heading: [record.get(heading, "") for record in records] for heading in sorted(headings)}
@@ -233,6 +223,6 @@ def _one_column(
         choice = Advice("Choose with {columns} '{field}={first}'.", field=field, first=next(iter(columns)))
         raise InputError(
             f"{path}: the {field} could be in {' or '.join(map(repr, columns))}.",
-            choice if has_options else "Remove or rename one.",
+            choice,
         )
     return next(iter(columns)), [next(filter(None, cells), "") for cells in rows]

@@ -42,7 +42,7 @@ class LineReader:
     """Sets each line under its header, and has it read as a finished log's row is."""
 
     def __init__(self, name: Path, known: Mapping[str, str], layout: LogLayout) -> None:
-        self._name, self._known, self._layout, self._header = name, dict(known), layout, ""
+        self._name, self._known, self._layout, self._header = name, known, layout, ""
         self._rows = RowReader(self._known, layout)
         fields = heading_keys({**LOG_FIELDS, **{field: [each] for field, each in layout.columns.items()}})
         self._fields, self._id_first = fields, False

@@ -1,20 +1,22 @@
 """A finished log to the scans that stand after its voids."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
+from twicelook.checkout.catalog import codes_of
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import Table
 from twicelook.datasets.dataset import some
-from twicelook.datasets.name_matching import code_key, sku_key
+from twicelook.datasets.name_matching import code_key
 from twicelook.lane.clocks import MINUTE, Clock, read_times
 from twicelook.lane.records import Scan
-from twicelook.lane.till_logs.columns import barcode_table, log_table
+from twicelook.lane.till_logs.barcode_tables import read_barcodes
+from twicelook.lane.till_logs.columns import log_table
 from twicelook.lane.till_logs.layout import LogLayout
-from twicelook.lane.till_logs.rows import KINDS, SOLD, Entry, RowReader, code_of
+from twicelook.lane.till_logs.rows import KINDS, SOLD, Entry, RowReader
 from twicelook.lane.till_logs.sources import log_text
 from twicelook.lane.till_logs.voids import Mark
 
@@ -30,11 +32,15 @@ class TillLog:
 
 
 def read_log(
-    path: Path, barcodes: Path | None, skus: Sequence[str], layout: LogLayout | None = None
+    path: Path,
+    barcodes: Path | None,
+    skus: Sequence[str],
+    layout: LogLayout | None = None,
+    held: Mapping[str, str] | None = None,
 ) -> TillLog:
-    """Names are spelt as in ``skus``, where they are among them."""
+    """Names are spelt as in ``skus``, where they are among them. ``held`` are the catalog's barcodes."""
     layout, warnings = layout or LogLayout(), list[str]()
-    known = known_codes(skus, barcodes)
+    known = known_codes(skus, barcodes, held or {})
     table, of_receipts = log_table(path, log_text(path), ["time"], layout, known)
     entries = [entry for entry in RowReader(known, layout).read(table) if entry.kind in SOLD]
     if not table.rows:
@@ -50,7 +56,9 @@ def read_log(
         for scan in scans:  # the till has names of its own, and each would look like a swap
             scan.unresolved = bool(scan.sku)
     if unresolved := list(dict.fromkeys(scan.sku for scan in scans if scan.unresolved)):
-        warnings.append(f"{path.name}: no SKU is known for {some(unresolved)}. List them in a barcode table.")
+        warnings.append(
+            f"{path.name}: no SKU is known for {some(unresolved)}. Give the catalog their barcodes."
+        )
     if len(tills := sorted({entry.row["till"] for entry in entries} - {""})) > 1:
         warnings.append(
             f"{path.name} holds the sales of several tills: {some(tills)}. Export only the lane's."
@@ -67,12 +75,9 @@ def read_log(
     return TillLog(_after_voids([(scan, entry.mark) for scan, entry in marked]), clock, warnings)
 
 
-def known_codes(skus: Sequence[str], barcodes: Path | None) -> dict[str, str]:
-    """The SKU for the ``code_key`` of each name and barcode."""
-    known = {code_key(sku): sku for sku in skus}
-    if barcodes:
-        known |= {code: known.get(code_key(sku), sku) for code, sku in _barcodes(barcodes).items()}
-    return known
+def known_codes(skus: Sequence[str], barcodes: Path | None, held: Mapping[str, str]) -> dict[str, str]:
+    """The SKU for the ``code_key`` of each name and barcode. A table overrules those that a catalog holds."""
+    return codes_of(skus, held) | (read_barcodes(barcodes, skus, others_too=True) if barcodes else {})
 
 
 def _no_scans(table: Table) -> InputError:
@@ -90,16 +95,6 @@ def _no_scans(table: Table) -> InputError:
         template = "If {heading!r} means something else, give {columns} '{field}=' to leave it out."
         return InputError(cause, Advice(template, heading=heading, field=field))
     return InputError(cause)
-
-
-def _barcodes(path: Path) -> dict[str, str]:
-    table, skus = barcode_table(path), dict[str, str]()
-    for row in (row for row in table.rows if row["barcode"] and row["sku"]):
-        if sku_key(other := skus.setdefault(code_of(table, row, "barcode"), row["sku"])) != sku_key(
-            row["sku"]
-        ):
-            raise InputError(f"{table.where(row)}: {row['barcode']} is both {other} and {row['sku']}.")
-    return skus
 
 
 def _scan(id: int, entry: Entry, time: float) -> Scan:

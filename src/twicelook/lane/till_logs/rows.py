@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from twicelook.core.errors import InputError
+from twicelook.core.gtin import is_rounded
 from twicelook.core.tables import Row, Table, heading_key
+from twicelook.datasets.barcode_lists import rounded
 from twicelook.datasets.name_matching import code_key
 from twicelook.datasets.tills.exports import KEYED_IN
 from twicelook.lane.till_logs.layout import LogLayout
@@ -100,8 +102,8 @@ class RowReader:
             sold = described and row["quantity"] and (row["time"] or "time" not in row.columns)
             units = _quantity(table, row) if sold else 0
             return Entry(row, "unnamed", quantity=units, doubt=KEYED_IN) if units > 0 else Entry(row, "other")
-        for field in () if sku else ("sku", "barcode"):
-            code_of(table, row, field)
+        if not sku and (code := next(filter(is_rounded, names[:2]), None)):
+            raise InputError(rounded(table.where(row), code))
         quantity = _quantity(table, row)
         return Entry(row, "scan", sku or name, bool(sku), quantity, "void" if quantity < 0 else None, doubt)
 
@@ -110,15 +112,6 @@ def _is_sum(row: Row) -> bool:
     """The last row of a report says ``Total`` somewhere, and has no time."""
     timeless = "time" in row.columns and not any(map(str.isdecimal, row["time"]))
     return ("total" in row["time"].lower()) or (timeless and "total" in " ".join(row.cells).lower())
-
-
-def code_of(table: Table, row: Row, field: str) -> str:
-    if re.fullmatch(r"\d(?:[.,]\d+)?[eE]\+\d+", row[field]):
-        raise InputError(
-            f"{table.where(row)}: a spreadsheet has rounded the barcode to {row[field]}. Save that "
-            "column as text."
-        )
-    return code_key(row[field])
 
 
 def _quantity(table: Table, row: Row) -> int:

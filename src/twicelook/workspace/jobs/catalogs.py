@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from twicelook.api.checkout.barcodes import add_barcodes
 from twicelook.api.checkout.enrol import enrol
 from twicelook.api.checkout.train import train
 from twicelook.batch import Progress
 from twicelook.checkout.catalog import FILE, Catalog
-from twicelook.checkout.prices import read_prices, store_prices
+from twicelook.checkout.prices import keep_price_list
 from twicelook.core.arrays import shrink
+from twicelook.core.privacy import named
 from twicelook.media import encode_png
 from twicelook.workspace.blobs import Blobs
 from twicelook.workspace.items import NewItem
@@ -48,8 +50,11 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
 
     blobs, notes, warnings = workspace.blobs(run.id), dict[str, list[str]](), list[str]()
     folder, files = lay_out_upload(run.settings.upload, blobs)
-    # A price list is no reference, so it is set aside.
-    lists = [each.replace(blobs.scratch / each.name) for each in folder.glob("[Pp]rices.csv")]
+    # These lists are no references, so they are set aside.
+    price_lists, barcode_lists = (
+        [named(each.replace(blobs.scratch / each.name), each.name) for each in folder.glob(name)]
+        for name in ("[Pp]rices.csv", "[Bb]arcodes.csv")
+    )
     # A browser gives a second download of a catalog another name.
     if FILE not in files and len(saved := list(folder.glob("*.sqlite"))) == 1:
         saved[0].replace(folder / FILE)
@@ -66,14 +71,17 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         trained_on = get_summary(db, run.id).trained_on
     if run.settings.train:
         warnings += _train(workspace, run, folder, set(trained_on), progress)
+    for barcode_list in barcode_lists:
+        add_barcodes(folder, barcode_list)
     catalog = Catalog(folder)
     catalog.refuse_if_empty()
     index = catalog.index
-    for price_list in lists:
-        store_prices(catalog, read_prices(price_list, index.skus))
+    for price_list in price_lists:
+        warnings += keep_price_list(catalog, price_list)[1]
     return reference_items(blobs, catalog, notes), Summary(
         warnings=warnings,
         skus=index.skus,
+        barcodes=catalog.barcodes,
         trained=catalog.training is not None,
         trained_on=trained_on,
         catalog_revision=catalog.revision,

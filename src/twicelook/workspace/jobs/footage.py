@@ -31,7 +31,7 @@ from twicelook.workspace.catalog_use import check_catalog
 from twicelook.workspace.items import NewItem, all_items, insert_items
 from twicelook.workspace.jobs.job import THUMB, Job, Prepared, keep_jpeg
 from twicelook.workspace.jobs.predictions import copy_of_catalog, counter_of, method_names
-from twicelook.workspace.records import Content, Item, Run, Settings, State
+from twicelook.workspace.records import Content, Item, Run, Settings, State, Summary
 from twicelook.workspace.runs import get_summary, new_run
 from twicelook.workspace.store import Workspace
 from twicelook.workspace.uploads import Upload, keep_list, kept_list, take_in, top_folder
@@ -75,12 +75,12 @@ def add_footage(
         draft.name = name or top or (next(iter(clips)) if len(clips) == 1 else f"{len(clips):,} clips")
         sent = {f"clips/{each.removeprefix(f'{top}/')}": sha for each, sha in clips.items()}
         draft.settings = settings.model_copy(update={"upload": keep_list(sent | tables, draft.blobs)})
-        _clip_job(draft.blobs, draft.settings, [])
+        _clip_job(draft.blobs, draft.settings, Summary())
         draft.blobs.clear_scratch()
     return draft.id
 
 
-def _clip_job(blobs: Blobs, settings: Settings, skus: Sequence[str]) -> ClipJob:
+def _clip_job(blobs: Blobs, settings: Settings, counted: Summary) -> ClipJob:
     """All of it but the method."""
     tables = {
         name: sha for name, sha in kept_list(settings.upload, blobs).items() if not name.startswith("clips/")
@@ -90,7 +90,11 @@ def _clip_job(blobs: Blobs, settings: Settings, skus: Sequence[str]) -> ClipJob:
         role: named(folder / role / name, name) for role, _, name in (each.partition("/") for each in tables)
     }
     layout = parse_layout(**settings.model_dump(include={*LOG_OPTIONS, "offset"}))
-    log = read_log(paths["scans"], paths.get("barcodes"), skus, layout) if "scans" in paths else None
+    log = (
+        read_log(paths["scans"], paths.get("barcodes"), counted.skus, layout, counted.barcodes)
+        if "scans" in paths
+        else None
+    )
     return ClipJob(
         region=parse_region(settings.region),
         keep_frames=True,
@@ -103,7 +107,7 @@ def _clip_job(blobs: Blobs, settings: Settings, skus: Sequence[str]) -> ClipJob:
 
 def prepare(workspace: Workspace, run: Run) -> Prepared:
     blobs, summary = workspace.blobs(run.id), copy_of_catalog(workspace, run)
-    if log := _clip_job(blobs, run.settings, summary.skus).log:
+    if log := _clip_job(blobs, run.settings, summary).log:
         summary.warnings = log.warnings
     found = [
         NewItem(name.removeprefix("clips/"), State(content=Content(pictures={"original": sha})))
@@ -125,7 +129,7 @@ def examine(workspace: Workspace, run: Run, item: Item) -> State:
     else:
         counter = counter_of(workspace, run.id, settings.method) if settings.method else None
         with workspace.reading() as db:
-            job = _clip_job(blobs, settings, get_summary(db, run.id).skus)
+            job = _clip_job(blobs, settings, get_summary(db, run.id))
         prices = Prices.of(counter.catalog) if counter else None
         result = replace(job, counter=counter, prices=prices)((path, item.name))
     if not result.error:

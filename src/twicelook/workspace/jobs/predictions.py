@@ -109,6 +109,7 @@ def with_catalog(enrolled: Summary, copy: str) -> Summary:
         warnings=[NO_GAIN] * (NO_GAIN in enrolled.warnings),
         files={FILE: copy},
         skus=enrolled.skus,
+        barcodes=enrolled.barcodes,
         trained_on=enrolled.trained_on,
         catalog_revision=enrolled.catalog_revision,
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from twicelook.checkout.catalog import FILE, Catalog
-from twicelook.checkout.prices import read_prices, store_prices
+from twicelook.checkout.prices import keep_price_list
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded, write_atomically
 from twicelook.core.privacy import named, public_name
@@ -87,11 +87,10 @@ def teach_catalog(
     return id, taught
 
 
-def set_prices(workspace: Workspace, id: str, name: str, table: bytes) -> int:
-    """Gives the number of SKUs that the table has priced."""
+def set_prices(workspace: Workspace, id: str, name: str, table: bytes) -> tuple[int, list[str]]:
+    """Gives the number of SKUs that the table has priced, and warnings."""
     with copy_of(workspace, id) as copy:
         (path := named(copy.folder / "prices", name)).write_bytes(table)
-        catalog = Catalog(copy.folder)
-        store_prices(catalog, prices := read_prices(path, catalog.index.skus))
+        prices, warnings = keep_price_list(Catalog(copy.folder), path)
         save(workspace, copy)
-    return len(prices)
+    return len(prices), warnings

@@ -209,8 +209,8 @@ $("#empty").addEventListener("click", ({ target }) =>
 $("#prices input").addEventListener("change", ({ target }) =>
   attempt(null, async () => {
     const answer = send("POST", `/api/catalogs/${setup.catalog.value}/prices`, withFile(target.files[0]));
-    const { skus } = await answer.finally(() => (target.value = ""));
-    toast(`${skus} ${skus === 1 ? "product has its price" : "products have their prices"}.`);
+    const { skus, warnings } = await answer.finally(() => (target.value = ""));
+    toast(`${skus} ${skus === 1 ? "product has its price" : "products have their prices"}. ${warnings.join(" ")}`.trim());
   }),
 );
 takeScans(change);

@@ -44,6 +44,8 @@ def job(name, folder, number):
     if name == "data":
         return lambda: write_data(folder, number)
     if name == "twicelook":
+        import numpy.ma  # noqa: F401 (NumPy imports it on the first call of unique)
+
         from twicelook import evaluate
 
         files = [folder / "a.json", folder / "b.json"] if number else folder / "a.json"

@@ -1,4 +1,5 @@
 import copy
+import json
 
 import numpy as np
 import pytest
@@ -80,13 +81,21 @@ def test_the_twelve_figures_and_the_counts_equal_pycocotools(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch):
+def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch, tmp_path):
     truth, results = awkward_case(seed)
     expected = evaluate(truth, {"m": results}, resamples=0).model_dump()
     monkeypatch.setattr(boxes, "_PAIRS_AT_ONCE", 7)
     monkeypatch.setattr(matcher, "_ROWS_AT_ONCE", 5)
-    monkeypatch.setattr(coco, "_BATCH", 3)
-    assert evaluate(truth, {"m": results}, resamples=0).model_dump() == expected
+    monkeypatch.setattr(coco, "_BATCH", 3 + 40 * seed)
+    # Neither of these is a place to cut the list of records.
+    decoys = {"note": "}, {" * (seed % 3), "parts": [{"a": 1}] * seed}
+    truth["annotations"], results = (
+        [decoys | each for each in own] for own in (truth["annotations"], results)
+    )
+    for name, content in (("truth", truth), ("m", results)):
+        (tmp_path / f"{name}.json").write_text(json.dumps(content, indent=seed % 2 or None, default=float))
+    again = evaluate(tmp_path / "truth.json", tmp_path / "m.json", resamples=0).model_dump()
+    assert again | {"warnings": []} == expected | {"warnings": []}
 
 
 def test_150_perfect_boxes_score_one_unless_a_cap_is_asked_for(scored):

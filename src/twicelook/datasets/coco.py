@@ -4,12 +4,15 @@ import codecs
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from twicelook.core.boxes import Boxes, Floats, Integers
 from twicelook.core.errors import InputError
@@ -19,10 +22,14 @@ from twicelook.datasets.dataset import Category, Dataset, Image, around_rotated,
 RESULT_LIST = "coco-results"
 
 _Id = int | float | str
-_Record = TypeVar("_Record")
+_Records = TypeVar("_Records")
 _IMAGE_FIELDS = {"id", "file_name", "width", "height"}
-# Records are parsed a batch at a time, so that millions of them never exist as Python objects at once.
-_BATCH = 2048
+# Records are parsed so many bytes at a time, so that millions of them never exist as Python objects at once.
+_BATCH = 2**16
+_BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
+_CUTS_TRIED = 4
+# How MessagePack writes a box. Going through it is twice as fast as reading each number in Python.
+_PACKED_BOX = np.dtype([("", "u1"), ("sides", [("", "u1"), ("value", ">f8")], 4)])
 _LARGE = 10**7  # bytes; past this, a file that is plainly something else is not parsed to say what it is
 
 
@@ -63,13 +70,14 @@ class _Image(msgspec.Struct):
     height: float | None = None
 
 
-class _Document(msgspec.Struct, Generic[_Record]):
-    annotations: list[_Record] | None
+class _Document(msgspec.Struct, Generic[_Records]):
+    annotations: _Records
     images: list[dict[str, Any]] | None = None
     categories: list[_Category] | None = None
 
 
-_Content = _Document[_Annotation] | list[_Annotation]
+_Content = _Document[list[_Annotation] | None] | list[_Annotation]
+_RECORDS = msgspec.json.Decoder(list[_Annotation] | None, strict=False)
 
 
 def read_coco(path: Path) -> Dataset:
@@ -77,14 +85,31 @@ def read_coco(path: Path) -> Dataset:
     if len(data) > _LARGE and b'"bbox"' not in data and b'"images"' not in data:
         raise InputError(f"{path} is not a COCO file or result list: it holds no image and no box.")
     try:
-        content = msgspec.json.decode(data, type=_Document[msgspec.Raw] | list[msgspec.Raw], strict=False)
-        batch = msgspec.json.Decoder(list[_Annotation], strict=False)
-        return _dataset(path, [path], content, lambda raw: batch.decode(b"[%b]" % b",".join(raw)))
+        if re.match(rb"\s*\[", data):
+            return _dataset(path, [path], None, _batches(memoryview(data)))
+        document = msgspec.json.decode(data, type=_Document[msgspec.Raw], strict=False)
+        return _dataset(path, [path], document, _batches(memoryview(document.annotations)))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         if len(data) > MAX_TEXT_BYTES:
             raise InputError(f"{path} is not valid COCO JSON: {str(error).partition(' - at')[0]}.") from error
         # Python's own json writes NaN, which is not JSON. Only its reader can say which record holds one.
-        return _dataset(path, [path], _typed(path, _loaded(path), _Content), list)
+        return _from_objects(path, [path], _loaded(path))
+
+
+def _batches(text: memoryview) -> Iterator[list[_Annotation]]:
+    """A JSON list, piece by piece. A cut within a record or a string leaves a piece that does not parse."""
+    start, opening, reach = 0, b"", _BATCH
+    while cuts := list(islice(_BETWEEN_RECORDS.finditer(text, start + reach), _CUTS_TRIED)):
+        for cut in cuts:
+            with suppress(msgspec.DecodeError):
+                batch = _RECORDS.decode(b"".join((opening, text[start : cut.start(1)], b"]")))
+                break
+        else:
+            reach *= 2
+            continue
+        yield batch or []
+        start, opening, reach = cut.end(1), b"[", _BATCH
+    yield _RECORDS.decode(opening + text[start:]) or []
 
 
 def _loaded(path: Path) -> object:
@@ -104,7 +129,13 @@ def coco_in_memory(name: str, content: object) -> Dataset:
         plain = msgspec.to_builtins(content, enc_hook=lambda value: value.tolist())
     except (AttributeError, TypeError) as error:
         raise InputError(f"{name} is not COCO data: {error}.") from error
-    return _dataset(Path(name), [], _typed(Path(name), plain, _Content), list)
+    return _from_objects(Path(name), [], plain)
+
+
+def _from_objects(path: Path, files: list[Path], objects: object) -> Dataset:
+    if isinstance(content := _typed(path, objects, _Content), list):
+        return _dataset(path, files, None, [content])
+    return _dataset(path, files, content, [content.annotations or []])
 
 
 def _typed(path: Path, content: object, shape: Any, within: str = "") -> Any:
@@ -124,40 +155,45 @@ def _typed(path: Path, content: object, shape: Any, within: str = "") -> Any:
 class _Columns:
     """Records as arrays. Ids are numbered in the order they are first met, and absent numbers are NaN."""
 
-    def __init__(self, batches: Iterable[list[_Annotation]], count: int) -> None:
-        self.met: dict[str, dict[_Id, int]] = {"image_id": {}, "category_id": {}}
-        self.ids = {field: np.empty(count, np.int64) for field in self.met}
-        self.xywh = np.empty((count, 4))
-        self.numbers: dict[str, Floats] = defaultdict(lambda: np.full(count, np.nan))
-        self.file_names: dict[_Id, str | None] = {}
-        rows = slice(0, 0)
-        for batch in batches:
-            rows = slice(rows.stop, rows.stop + len(batch))
-            self._add(rows, batch)
-
-    def _add(self, rows: slice, batch: list[_Annotation]) -> None:
-        # Spelled out field by field, which Python runs much faster than a loop over their names.
-        ids = [each.image_id for each in batch], [each.category_id for each in batch]
-        for (field, met), values in zip(self.met.items(), ids, strict=True):
-            self.ids[field][rows] = [met.setdefault(raw, len(met)) for raw in values]
-        self.xywh[rows, 0] = [each.bbox.x for each in batch]
-        self.xywh[rows, 1] = [each.bbox.y for each in batch]
-        self.xywh[rows, 2] = [each.bbox.width for each in batch]
-        self.xywh[rows, 3] = [each.bbox.height for each in batch]
-        for row, each in enumerate(batch, rows.start):
-            if each.attributes is not None and (degrees := _rotation(each.attributes)):
-                self.xywh[row] = around_rotated(
-                    each.bbox.x, each.bbox.y, each.bbox.width, each.bbox.height, degrees
-                )
-        self.file_names |= {each.image_id: each.file_name for each in batch if each.file_name}
-        optional: dict[str, list[float | None]] = {
-            "score": [each.confidence if each.score is None else each.score for each in batch],
-            "area": [each.area for each in batch],
-            "iscrowd": [each.iscrowd for each in batch],
+    def __init__(self, batches: Iterable[list[_Annotation]]) -> None:
+        self.met: dict[str, dict[_Id, int]] = {
+            field: defaultdict(count().__next__) for field in ("image_id", "category_id")
         }
-        for field, numbers in optional.items():
-            if numbers[0] is not None or numbers.count(None) < len(batch):
-                self.numbers[field][rows] = numbers
+        self.file_names: dict[_Id, str | None] = {}
+        self.scored = False
+        parts = [self._arrays(batch) for batch in batches]
+        image, sku, self.xywh, self.score, self.area, self.crowd = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
+        self.ids = {"image_id": image, "category_id": sku}
+
+    def _arrays(self, batch: list[_Annotation]) -> tuple[NDArray[Any], ...]:
+        # Spelled out field by field, which Python runs much faster than a loop over their names.
+        size, (images, skus) = len(batch), self.met.values()
+        packed = msgspec.msgpack.encode([each.bbox for each in batch])
+        boxes = np.frombuffer(packed, _PACKED_BOX, offset=len(packed) - size * _PACKED_BOX.itemsize)
+        xywh = boxes["sides"]["value"].astype(np.float64)
+        if any([each.attributes or each.file_name for each in batch]):  # noqa: C419 (a list is faster)
+            self.file_names |= {each.image_id: each.file_name for each in batch if each.file_name}
+            for row, each in enumerate(batch):
+                if each.attributes and (degrees := _rotation(each.attributes)):
+                    x, y, width, height = xywh[row].tolist()
+                    xywh[row] = around_rotated(x, y, width, height, degrees)
+        scores = [each.confidence if each.score is None else each.score for each in batch]
+        self.scored = self.scored or scores != [None] * size
+        return (
+            np.fromiter([images[each.image_id] for each in batch], np.int64, size),
+            np.fromiter([skus[each.category_id] for each in batch], np.int64, size),
+            xywh,
+            _numbers(scores),
+            _numbers([each.area for each in batch]),
+            _numbers([each.iscrowd for each in batch]),
+        )
+
+
+def _numbers(values: Sequence[float | None]) -> Floats:
+    absent = not values or (values[0] is None and values.count(None) == len(values))
+    return np.full(len(values), np.nan) if absent else np.fromiter(values, np.float64, len(values))
 
 
 def _rotation(attributes: object) -> float:
@@ -174,15 +210,13 @@ def is_rotated(attributes: Mapping[str, Any]) -> bool:
 
 
 def _dataset(
-    path: Path,
-    files: list[Path],
-    content: _Document[_Record] | list[_Record],
-    parse: Callable[[list[_Record]], list[_Annotation]],
+    path: Path, files: list[Path], listed: _Document[Any] | None, batches: Iterable[list[_Annotation]]
 ) -> Dataset:
-    document = content if isinstance(content, _Document) else _Document(content)
-    records, kind = document.annotations or [], "annotation" if document is content else "record"
-    columns = _Columns(
-        (parse(records[at : at + _BATCH]) for at in range(0, len(records), _BATCH)), len(records)
+    """``listed`` is None for a bare list of results."""
+    document, kind, columns = (
+        listed or _Document(None),
+        "annotation" if listed else "record",
+        _Columns(batches),
     )
 
     def place(row: int) -> str:
@@ -214,9 +248,9 @@ def _dataset(
         columns.xywh,
         image=image,
         sku=sku,
-        score=columns.numbers.get("score", 1.0),
-        area=columns.numbers.get("area", np.nan),
-        crowd=np.nan_to_num(columns.numbers.get("iscrowd", 0.0)),
+        score=columns.score if columns.scored else 1.0,
+        area=columns.area,
+        crowd=np.abs(columns.crowd) > 0,
     )
     pictures = [images.get(key) or Image(names.get(key), key) for key in image_ids]
     classes = [categories.get(key) or Category(key) for key in category_ids]

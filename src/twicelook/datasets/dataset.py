@@ -71,8 +71,11 @@ class Dataset:
         xywh, score, area = self.boxes.xywh, self.boxes.score, self.boxes.area
         for faulty, fault in (
             (~np.isfinite(xywh), "the box has a value that is not a number (NaN or infinite)"),
-            (xywh[:, 2:] < 0, "the box has a negative width or height"),
-            (np.abs(xywh) > MAX_COORDINATE, f"the box reaches past {MAX_COORDINATE:,.0f} pixels"),
+            ((xywh[:, 2] < 0) | (xywh[:, 3] < 0), "the box has a negative width or height"),
+            (
+                (xywh > MAX_COORDINATE) | (xywh < -MAX_COORDINATE),
+                f"the box reaches past {MAX_COORDINATE:,.0f} pixels",
+            ),
             (~np.isfinite(score), "the score is missing or not a number (NaN or infinite)"),
             ((area < 0) | np.isinf(area), "the area is negative or infinite"),
         ):

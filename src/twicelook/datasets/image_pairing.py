@@ -9,7 +9,7 @@ import numpy as np
 from twicelook.core.boxes import Boxes, Integers, best_overlaps
 from twicelook.core.errors import Advice, InputError, Message
 from twicelook.datasets.coco import RESULT_LIST
-from twicelook.datasets.dataset import Dataset, Image, some
+from twicelook.datasets.dataset import Dataset, some
 from twicelook.datasets.name_matching import ImageFinder
 
 FORMATS_WITH_IDS = (RESULT_LIST, "coco", "csv")
@@ -18,6 +18,7 @@ ExtraImages = Literal["refuse", "check", "skip"]
 """For predictions on unlabelled images. ``check`` skips them unless they could be labelled ones, misnamed."""
 
 _SAME_PRODUCT_IOU = 0.5
+_LABELS_PROBED = 3000
 # Formats with no list of images omit those in which nothing was found, but those are few.
 _MOST_ABSENT = 0.2
 
@@ -32,7 +33,7 @@ def image_places(
 ) -> Integers:
     """Where each of a method's images is among the truth's; -1 for one that the truth lacks."""
     path = f"{dataset.path}"
-    places = _by_number(dataset, truth, notes, image_ids)
+    places = _by_number(dataset, truth, finder, notes, image_ids)
     if places is None:
         places = _as_places([finder.find(image, path) for image in dataset.images])
     for at, count in Counter(places.tolist()).items():
@@ -79,18 +80,15 @@ def _are_numbered(dataset: Dataset) -> bool:
 
 
 def _by_number(
-    dataset: Dataset, truth: Dataset, notes: list[str], chosen: ImageIds | None
+    dataset: Dataset, truth: Dataset, finder: ImageFinder, notes: list[str], chosen: ImageIds | None
 ) -> Integers | None:
     """The places of numbers that are the ids of some images and the file stems of others; else None."""
     if not _are_numbered(dataset):
         return None
-    ids = {image.id: at for at, image in enumerate(truth.images)}
-    stems = ImageFinder([Image(image.name) for image in truth.images])
+    ids, path = {image.id: at for at, image in enumerate(truth.images)}, f"{dataset.path}"
     readings = {"id": _as_places([ids.get(image.label) for image in dataset.images])}
     try:
-        readings["stem"] = _as_places(
-            [stems.find(Image(image.label), f"{dataset.path}") for image in dataset.images]
-        )
+        readings["stem"] = _as_places([finder.by_name(image.label, path) for image in dataset.images])
     except InputError:
         if chosen == "stem":
             raise
@@ -117,12 +115,16 @@ def _by_number(
 
 def _fit(dataset: Dataset, truth: Dataset, places: Integers) -> float:
     """The share of the labels that have a box on them, if the method's images are at ``places``."""
-    boxes = replace(dataset.boxes, image=places[dataset.boxes.image])
-    labels, boxes = _in_like_units(truth, truth.boxes, dataset, boxes[boxes.image >= 0])
+    step = max(1, len(truth.boxes) // _LABELS_PROBED)
+    rows = np.flatnonzero(((places >= 0) & (places % step == 0))[dataset.boxes.image])
+    boxes = replace(dataset.boxes[rows], image=places[dataset.boxes.image[rows]])
+    labels, boxes = _in_like_units(truth, truth.boxes[truth.boxes.image % step == 0], dataset, boxes)
     return float((best_overlaps(labels, boxes) >= _SAME_PRODUCT_IOU).sum() / max(len(labels), 1))
 
 
 def _in_like_units(truth: Dataset, labels: Boxes, dataset: Dataset, boxes: Boxes) -> tuple[Boxes, Boxes]:
+    if not (truth.relative or dataset.relative):
+        return labels, boxes
     sizes = np.array([(image.width or 1, image.height or 1) * 2 for image in truth.images], float)
     return (
         replace(labels, xywh=labels.xywh * sizes[labels.image]) if truth.relative else labels,

@@ -10,6 +10,8 @@ from twicelook.core.gtin import is_gtin
 from twicelook.datasets.dataset import Image, some
 from twicelook.datasets.folders import without_suffix
 
+_NUMBER = re.compile(r"(?=[0-9])0*([0-9]*)")
+
 
 def sku_key(name: str) -> str:
     """Letter case, spacing and underscores change as a name passes through tools; the SKU does not."""
@@ -32,10 +34,9 @@ def value_key(value: str) -> str:
     return " ".join(_folded(value).split()).removesuffix(".")
 
 
-def natural_key(name: str) -> list[tuple[int, str]]:
-    """Orders frame2 before frame10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [(len(p.lstrip("0")), p.lstrip("0")) if at % 2 else (0, p) for at, p in enumerate(parts)]
+def natural_key(name: str) -> str:
+    """Orders frame2 before frame10: each number gets its length in front."""
+    return _NUMBER.sub(lambda number: f"\0{len(number[1]):04}{number[1]}", name)
 
 
 class ImageFinder:
@@ -48,16 +49,16 @@ class ImageFinder:
 
     def find(self, image: Image, place: str) -> int | None:
         if image.name and self._has_names:
-            found = self._by_name(image.name, place)
+            found = self.by_name(image.name, place)
             if found is None and "filename" in image.attributes:
-                found = self._by_name(str(image.attributes["filename"]), place)
+                found = self.by_name(str(image.attributes["filename"]), place)
             # A table's one image column may hold ids. A source with both is held to its names.
             return self._by_id.get(image.name) if found is None and image.id is None else found
         key = image.id or without_suffix(image.label)
-        return self._by_id[key] if key in self._by_id else self._by_name(key, place)
+        return self._by_id[key] if key in self._by_id else self.by_name(key, place)
 
-    def _by_name(self, name: str, place: str) -> int | None:
-        for key in _keys(name):
+    def by_name(self, name: str, place: str) -> int | None:
+        for key in [name] if name in self._names else _keys(name):
             if len(found := self._names.get(key, [])) == 1:
                 return found[0]
             if found:
@@ -73,19 +74,21 @@ class ImageFinder:
                 index.setdefault(key, []).append(at)
         # The name inside a VOC file counts only where no file goes by it.
         for at, image in enumerate(self._images):
-            for key in _keys(str(image.attributes.get("filename", ""))):
+            for key in _keys(str(image.attributes["filename"])) if "filename" in image.attributes else ():
                 index.setdefault(key, [at])
         return index
 
 
 def _keys(name: str) -> list[str]:
     """Ways to refer to a file, most exact first: ever fewer folders, with and without its extension."""
-    steps = _folded(name).replace("\\", "/").split("/")
-    tails = ["/".join(steps[start:]) for start in range(len(steps))]
-    keys = [name, *(key for tail in tails for key in (tail, without_suffix(tail)))]
-    if keys[-1].isdecimal():
-        keys.append(keys[-1].lstrip("0") or "0")
-    return list(dict.fromkeys(filter(None, keys)))
+    tail, keys = _folded(name).replace("\\", "/"), {name: None}
+    while tail:
+        keys[tail] = keys[stem := without_suffix(tail)] = None
+        if stem.isdecimal():
+            keys[stem.lstrip("0") or "0"] = None
+        tail = tail.partition("/")[2]
+    keys.pop("", None)
+    return list(keys)
 
 
 def _folded(text: str) -> str:

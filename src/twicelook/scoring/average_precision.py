@@ -41,22 +41,21 @@ def coco_figures(ranking: Ranking, skus: int, images: Flags, in_pixels: bool) ->
     A figure is NaN where the SKU has no product of that size. The curve is at IoU 0.5.
     """
     truth, truth_ignored = ranking.matches.truth, ranking.matches.truth_ignored
-    rows = np.flatnonzero(images[ranking.image])
+    rows = slice(None) if images.all() else np.flatnonzero(images[ranking.image])
     sku, rank, hits, ignored = (
         column[rows] for column in (ranking.sku, ranking.rank, ranking.hits, ranking.ignored)
     )
+    truth_sku, truth_ignored = (column[images[truth.image]] for column in (truth.sku, truth_ignored))
     steps = len(THRESHOLDS)
     precision, recall = np.full((2, len(SIZE_RANGES), steps, skus), np.nan)
     early_recall = np.full((2, skus), np.nan)
     curve = np.zeros(0)
     for size in range(len(SIZE_RANGES) if in_pixels else 1):
-        total = np.bincount(
-            truth.sku[images[truth.image] & (truth_ignored >> size * steps & 1 == 0)], minlength=skus
-        )
+        total = np.bincount(truth_sku[truth_ignored >> size * steps & 1 == 0], minlength=skus)
         if not len(present := np.flatnonzero(total)):
             continue
         needed = _hits_needed(total[present])
-        hit, skip = ((lanes >> size * steps & 2**steps - 1).astype(np.uint16) for lanes in (hits, ignored))
+        hit, skip = ((lanes >> size * steps).astype(np.uint16) & 2**steps - 1 for lanes in (hits, ignored))
         for step, (sampled, found) in enumerate(
             _precisions(hit, skip, np.searchsorted(sku, present), needed)
         ):
@@ -92,15 +91,19 @@ def _precisions(
     rows = np.flatnonzero(varies)
     hit, skip, plain_before, plain_at_starts = hit[rows], skip[rows], plain[rows], plain[starts]
     starts = np.searchsorted(rows, starts)
+    # As whole numbers with earlier SKUs on top, so that one running maximum serves them all.
+    bits = 61 - len(starts).bit_length()
+    floors = np.arange(len(starts))[::-1] << (bits + 1)
+    needed = needed - 1
     for step in range(len(THRESHOLDS)):
-        counted = np.concatenate([[0], np.cumsum(skip & (1 << step) == 0)])
-        at = np.flatnonzero(hit & (1 << step) != 0)
-        first = np.append(np.searchsorted(at, starts), len(at))
-        found = np.diff(first)
-        ranked = counted[at + 1] + plain_before[at] - np.repeat(counted[starts] + plain_at_starts, found)
-        precision = (np.arange(1, len(at) + 1) - np.repeat(first[:-1], found)) / ranked
-        # Precision only rises at a hit, so its peaks between recall levels are all that matter.
-        reached = np.minimum(first[:-1, None] + needed - 1, first[1:, None])
-        peaks = np.maximum.reduceat(np.append(precision, 0), reached.ravel()).reshape(needed.shape)
-        peaks *= needed <= found[:, None]
-        yield np.maximum.accumulate(peaks[:, ::-1], axis=1)[:, ::-1], found
+        at, skipped = (np.flatnonzero(lanes & (1 << step) != 0) for lanes in (hit, skip))
+        first = np.searchsorted(at, starts)
+        found = np.diff(first, append=len(at))
+        before = starts - np.searchsorted(skipped, starts) + plain_at_starts
+        ranked = at + 1 - np.searchsorted(skipped, at) + plain_before[at] - np.repeat(before, found)
+        precision = (np.arange(1, len(at) + 1) - np.repeat(first, found)) / ranked
+        levels = (precision * 2.0**bits).astype(np.int64) + np.repeat(floors, found)
+        best = np.maximum.accumulate(levels[::-1])[::-1] & (2 ** (bits + 1) - 1)
+        # A zero follows each SKU's hits, for the levels that it does not reach.
+        best = np.insert(best / 2.0**bits, first + found, 0)
+        yield best[np.minimum(needed, found[:, None]) + (first + np.arange(len(first)))[:, None]], found

@@ -69,7 +69,8 @@ class Scorer:
         )
         # A wrongly named box is this SKU's find if the product is this SKU's, and a stray otherwise.
         found, strays = tp + int(theirs[Kind.WRONG_SKU]), boxes - tp - int(mine[Kind.WRONG_SKU])
-        means = map(share, np.nansum(coco, axis=0).tolist(), (~np.isnan(coco)).sum(axis=0).tolist())
+        known = ~np.isnan(coco)
+        means = map(share, coco.sum(axis=0, where=known).tolist(), known.sum(axis=0).tolist())
         return {
             "images": images,
             "products": products,
@@ -91,7 +92,9 @@ class Scorer:
             column[rows] for column in (baskets.image, baskets.sku, baskets.true, baskets.predicted)
         )
         surplus = predicted - true
-        miscounted = np.unique(image[surplus != 0], return_inverse=True)
+        firsts = (
+            np.diff(image[surplus != 0], prepend=-1) != 0
+        )  # of each miscounted image, as they are in order
         off, present, most = (
             np.bincount(sku, each) for each in (np.abs(surplus), true, np.maximum(true, predicted))
         )
@@ -99,7 +102,7 @@ class Scorer:
         if self.prices is not None:
             charged = (surplus * self.prices[sku])[surplus != 0]
             # Rounding keeps 0.1 + 0.2 - 0.3 from spoiling a bill.
-            bills = np.bincount(miscounted[1], charged).round(6)
+            bills = np.bincount(firsts.cumsum(), charged).round(6)
             money = Money(
                 value=round(float(true @ self.prices[sku]), 6),
                 overcharged=round(float(charged[charged > 0].sum()), 6),
@@ -110,7 +113,7 @@ class Scorer:
                 exact_bills=share(images - int(np.count_nonzero(bills)), images),
             )
         return {
-            "cacc": share(images - len(miscounted[0]), images),
+            "cacc": share(images - int(firsts.sum()), images),
             "acd": share(float(off.sum()), images),
             "mccd": _mean_ratio(off, present),
             "mciou": _mean_ratio(most - off, most),

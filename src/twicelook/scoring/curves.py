@@ -29,11 +29,12 @@ def sweep(table: MatchTable) -> list[SweepPoint]:
     products = int(table.baskets.true.sum())
 
     is_sku = table.baskets.is_sku
+    passes, rows = passes[is_sku[rows]].astype(np.uint8), rows[is_sku[rows]]
     surplus = -table.baskets.true * is_sku
     wrong_skus = np.bincount(table.baskets.image, surplus != 0, table.images)
     points = []
     for step in range(len(_SWEEP), 0, -1):
-        changed, added = np.unique(rows[(passes == step) & is_sku[rows]], return_counts=True)
+        changed, added = np.unique(rows[passes == step], return_counts=True)
         was_wrong = surplus[changed] != 0
         surplus[changed] += added
         wrong_skus += np.bincount(

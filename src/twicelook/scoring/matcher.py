@@ -151,6 +151,8 @@ def _best_first_within(keys: Integers, score: Floats) -> Integers:
 
 def _stable_order(keys: Integers) -> Integers:
     """A stable argsort of small non-negative keys, several times faster for being a plain sort."""
+    if (keys[1:] >= keys[:-1]).all():
+        return np.arange(len(keys))
     bits = len(keys).bit_length()
     return np.sort(keys << bits | np.arange(len(keys))) & ((1 << bits) - 1)
 

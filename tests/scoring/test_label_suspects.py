@@ -34,6 +34,11 @@ def test_one_methods_slip_is_no_doubt_where_another_bears_the_label_out(scored):
     assert doubts(scored([BASKET] * 10, slips, [BASKET] * 10)) == []
 
 
+def test_a_product_that_any_method_sees_is_there(scored):
+    good, poor = [[TEA, OIL], *[BASKET] * 9], [[RICE], *[[]] * 9]
+    assert doubts(scored([BASKET] * 10, good, good, poor)) == []
+
+
 def test_a_sku_that_the_methods_never_find_is_their_fault(scored):
     assert doubts(scored([BASKET] * 10, *[[[TEA, RICE]] * 10] * 2)) == []
 

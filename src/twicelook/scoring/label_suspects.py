@@ -46,14 +46,16 @@ def label_suspects(tables: Sequence[MatchTable], joined: Joined) -> list[LabelSu
     if not tables or not len(truth):
         return []
     is_named = np.array([sku != UNKNOWN for sku in joined.skus], bool)
-    extra, twin = _duplicates(tables)
+    seen = np.array([np.isin(table.truth_kind, (Kind.RIGHT, Kind.WRONG_SKU)) for table in tables])
+    extra, twin = _duplicates(tables, seen)
     settled = np.zeros(len(truth), bool)
     settled[extra] = settled[twin] = True
     disputes = [_disputes(table, is_named, settled) for table in tables]
     found: list[tuple[int, float, int, Boxes | None, int]]
     found = [(_DUPLICATE, 0.0, label, None, 0) for label in extra.tolist()]
     for own, odds in zip(disputes, _odds(disputes, len(joined.skus)), strict=True):
-        rows = np.flatnonzero(odds >= np.log(_LEAST_ODDS))
+        refuted = (own.kind == _NOTHING) & seen[:, own.label].any(axis=0)
+        rows = np.flatnonzero((odds >= np.log(_LEAST_ODDS)) & ~refuted)
         found += [(own.kind[at], -odds[at], own.label[at], own.boxes, at) for at in rows.tolist()]
     found.sort(key=lambda each: each[:2])
 
@@ -78,10 +80,9 @@ def label_suspects(tables: Sequence[MatchTable], joined: Joined) -> list[LabelSu
     ]
 
 
-def _duplicates(tables: Sequence[MatchTable]) -> tuple[Integers, Integers]:
+def _duplicates(tables: Sequence[MatchTable], seen: Flags) -> tuple[Integers, Integers]:
     """Labels that lie on another, where no method sees two products; and those others."""
     truth, counted = tables[0].truth, tables[0].truth_kind != Kind.UNCOUNTED
-    seen = np.array([np.isin(table.truth_kind, (Kind.RIGHT, Kind.WRONG_SKU)) for table in tables])
     votes = seen.sum(axis=0) + np.sum([table.truth_kind == Kind.RIGHT for table in tables], axis=0)
     unseen = np.flatnonzero(counted & ~seen.all(axis=0))
     extra, twin, iou = overlaps(truth[unseen], truth)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from twicelook.datasets.dataset import some
 from twicelook.scoring.record import (
     TITLES,
     TRACK_TITLES,
@@ -294,7 +293,7 @@ def worst_tracks(scores: TrackRecord) -> TextTable:
             method.name,
             str(each.id),
             f"{each.first_frame} to {each.last_frame}",
-            some(list(map(str, each.track_ids)), 8) or "none",
+            ", ".join(map(str, each.track_ids[:8])) + ", …" * (len(each.track_ids) > 8) or "none",
             f"{each.followed:.0%}",
         ]
         for method in scores.methods

@@ -1,12 +1,16 @@
 import os
 import shutil
+import ssl
 import struct
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from types import SimpleNamespace
 
 import pytest
@@ -436,3 +440,98 @@ def with_barcode():
         return picture
 
     return draw
+
+
+@pytest.fixture
+def listening():
+    """Serves a handler until the test ends. With several certificates, each connection gets the next."""
+
+    class Server(ThreadingTCPServer):
+        daemon_threads = True
+
+        def finish_request(self, request, address):
+            with suppress(OSError):
+                if self.shown:
+                    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+                    context.load_cert_chain((self.shown.pop(0) if self.shown[1:] else self.shown[0]).with_key)
+                    request = context.wrap_socket(request, server_side=True)
+                with request:
+                    super().finish_request(request, address)
+
+    def listen(handler, scheme, certificates):
+        server = stack.enter_context(Server(("127.0.0.1", 0), handler))
+        server.shown, server.asked = list(certificates), []
+        host = f"127.0.0.1:{server.server_address[1]}"
+        server.address = lambda login="": (
+            f"{scheme}{'s' * bool(certificates)}://{login}{'@' * bool(login)}{host}/a"
+        )
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        stack.callback(server.shutdown)
+        return server
+
+    with ExitStack() as stack:
+        yield listen
+
+
+@pytest.fixture
+def http_camera(listening):
+    """``answer`` takes the request, and gives the bytes of the whole answer, or its pieces."""
+
+    def start(answer, *certificates):
+        class Camera(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.server.asked.append(self.headers)
+                for piece in [given] if isinstance(given := answer(self), bytes) else given:
+                    self.wfile.write(piece)
+
+        return listening(Camera, "http", certificates)
+
+    return start
+
+
+@pytest.fixture
+def changing_password(http_camera, certificate):
+    """An HTTPS camera whose password is changed after it has given five pictures."""
+    import cv2
+    import numpy as np
+
+    def respond(request):
+        if len(camera.asked) > 6 or "Authorization" not in request.headers:
+            return b'HTTP/1.1 401 -\r\nWWW-Authenticate: Basic realm="a"\r\nContent-Length: 0\r\n\r\n'
+        jpeg = cv2.imencode(".jpg", np.random.default_rng(0).integers(60, 120, (64, 96), np.uint8))[
+            1
+        ].tobytes()
+        return b"HTTP/1.1 200 -\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s" % (
+            len(jpeg),
+            jpeg,
+        )
+
+    camera, password = http_camera(respond, own := certificate("camera")), "hunter2secret"
+    return SimpleNamespace(
+        address=camera.address(f"kim:{password}"), password=password, file=own.file, asked=camera.asked
+    )
+
+
+@pytest.fixture
+def capture(monkeypatch):
+    """A mock of OpenCV's. As on macOS, it opens only after the main thread has asked ``asks`` times."""
+    import cv2
+    import numpy as np
+
+    class Capture:
+        opened, asks = list[tuple](), 0
+
+        def __init__(self, *source):
+            self.opened.append(source)
+            self.set, self.release, self.allowed = lambda *_: None, lambda: None, Capture.asks <= 0
+            Capture.asks -= threading.current_thread() is threading.main_thread()
+
+        def isOpened(self):
+            return self.allowed
+
+        def read(self):
+            time.sleep(0.01)
+            return self.allowed, np.random.default_rng(0).integers(60, 120, (64, 96, 3), np.uint8)
+
+    monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    return Capture

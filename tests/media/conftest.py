@@ -3,14 +3,10 @@
 import io
 import re
 import socket
-import ssl
 import struct
-import threading
 import time
-from contextlib import ExitStack, suppress
-from http.server import BaseHTTPRequestHandler
 from itertools import count
-from socketserver import StreamRequestHandler, ThreadingTCPServer
+from socketserver import StreamRequestHandler
 from types import SimpleNamespace
 
 import av
@@ -39,53 +35,6 @@ def filmed():
 
     film.colour = COLOUR
     return film
-
-
-@pytest.fixture
-def listening():
-    """Serves a handler until the test ends. With several certificates, each connection gets the next."""
-
-    class Server(ThreadingTCPServer):
-        daemon_threads = True
-
-        def finish_request(self, request, address):
-            with suppress(OSError):
-                if self.shown:
-                    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                    context.load_cert_chain((self.shown.pop(0) if self.shown[1:] else self.shown[0]).with_key)
-                    request = context.wrap_socket(request, server_side=True)
-                with request:
-                    super().finish_request(request, address)
-
-    def listen(handler, scheme, certificates):
-        server = stack.enter_context(Server(("127.0.0.1", 0), handler))
-        server.shown, server.asked = list(certificates), []
-        host = f"127.0.0.1:{server.server_address[1]}"
-        server.address = lambda login="": (
-            f"{scheme}{'s' * bool(certificates)}://{login}{'@' * bool(login)}{host}/a"
-        )
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        stack.callback(server.shutdown)
-        return server
-
-    with ExitStack() as stack:
-        yield listen
-
-
-@pytest.fixture
-def http_camera(listening):
-    """``answer`` takes the request, and gives the bytes of the whole answer, or its pieces."""
-
-    def start(answer, *certificates):
-        class Camera(BaseHTTPRequestHandler):
-            def do_GET(self):
-                self.server.asked.append(self.headers)
-                for piece in [given] if isinstance(given := answer(self), bytes) else given:
-                    self.wfile.write(piece)
-
-        return listening(Camera, "http", certificates)
-
-    return start
 
 
 @pytest.fixture

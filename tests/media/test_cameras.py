@@ -4,10 +4,9 @@ import hashlib
 import re
 import ssl
 import threading
-import time
 import traceback
 from base64 import b64encode
-from contextlib import ExitStack, closing
+from contextlib import closing
 from itertools import islice
 from types import SimpleNamespace
 
@@ -341,24 +340,11 @@ def test_tries_slow_down_until_a_frame_comes_and_stop_at_a_refused_login():
     assert next(script) is frame
 
 
-@pytest.fixture
-def changing_password(http_camera, certificate):
-    """An HTTPS camera whose password is changed after it has given five pictures."""
-
-    def respond(request):
-        if len(camera.asked) > 6:
-            del request.headers["Authorization"]
-        return behind_login(request)
-
-    camera = http_camera(respond, own := certificate("camera"))
-    return SimpleNamespace(address=camera.address(LOGIN), file=own.file, asked=camera.asked)
-
-
 def test_the_command_trusts_the_certificate_and_stops_at_a_refused_login(twicelook, changing_password):
     command = "watch", changing_password.address, "--method", "foreground", "--json"
     done = twicelook(*command, "--certificate", changing_password.file)
     assert done.returncode == 2 and "401 Unauthorized" in done.stderr and len(changing_password.asked) == 7
-    assert '"source_lost"' in done.stdout and PASSWORD not in done.stdout + done.stderr
+    assert '"source_lost"' in done.stdout and changing_password.password not in done.stdout + done.stderr
 
 
 def test_a_sale_gets_its_bill_before_a_refused_login_ends_the_watch(changing_password):
@@ -371,63 +357,6 @@ def test_a_sale_gets_its_bill_before_a_refused_login_ends_the_watch(changing_pas
     assert [each.kind for each in told if each.event == "finding"] == ["cannot_tell"] and told[-1].ended
 
 
-@pytest.fixture
-def lanes(tmp_path, monkeypatch):
-    from twicelook.workspace.lanes.registry import Lanes
-    from twicelook.workspace.store import Workspace
-
-    def start(source):
-        monkeypatch.setenv("TWICELOOK_HOME", str(tmp_path / "home"))
-        monkeypatch.setenv("TWICELOOK_SOURCE", source)
-        started = Lanes(Workspace.open())
-        running.enter_context(started.running())
-        return lambda: started.open_camera(None, "foreground", None)
-
-    with ExitStack() as running:
-        yield start
-
-
-def test_the_workspaces_camera_trusts_the_certificate_and_says_why_it_stopped(
-    lanes, changing_password, monkeypatch
-):
-    open_lane = lanes(changing_password.address)
-    with pytest.raises(TwicelookError, match="not trusted"):
-        open_lane()
-    monkeypatch.setenv("TWICELOOK_CAMERA_CERTIFICATE", str(changing_password.file))
-    lane = open_lane()
-    assert lane.closed.wait(20)
-    view = lane.view()
-    assert view.size == (96, 64) and "401 Unauthorized" in view.failure and len(changing_password.asked) == 7
-
-
-def test_the_workspace_names_a_missing_source_without_its_folder(lanes, tmp_path):
-    with pytest.raises(TwicelookError, match=r"^a\.mp4 is not a file"):
-        lanes(str(tmp_path / "a.mp4"))()
-
-
-@pytest.fixture
-def capture(monkeypatch):
-    """A mock of OpenCV's. As on macOS, it opens only after the main thread has asked ``asks`` times."""
-
-    class Capture:
-        opened, asks = list[tuple](), 0
-
-        def __init__(self, *source):
-            self.opened.append(source)
-            self.set, self.release, self.allowed = lambda *_: None, lambda: None, Capture.asks <= 0
-            Capture.asks -= threading.current_thread() is threading.main_thread()
-
-        def isOpened(self):
-            return self.allowed
-
-        def read(self):
-            time.sleep(0.01)
-            return self.allowed, picture(90)
-
-    monkeypatch.setattr(cv2, "VideoCapture", Capture)
-    return Capture
-
-
 @pytest.mark.parametrize("device", ["/dev/video0", "/dev/video120", "/dev/v4l/by-id/usb-cam-video-index0"])
 def test_a_camera_is_read_by_its_device(capture, device):
     with Feed(open_source(device)) as feed:
@@ -435,14 +364,9 @@ def test_a_camera_is_read_by_its_device(capture, device):
     assert capture.opened == [(device, cv2.CAP_V4L2)]
 
 
-def test_on_macos_the_main_thread_asks_for_the_camera(capture, lanes, monkeypatch):
+def test_on_macos_the_main_thread_asks_for_the_camera(capture, monkeypatch):
     monkeypatch.setattr(devices, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setattr(devices, "_ANSWER_GAP", 0)
     capture.asks = 3  # the person takes a while to answer
     with Feed(open_source(0)) as feed:
         assert feed.take(5).size == (96, 64)
-    capture.asks, opened = 1, []
-    open_lane = lanes("0")
-    (request := threading.Thread(target=lambda: opened.append(open_lane()))).start()
-    request.join()
-    assert opened[0].state().camera and opened[0].failure is None

@@ -1,59 +1,36 @@
 """A checkout lane as it runs: frames and scans in, events out. It advises, and never acts on a sale."""
 
-import threading
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial, wraps
+from functools import partial
 from math import inf, isfinite
-from typing import Any, Concatenate, ParamSpec
 
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.prices import Prices
 from twicelook.core.arrays import Pixels, shrink
-from twicelook.core.errors import ConflictError, InputError, NotFoundError
-from twicelook.core.gtin import is_rounded
-from twicelook.datasets.barcode_lists import rounded
+from twicelook.core.errors import ConflictError, InputError
 from twicelook.datasets.join import UNKNOWN
-from twicelook.datasets.name_matching import code_key, sku_key
+from twicelook.datasets.name_matching import sku_key
 from twicelook.lane import live_events as told
 from twicelook.lane.diagnostics import mistimed
 from twicelook.lane.evidence import LiveEvidence
-from twicelook.lane.ledger import Ledger, record_of
+from twicelook.lane.ledger import record_of
 from twicelook.lane.live_events import LaneEvent
 from twicelook.lane.live_findings import KEPT, LiveFindings
-from twicelook.lane.records import FULL_SIZE, Box, LazyFrame, Scan, Stretch, Track
+from twicelook.lane.live_sales import LiveSales, telling
+from twicelook.lane.records import FULL_SIZE, Box, LazyFrame, Stretch, Track
 from twicelook.lane.session import LaneSession, Look
 from twicelook.lane.tracks import Tracklet
-from twicelook.lane.units import Sale, Unit
+from twicelook.lane.units import Unit
 from twicelook.lane.zones import Zone, read_zones
 from twicelook.media.images import as_pixels
 
-P = ParamSpec("P")
 _JUDGED_EVERY = 0.25  # seconds
 _EMPTY_FOR, _ABANDONED = 30.0, 600.0  # seconds that end a sale: with no id and an empty counter, and any
-_MOST_UNITS = 1000
 _LOST = "The camera's picture was lost."
 _UNCLEAR = "An unknown thing has lain there from the start, and is not counted."
 
 
-def telling(method: Callable[Concatenate[Any, P], None]) -> Callable[Concatenate[Any, P], list[LaneEvent]]:
-    """A lane's method that takes its lock, and gives the events that it has caused."""
-
-    @wraps(method)
-    def locked(lane: "LiveLane", /, *args: P.args, **kwargs: P.kwargs) -> list[LaneEvent]:
-        with lane.lock:
-            if lane.closed:
-                raise ConflictError("The lane has been closed.")
-            lane.listeners.append((events := list[LaneEvent]()).append)
-            try:
-                method(lane, *args, **kwargs)
-            finally:
-                lane.listeners.remove(events.append)
-        return events
-
-    return locked
-
-
-class LiveLane:
+class LiveLane(LiveSales):
     """``twicelook.Lane`` makes one from files. Any thread may call it."""
 
     def __init__(
@@ -66,47 +43,26 @@ class LiveLane:
         name: str = "",
     ) -> None:
         """``codes`` gives the SKU for the ``code_key`` of each name and barcode that a till may send."""
-        self.counter, self.prices, self.codes, self.name = counter, prices, dict(codes), name
-        self.lock, self.closed, self.next_id = threading.RLock(), False, 1
-        self.listeners: list[Callable[[LaneEvent], None]] = []
+        self.counter = counter
         self.on_frame: list[Callable[[], None]] = []
         self.on_look: list[Callable[[Look], None]] = []
         self.on_track: list[Callable[[Track], None]] = []
-        """Each is called with every event, after every frame, with every look, and with every final track."""
-        self.time, self.frames, self.dropped, self.till = 0.0, 0, 0, False
-        """``time`` is the latest frame's. Until a ``till`` is expected, there are no findings."""
+        """Each is called after every frame, with every look, and with every final track."""
         self.frame: LazyFrame | None = None
         self.session: LaneSession | None = None
         self.evidence: LiveEvidence | None = LiveEvidence()
-        self.findings, self._ledger = LiveFindings(_skus(counter), joined_late=live), Ledger()
         self._region, self._live, self._zones = region, live, list[Zone]()
         self._empty: Pixels | None = None
-        self._judged_at, self._scans, self._tracks = -inf, 0, 0
-        self._till_knows_skus = self._something_came = self._finished = False
+        self._judged_at, self._tracks = -inf, 0
+        self._something_came = self._finished = False
         self._names: dict[Tracklet, str] = {}
         self._gap: Stretch | None = None
         self._fault: Stretch | None = None
-        self._last_basket = _content(self.basket)
+        super().__init__(prices, codes, LiveFindings(_skus(counter), joined_late=live), name)
 
     @property
     def size(self) -> tuple[int, int] | None:
         return self.session.size if self.session else None
-
-    @property
-    def sale_number(self) -> int:
-        return self._ledger.sale.number
-
-    @sale_number.setter
-    def sale_number(self, number: int) -> None:
-        self._ledger.sale.number = number
-
-    @property
-    def in_sale(self) -> bool:
-        return self._ledger.in_sale
-
-    @property
-    def scans(self) -> list[Scan]:
-        return [scan for scan in self.findings.scans if scan.sale_number == self.sale_number]
 
     @property
     def zones(self) -> list[Zone]:
@@ -133,21 +89,6 @@ class LiveLane:
         """What is in view, with its boxes in the latest frame."""
         with self.lock:
             return [self._item(track) for track in self._in_view() if track.shown]
-
-    @property
-    def basket(self) -> told.BasketEvent:
-        with self.lock:
-            doubts = [fault.message for fault in (self._gap, self._fault, self._unclear()) if fault]
-            return told.BasketEvent(
-                time=self.time,
-                **dict(self._ledger.on_counter(self.prices, doubts)),
-                sale=self._ledger.bill(self.prices, doubts),
-                transaction=self._ledger.sale.transaction,
-                sale_number=self.sale_number,
-                ended=False,
-                frames=self.frames,
-                dropped=self.dropped,
-            )
 
     def units(self) -> list[Track]:
         """Those of the last minutes, each as one track."""
@@ -189,62 +130,6 @@ class LiveLane:
                 self._end_sale(time)
         for hook in self.on_frame:
             hook()
-
-    @telling
-    def scan(
-        self, sku: str, time: float | None = None, *, quantity: int = 1, transaction: str | None = None
-    ) -> None:
-        """Take a scan of a SKU or a barcode, by default at the time of the latest frame.
-
-        A negative ``quantity`` is a void. Another ``transaction`` than the last ends that one.
-        """
-        time, sku = self._time(time), str(sku).strip()
-        if not isinstance(quantity, int) or abs(quantity) > _MOST_UNITS or not (sku or quantity < 0):
-            raise InputError(
-                f"A scan needs a SKU or a barcode, and a whole quantity of at most {_MOST_UNITS}."
-            )
-        if not (known := self.codes.get(code_key(sku))) and is_rounded(sku):
-            raise InputError(rounded("This scan", sku))
-        if transaction is not None and str(transaction) != self._ledger.sale.transaction:
-            self.start(transaction, time)
-        if quantity < 0:
-            own = [scan for scan in self.scans if not sku or sku_key(scan.sku) == sku_key(known or sku)]
-            return self._void(own, -quantity, known or sku)
-        # Where a till has names of its own, each of them would look like a swap.
-        self._till_knows_skus |= bool(known) or not self.codes
-        scan = Scan(id=self._scans + 1, time=time, sku=known or sku, quantity=quantity)
-        scan.unresolved = not known and (code_key(sku).isdecimal() or not self._till_knows_skus)
-        scan.transaction = self._ledger.sale.transaction
-        self.take_scan(scan)
-
-    @telling
-    def take_scan(self, scan: Scan) -> None:
-        """One that is resolved already, as a finished log's are."""
-        if scan.transaction != self._ledger.sale.transaction:
-            self.start(scan.transaction, scan.time - scan.lead)
-        sale, self.till, self._scans = self._ledger.sale, True, max(self._scans, scan.id)
-        scan.sale_number, sale.scanned_at, sale.active_at = sale.number, scan.time, max(self.time, scan.time)
-        self.findings.scans.append(scan)
-        self._acknowledge(scan.id, scan.sku, scan.quantity + scan.voided)
-        if scan.voided:
-            self._acknowledge(scan.id, scan.sku, -scan.voided)
-        self._tell_basket()
-
-    @telling
-    def void(self, scan: int) -> None:
-        """Take back a scan of the open sale, by its id."""
-        if not (own := [each for each in self.scans if each.id == scan and each.quantity]):
-            raise NotFoundError(f"Scan {scan} does not stand in this sale.")
-        self._void(own, own[0].quantity, own[0].sku)
-
-    @telling
-    def start(self, transaction: str | None = None, time: float | None = None) -> None:
-        """Start a transaction. Products that were laid out since the last one belong to it."""
-        if self._ledger.sale.transaction or self._ledger.sale.scanned_at is not None:
-            self._end_sale(self._time(time), hand_over=True)
-        self.till, self._ledger.sale.active_at = True, self.time
-        self._ledger.sale.transaction = None if transaction is None else str(transaction)
-        self._tell_basket()
 
     @telling
     def end(self, time: float | None = None) -> None:
@@ -289,7 +174,7 @@ class LiveLane:
         self.finish_looks()
         self.closed, self.findings.cut_short = True, cut_short
         self._judge()
-        self._end_sale(self.time)
+        self._end_sale(self.time, always=bool(self._unclear()))
         for unit in self._ledger.units:
             self._release(unit)
 
@@ -325,18 +210,11 @@ class LiveLane:
             scan.time = time if scan.time == -inf else scan.time
         return session
 
-    def _time(self, time: float | None) -> float:
-        if time is not None and not isfinite(time):
-            raise InputError(f"{time} is not a time.")
-        return time if time is not None else self.time if self.session else -inf
-
-    def _tell(self, event: LaneEvent) -> None:
-        event.id, event.lane, self.next_id = self.next_id, self.name, self.next_id + 1
-        for listener in list(self.listeners):
-            listener(event)
-
     def _in_view(self) -> list[Tracklet]:
         return self.session.tracker.tracks if self.session else []
+
+    def _faults(self) -> list[Stretch]:
+        return [fault for fault in (self._gap, self._fault, self._unclear()) if fault]
 
     def _unclear(self) -> Stretch | None:
         """A thing that stays put while others come is a fixture. Until then, it may be a product."""
@@ -407,42 +285,6 @@ class LiveLane:
         fields |= {"event": event, "time": self.time}
         self._tell(told.ItemEvent.model_validate(dict(self._item(track)) | fields))
 
-    def _acknowledge(self, id: int | None, sku: str, quantity: int) -> None:
-        sale = self._ledger.sale
-        sale.scanned[sku_key(sku)] += quantity
-        self._ledger.claim(sku_key(sku))
-        self._ledger.regroup(self.findings.told)
-        about = {"scan": id, "sku": sku, "quantity": quantity, "known": sku_key(sku) in self.findings.skus}
-        when = {"time": self.time, "transaction": sale.transaction, "sale_number": sale.number}
-        self._tell(told.ScanEvent.model_validate(about | when))
-
-    def _void(self, scans: list[Scan], quantity: int, sku: str) -> None:
-        """The latest go first."""
-        if not any(scan.quantity for scan in scans):
-            self._acknowledge(None, sku, 0)
-        for scan in reversed(scans):
-            if units := min(scan.quantity, quantity):
-                self.findings.void(scan, units)
-                self._acknowledge(scan.id, scan.sku, -units)
-                quantity -= units
-        self._tell_basket()
-
-    def _tell_basket(self) -> None:
-        before, self._last_basket = self._last_basket, _content(basket := self.basket)
-        if before != self._last_basket:
-            self._tell(basket)
-
-    def _end_sale(self, time: float, hand_over: bool = False) -> None:
-        ledger, following = self._ledger, Sale(self.sale_number + self.in_sale, self.time)
-        ledger.sale.ended_at = time
-        if hand_over:
-            ledger.hand_over(following, time)
-            ledger.regroup(self.findings.told)
-        if self.in_sale or (self.closed and self._unclear()):
-            self._tell(self.basket.model_copy(update={"ended": True}))
-        ledger.previous, ledger.sale = ledger.sale, following
-        self._last_basket = _content(self.basket)
-
     def _release(self, unit: Unit) -> None:
         for hook, track in ((hook, track) for hook in self.on_track for track in unit.tracks):
             assert self.session is not None
@@ -456,7 +298,7 @@ class LiveLane:
         units, done = ledger.units * self.till, findings.told
         untold = [record_of(u, session.placed) for u in units if done.isdisjoint(t.id for t in u.tracks)]
         untold += [record_of(u, session.placed, t) for u in units for t in u.returns if -t.id not in done]
-        faults = [f for f in (self._gap, self._fault, self._unclear(), session.diagnostics.stalled()) if f]
+        faults = [*self._faults(), *filter(None, [session.diagnostics.stalled()])]
         for finding in findings.due(now, untold, faults, self.closed):
             event = told.FindingEvent(**dict(finding) | {"time": self.time, "occurred": finding.time})
             sale = next((each for each in ledger.sales.values() if each.number == finding.sale_number), None)
@@ -470,10 +312,6 @@ class LiveLane:
         findings.forget(now, {track.id for track in ledger.sales})
         if self.evidence:
             self.evidence.forget(but=ledger.sales)
-
-
-def _content(basket: told.BasketEvent) -> dict[str, Any]:
-    return basket.model_dump(exclude={"time", "frames", "dropped", "sale_number"})
 
 
 def _skus(counter: ProductCounter | None) -> set[str]:

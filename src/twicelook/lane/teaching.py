@@ -79,7 +79,7 @@ class Tap:
         return [each for each in own if not set(each.sources).isdisjoint(catalog.index.sources)]
 
     def _verified(self, trial: Catalog, sku: str) -> list[Reference]:
-        """Each must do by itself, or a good one would hide a bad. Poorer views are tried only if none does."""
+        """Each must do by itself, or a good one would hide a bad. Poorer views are a last resort."""
         if sku in trial.index.skus:
             trial.remove([sku])
         views = [each for each in self.album.views if each.resembles(self.shown)]

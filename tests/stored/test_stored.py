@@ -76,6 +76,16 @@ def test_a_catalog_still_names_its_product(stored, models):
     assert [track.sku for track in clip.tracks] == ["Mint"]
 
 
+def test_a_catalog_takes_barcodes_and_keeps_its_references(stored, tmp_path):
+    import twicelook
+    from twicelook.checkout.catalog import Catalog
+
+    before = Catalog(copy := shutil.copytree(stored / "catalog", tmp_path / "catalog")).listing().skus
+    after = twicelook.add_barcodes(copy, {"4006381333931": "Mint"}).skus
+    assert [each.references for each in after] == [each.references for each in before]
+    assert {each.name: each.barcodes for each in after}["Mint"] == ["4006381333931"]
+
+
 def test_reports_verify_and_results_import(stored, twicelook):
     assert [twicelook("verify", name, cwd=stored).returncode for name in ("report.json", "report.html")] == [
         0,

@@ -16,6 +16,8 @@ from spotter.examples import Example
 from twicelook.models.spotter import SHAPE_CHANNELS, VOTE_STEP
 
 _WIDTH, _BATCH, _DROPPED = 128, 8, 0.15
+_NUMBERS = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+"""Half precision doubles the speed of a processor that has it, and is far slower on any other."""
 
 
 class Spotter(nn.Module):
@@ -30,7 +32,7 @@ class Spotter(nn.Module):
         self.shape = nn.Conv2d(48, SHAPE_CHANNELS, 1)
 
     def forward(self, patches: Tensor, pixels: Tensor) -> Tensor:
-        with torch.autocast(patches.device.type, torch.bfloat16, enabled=self.training):
+        with torch.autocast(patches.device.type, torch.bfloat16, enabled=patches.dtype == torch.bfloat16):
             detail = self.look(pixels)
             features = self.take(patches) + self.join(detail)
             for layer in self.context:
@@ -71,9 +73,9 @@ def teach(
         patches, steps, pixels, answers = (
             torch.from_numpy(np.stack(part)).to(device) for part in zip(*chosen, strict=True)
         )
-        steps = functional.dropout(steps, _DROPPED).bfloat16()
-        yield patches.permute(0, 3, 1, 2).bfloat16().mul_(steps)
-        yield pixels.to(torch.bfloat16, memory_format=torch.channels_last)
+        steps = functional.dropout(steps, _DROPPED).to(_NUMBERS)
+        yield patches.permute(0, 3, 1, 2).to(_NUMBERS).mul_(steps)
+        yield pixels.to(_NUMBERS, memory_format=torch.channels_last)
         yield answers
 
     fit(network.to(device), batch, _loss, steps, rate, checkpoint, decay=0.05, rising=0.1)

@@ -63,9 +63,9 @@ def whole_products(piles):
     for pile in piles:
         for _, mask in pile.products:
             inside = not (mask[[0, -1]].any() or mask[:, [0, -1]].any())
-            if inside and area(mask) > 6000 and _is_one_thing(mask) > 0.94:
-                if np.percentile(pile.pixels[mask > 0], 95) > 120:
-                    yield shrink(tight(pile.pixels, cv2.erode(mask, None)), 260)
+            whole = inside and area(mask) > 6000 and _is_one_thing(mask) > 0.94
+            if whole and np.percentile(pile.pixels[mask > 0], 95) > 120:
+                yield shrink(tight(pile.pixels, cv2.erode(mask, None)), 260)
 
 
 def load(data: Path, duts_folder: Path, grocery: Path) -> Goods:

@@ -1,6 +1,6 @@
 """Train the spotter that ships: it finds any products in a picture, each apart, and knows no SKU.
 
-Needs the [torch] extra; about an hour on one core, and 10 GB of memory.
+Needs the [torch] extra; one to two hours on one core, and 14 GB of memory.
 Run: python -m spotter.train DATA WORK
 """
 
@@ -61,7 +61,7 @@ def example(draw, seed, cache):
     return cached(cache, make_example, laid.pixels, laid.owners, networks=["dino"])
 
 
-def examples(job):
+def drawn_examples(job):
     material = load(job.photos, json.loads((HERE / "prompts.json").read_text()), job.cache)
     # Wiry things, such as a rake, teach nothing about goods on a counter.
     material.cutouts = [shrink(rgba, 240) for rgba in material.cutouts if rgba[..., 3].mean() > 100]
@@ -69,6 +69,8 @@ def examples(job):
     material.packs = [drawn_pack(rng, material.cutouts, material.photos) for _ in range(PACKS)]
     yield from (example(partial(basket, material=material), seed, job.cache) for seed in range(BASKETS))
 
+
+def real_examples(job):
     goods = shop_goods.load(job.data, job.source("duts"), job.source("grocery"))
     groceries = list(shop_goods.whole_products(piles.load(job.source("piles"))))
     goods.containers += groceries[::2]
@@ -83,7 +85,7 @@ def examples(job):
 
 def main():
     job, network = start("spotter", __doc__), Spotter()
-    teach(network, list(examples(job)), STEPS, 4e-3, 0, job.folder() / "spotter.pt")
+    teach(network, [*drawn_examples(job), *real_examples(job)], STEPS, 4e-3, 0, job.folder() / "spotter.pt")
     (GRAPHS / "spotter.onnx").write_bytes(to_onnx(network))
 
 

@@ -19,10 +19,10 @@ test-all: test
 
 # Every job from a fresh install of the wheel: with the newest dependencies, or the oldest that are allowed.
 test-wheel:
-	tools/try_wheel.sh
+	tools/release/try_wheel.sh
 
 test-floors:
-	tools/try_wheel.sh --floors
+	tools/release/try_wheel.sh --floors
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -119,7 +119,7 @@ def on_postgres(postgres, monkeypatch):
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def workspace(request, tmp_path, monkeypatch):
-    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.store.folder import Workspace
 
     if request.param == "postgres":
         request.getfixturevalue("on_postgres")

@@ -15,7 +15,7 @@ from twicelook.bench.runtime.record import Answer
 from twicelook.core.errors import InputError
 from twicelook.core.timers import Stopwatch, by_stage, stage
 from twicelook.media import encode_jpeg
-from twicelook.workspace.jobs.benchmarks import as_result
+from twicelook.workspace.benchmarks import as_result
 
 
 def empty_venv(folder):

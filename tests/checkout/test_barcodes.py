@@ -10,7 +10,7 @@ from twicelook.api.live_scans import LiveScans
 from twicelook.checkout.barcodes import sku_by_barcode
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.prices import Prices, keep_price_list
-from twicelook.lane.outcomes import read_outcomes
+from twicelook.lane.findings.outcomes import read_outcomes
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.media import encode_png
 

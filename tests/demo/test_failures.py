@@ -88,7 +88,7 @@ def test_the_demo_fails_with_the_cause_if_any_job_does(exit_code, capsys, job, r
 
 
 def test_the_served_demo_fails_once_stopped_if_a_queued_job_failed(monkeypatch, tmp_path, capsys):
-    from twicelook.workspace.runs import change_run, new_run
+    from twicelook.workspace.store.runs import change_run, new_run
 
     def queue_one_that_fails(workspace, who):
         with new_run(workspace, "photos", who, False) as draft:
@@ -98,7 +98,7 @@ def test_the_served_demo_fails_once_stopped_if_a_queued_job_failed(monkeypatch, 
         return [draft.id]
 
     monkeypatch.setenv("TWICELOOK_HOME", str(tmp_path))
-    monkeypatch.setattr("twicelook.workspace.samples.queue_demo", queue_one_that_fails)
+    monkeypatch.setattr("twicelook.workspace.intake.samples.queue_demo", queue_one_that_fails)
     monkeypatch.setattr("twicelook.web.server.serve", lambda *_: None)
     monkeypatch.setattr(sys, "argv", ["twicelook", "demo"])
     with pytest.raises(SystemExit) as ended:

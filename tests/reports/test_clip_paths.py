@@ -5,10 +5,10 @@ import pytest
 
 import twicelook
 from twicelook.media.clip_writer import write_clip
-from twicelook.workspace.importer import Importer
-from twicelook.workspace.items import all_items
-from twicelook.workspace.records import Provenance
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.intake.importer import Importer
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import all_items
+from twicelook.workspace.store.records import Provenance
 
 
 @pytest.mark.parametrize("history", ["as written", "moved", "with full paths and no state"])

@@ -8,7 +8,7 @@ from pycocotools.cocoeval import COCOeval
 
 from twicelook import evaluate
 from twicelook.core import boxes
-from twicelook.datasets import coco
+from twicelook.datasets.formats import coco
 from twicelook.scoring import matcher
 from twicelook.scoring.average_precision import FIGURES
 

@@ -15,11 +15,11 @@ from PIL import Image
 from twicelook import verify_report
 from twicelook.reports.evaluation.inputs import seal
 from twicelook.web.app import create_app
-from twicelook.workspace import migrations
-from twicelook.workspace.importer import Importer
-from twicelook.workspace.records import Provenance
-from twicelook.workspace.schema import REVISION
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.intake.importer import Importer
+from twicelook.workspace.store import migrations
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.records import Provenance
+from twicelook.workspace.store.schema import REVISION
 
 
 @pytest.fixture

@@ -119,7 +119,7 @@ def test_a_lane_adds_to_its_earlier_events_which_still_parse(stored, models):
     from pydantic import TypeAdapter
 
     import twicelook
-    from twicelook.lane.live_events import LaneEvent
+    from twicelook.lane.live.events import LaneEvent
 
     log = stored / "lane/events.jsonl"
     then = log.read_text().splitlines()

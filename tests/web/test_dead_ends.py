@@ -13,12 +13,12 @@ from playwright.sync_api import expect
 from twicelook.core.arrays import shrink
 from twicelook.lane.records import ClipResult, Finding
 from twicelook.media import encode_jpeg
-from twicelook.workspace.items import NewItem, add_items, set_state
-from twicelook.workspace.jobs.footage import finish, watched
-from twicelook.workspace.records import Content, State, Summary
-from twicelook.workspace.runs import change_run, get_run, new_run, prune
-from twicelook.workspace.store import Workspace
-from twicelook.workspace.worker import Worker
+from twicelook.workspace.footage.clips import finish, watched
+from twicelook.workspace.jobs.worker import Worker
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import NewItem, add_items, set_state
+from twicelook.workspace.store.records import Content, State, Summary
+from twicelook.workspace.store.runs import change_run, get_run, new_run, prune
 
 expect.set_options(timeout=60_000)
 BOX = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [20, 20, 100, 100]}

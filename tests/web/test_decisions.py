@@ -10,10 +10,10 @@ from twicelook.core.arrays import shrink
 from twicelook.lane.records import Finding
 from twicelook.media import encode_jpeg
 from twicelook.workspace import review
-from twicelook.workspace.items import NewItem, insert_items
-from twicelook.workspace.records import Content, State
-from twicelook.workspace.runs import change_run
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import NewItem, insert_items
+from twicelook.workspace.store.records import Content, State
+from twicelook.workspace.store.runs import change_run
 
 expect.set_options(timeout=60_000)
 ROWS = 20

@@ -22,8 +22,8 @@ from twicelook.media.clip_writer import write_clip
 from twicelook.reports.pages import render_page
 from twicelook.synthesis.baskets import Unit
 from twicelook.synthesis.transactions import stage_sale
-from twicelook.workspace.publish import publish
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.publishing.publish import publish
+from twicelook.workspace.store.folder import Workspace
 
 USER = "kim-lee"
 SKUS = "Cola 1/2 l", "/m/01g317", "</td>Mint"

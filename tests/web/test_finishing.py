@@ -125,12 +125,12 @@ def in_doubt(tmp_path, monkeypatch, models):
     """A workspace with a photo whose every cut-out was turned down, and that photo's run."""
     from twicelook.agent import Gate
     from twicelook.photos import policy
-    from twicelook.workspace.batches import add_photos
-    from twicelook.workspace.items import all_items, recount, set_state
-    from twicelook.workspace.jobs.photos import check_item
-    from twicelook.workspace.records import Settings
-    from twicelook.workspace.runs import change_run, get_run
-    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.photos.batches import add_photos
+    from twicelook.workspace.photos.job import check_item
+    from twicelook.workspace.store.folder import Workspace
+    from twicelook.workspace.store.items import all_items, recount, set_state
+    from twicelook.workspace.store.records import Settings
+    from twicelook.workspace.store.runs import change_run, get_run
 
     monkeypatch.setattr(policy, "judge", lambda *_: [Gate.at_most("undamaged", 1, 0, "It may be damaged.")])
     workspace, upload = (

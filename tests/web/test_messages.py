@@ -11,13 +11,13 @@ from fastapi.testclient import TestClient
 from twicelook.core.errors import TwicelookError
 from twicelook.media import encode_jpeg
 from twicelook.web.app import create_app
-from twicelook.workspace.jobs import JOBS
-from twicelook.workspace.jobs.catalogs import add_catalog
-from twicelook.workspace.jobs.datasets import add_dataset
-from twicelook.workspace.jobs.footage import add_footage
-from twicelook.workspace.records import Provenance, Settings
-from twicelook.workspace.runs import get_run
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.checkout.catalogs import add_catalog
+from twicelook.workspace.checkout.datasets import add_dataset
+from twicelook.workspace.footage.clips import add_footage
+from twicelook.workspace.jobs.kinds import JOBS
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.records import Provenance, Settings
+from twicelook.workspace.store.runs import get_run
 from twicelook.workspace.wording import for_pages
 
 PICTURE = encode_jpeg(np.full((48, 64, 3), 128, np.uint8))

@@ -8,11 +8,11 @@ import numpy as np
 
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.media import encode_jpeg
-from twicelook.workspace.jobs.catalogs import add_catalog
-from twicelook.workspace.learning import copy_of, save
-from twicelook.workspace.store import Workspace
-from twicelook.workspace.tokens import add_token, remove_token
-from twicelook.workspace.worker import wait_for
+from twicelook.workspace.checkout.catalogs import add_catalog
+from twicelook.workspace.checkout.learning import copy_of, save
+from twicelook.workspace.jobs.worker import wait_for
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.tokens import add_token, remove_token
 
 STREAM = {"accept": "text/event-stream"}
 

@@ -3,17 +3,17 @@ import json
 
 import pytest
 
-from twicelook.workspace import steps
-from twicelook.workspace.coco_export import CocoExport
-from twicelook.workspace.items import all_items, recount, set_state
-from twicelook.workspace.jobs.catalogs import add_catalog
-from twicelook.workspace.jobs.comparisons import compare
-from twicelook.workspace.jobs.datasets import add_dataset
-from twicelook.workspace.jobs.predictions import add_predictions
-from twicelook.workspace.labels import correct_labels
-from twicelook.workspace.records import Provenance, Reading
-from twicelook.workspace.runs import change_run, get_run, get_summary
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.checkout.catalogs import add_catalog
+from twicelook.workspace.checkout.coco_export import CocoExport
+from twicelook.workspace.checkout.comparisons import compare
+from twicelook.workspace.checkout.datasets import add_dataset
+from twicelook.workspace.checkout.labels import correct_labels
+from twicelook.workspace.checkout.predictions import add_predictions
+from twicelook.workspace.jobs import steps
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import all_items, recount, set_state
+from twicelook.workspace.store.records import Provenance, Reading
+from twicelook.workspace.store.runs import change_run, get_run, get_summary
 
 
 class Site:

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 from PIL import Image
 
 from twicelook.workspace.downloads import ready_file
-from twicelook.workspace.outputs import ready_outputs
-from twicelook.workspace.records import Content, Output
+from twicelook.workspace.photos.outputs import ready_outputs
+from twicelook.workspace.store.records import Content, Output
 
 
 def test_a_stored_ready_photo_leaves_without_its_private_metadata():

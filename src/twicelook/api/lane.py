@@ -20,15 +20,15 @@ from twicelook.checkout.region import parse_region
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import InputError, NotFoundError, TwicelookError
 from twicelook.core.files import PathLike, to_path
-from twicelook.lane.albums import Album
-from twicelook.lane.live import LiveLane
-from twicelook.lane.live_events import LaneEvent
-from twicelook.lane.looks import look
+from twicelook.lane.live.events import LaneEvent
+from twicelook.lane.live.lane import LiveLane
 from twicelook.lane.outputs.annotation import Annotation
 from twicelook.lane.records import FULL_SIZE
-from twicelook.lane.session import Look
-from twicelook.lane.teaching import Tap
-from twicelook.lane.tracks import Tracklet
+from twicelook.lane.tracking.albums import Album
+from twicelook.lane.tracking.looks import look
+from twicelook.lane.tracking.session import Look
+from twicelook.lane.tracking.teaching import Tap
+from twicelook.lane.tracking.tracks import Tracklet
 from twicelook.lane.zones import read_zones
 from twicelook.synthesis.packs import drawn_pack
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from twicelook.api.lane_options import STANDARD_INPUT
 from twicelook.core.errors import InputError
 from twicelook.core.files import take_over_stdin
-from twicelook.lane.live import LiveLane
+from twicelook.lane.findings.scan_match import REACH
+from twicelook.lane.live.lane import LiveLane
 from twicelook.lane.records import Stretch
-from twicelook.lane.scan_match import REACH
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.live_lines import LineReader, TillLine
 

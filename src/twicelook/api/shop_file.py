@@ -22,7 +22,7 @@ from twicelook.core.errors import InputError
 from twicelook.core.files import folded, to_path
 from twicelook.core.privacy import named, with_texts
 from twicelook.core.tables import read_text
-from twicelook.lane.live_events import LaneEvent
+from twicelook.lane.live.events import LaneEvent
 from twicelook.lane.outputs.receiver import Receiver
 from twicelook.lane.outputs.receivers import RECEIVERS
 from twicelook.media.cameras import is_device

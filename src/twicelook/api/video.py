@@ -16,7 +16,7 @@ from twicelook.checkout.records import ReviewReason
 from twicelook.checkout.region import parse_region
 from twicelook.core.errors import InputError, require_positive
 from twicelook.core.files import PathLike, as_path, as_paths, as_text, claimed, to_path
-from twicelook.lane.outcomes import read_outcomes, score_alerts
+from twicelook.lane.findings.outcomes import read_outcomes, score_alerts
 from twicelook.lane.records import ClipResult, Footage
 from twicelook.lane.zones import read_zones
 from twicelook.media.clips import CLIP_SUFFIXES

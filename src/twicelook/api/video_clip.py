@@ -13,14 +13,14 @@ from twicelook.checkout.prices import Prices
 from twicelook.checkout.records import ReviewReason
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ImageError, InputError
-from twicelook.lane.diagnostics import mistimed
 from twicelook.lane.driver import run
-from twicelook.lane.evidence import settle_moments
-from twicelook.lane.live import LiveLane
-from twicelook.lane.live_events import BasketEvent, FindingEvent, LaneEvent, UntrustedEvent
+from twicelook.lane.findings.evidence import settle_moments
+from twicelook.lane.live.events import BasketEvent, FindingEvent, LaneEvent, UntrustedEvent
+from twicelook.lane.live.lane import LiveLane
 from twicelook.lane.records import Box, ClipResult, Finding, Stretch, TransactionBill
-from twicelook.lane.replay import Replay
 from twicelook.lane.till_logs.reader import TillLog
+from twicelook.lane.till_logs.replay import Replay
+from twicelook.lane.tracking.diagnostics import mistimed
 from twicelook.lane.zones import Zone
 from twicelook.media.clips import Clip
 

@@ -15,8 +15,8 @@ from twicelook.core.errors import Advice, ImageError, InputError
 from twicelook.core.files import PathLike, as_path, claimed
 from twicelook.core.privacy import public_name
 from twicelook.lane.driver import Till, run
-from twicelook.lane.live_events import LaneEvent
-from twicelook.lane.replay import Replay
+from twicelook.lane.live.events import LaneEvent
+from twicelook.lane.till_logs.replay import Replay
 from twicelook.media.cameras import device_reader, is_device, stream_reader
 from twicelook.media.clips import Clip
 from twicelook.media.feed import Feed

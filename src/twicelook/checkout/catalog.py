@@ -25,8 +25,8 @@ from twicelook.core.privacy import public_name
 from twicelook.core.s3 import S3Path
 from twicelook.datasets.barcode_lists import as_printed
 from twicelook.datasets.dataset import some
+from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.datasets.labelled import Corners
-from twicelook.datasets.name_matching import code_key, sku_key
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import PrintEncoder
 

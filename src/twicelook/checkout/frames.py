@@ -12,7 +12,7 @@ from twicelook.checkout.fixtures import is_fixture
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Mask, Pixels, resize, shrink
-from twicelook.datasets.join import UNKNOWN
+from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import MatchCalibration, Spotting
 from twicelook.vision.colour import brightest_channel

@@ -12,7 +12,7 @@ from twicelook.checkout.frames import Detection, Frame, SkuCandidate, is_clipped
 from twicelook.checkout.matching import candidates, nearest
 from twicelook.core.arrays import Floats, Mask
 from twicelook.core.timers import stage
-from twicelook.datasets.join import UNKNOWN
+from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.models.protocols import MatchCalibration
 
 _LENGTH = 160

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize, shrink
+from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.datasets.labelled import Corners
-from twicelook.datasets.name_matching import sku_key
 
 _SHOT, _GLIMPSE = 48, 20
 

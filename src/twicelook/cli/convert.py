@@ -34,7 +34,7 @@ def convert_command(
 
     Example: twicelook convert voc-folder --to coco --out labels.json
     """
-    from twicelook.datasets.conversion import convert
+    from twicelook.datasets.converting.conversion import convert
 
     target = to or (Target.COCO if out.suffix.lower() == ".json" else Target.YOLO)
     done = convert(

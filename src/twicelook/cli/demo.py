@@ -51,11 +51,11 @@ def _stop_at(failures: list[str]) -> None:
 def _in_workspace(port: int) -> list[str]:
     """Serve until stopped, and return the failures among the jobs that were queued."""
     from twicelook.web.server import serve
-    from twicelook.workspace.runs import list_runs
-    from twicelook.workspace.samples import queue_demo
-    from twicelook.workspace.store import Workspace
-    from twicelook.workspace.tokens import local_user
-    from twicelook.workspace.worker import Worker
+    from twicelook.workspace.intake.samples import queue_demo
+    from twicelook.workspace.jobs.worker import Worker
+    from twicelook.workspace.store.folder import Workspace
+    from twicelook.workspace.store.runs import list_runs
+    from twicelook.workspace.store.tokens import local_user
 
     def ready(address: str) -> None:
         say(f"The workspace is at {address}. Results come in as their jobs end. Stop it with Ctrl-C.")

@@ -130,7 +130,7 @@ def eval_command(
     Example: twicelook eval truth.json old.json new.json --report report.html
     """
     from twicelook.cli.eval_view import show_evaluation, show_tracks
-    from twicelook.datasets.mot import is_mot
+    from twicelook.datasets.formats.mot import is_mot
     from twicelook.scoring.evaluation import Evaluation, evaluate
     from twicelook.scoring.tracks import TrackScores, evaluate_tracks
 

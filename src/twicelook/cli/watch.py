@@ -33,7 +33,7 @@ from twicelook.cli.terminal import counted, plain, results, say, table_of, warn
 
 if TYPE_CHECKING:
     from twicelook import Lane
-    from twicelook.lane.live_events import BasketEvent, LaneEvent
+    from twicelook.lane.live.events import BasketEvent, LaneEvent
 
 _SOURCE = "A camera's number or device, an rtsp:// or http:// address, or a clip."
 
@@ -80,7 +80,7 @@ def watch(
     """
     options = {key: value for key, value in locals().items() if key != "as_json"}
     import twicelook
-    from twicelook.lane.live_events import needs_person
+    from twicelook.lane.live.events import needs_person
 
     lanes: list[Lane] = []
     stop, needed = threading.Event(), False
@@ -122,7 +122,7 @@ def _basket_table(basket: "BasketEvent") -> Group:
 
 
 def in_words(event: "LaneEvent") -> str:
-    from twicelook.lane import live_events as told
+    from twicelook.lane.live import events as told
     from twicelook.lane.records import TITLES
 
     match event:

@@ -48,9 +48,9 @@ def serve(
     """
     from twicelook.api.shop_file import read_shop
     from twicelook.web import server
-    from twicelook.workspace.site import Site
-    from twicelook.workspace.store import Workspace
-    from twicelook.workspace.worker import Worker
+    from twicelook.workspace.jobs.worker import Worker
+    from twicelook.workspace.publishing.site import Site
+    from twicelook.workspace.store.folder import Workspace
 
     if public and lanes:
         raise InputError("A published site runs no lanes. Give --public or --lanes, not both.")
@@ -88,12 +88,12 @@ def import_command(
 
     Example: twicelook import listing/ dataset/ shop agent.json neural.json
     """
-    from twicelook.workspace.importer import Importer
-    from twicelook.workspace.records import WITH_PICTURES, Provenance
-    from twicelook.workspace.runs import set_provenance
-    from twicelook.workspace.store import Workspace
-    from twicelook.workspace.tokens import local_user
-    from twicelook.workspace.worker import wait_for
+    from twicelook.workspace.intake.importer import Importer
+    from twicelook.workspace.jobs.worker import wait_for
+    from twicelook.workspace.store.folder import Workspace
+    from twicelook.workspace.store.records import WITH_PICTURES, Provenance
+    from twicelook.workspace.store.runs import set_provenance
+    from twicelook.workspace.store.tokens import local_user
 
     provenance = Provenance(credit=credit[:2000], licence=licence[:2000], consent=consent)
     importer = Importer(Workspace.open(), local_user(), provenance, name, dataset, images)
@@ -120,8 +120,8 @@ def runs(as_json: Json = False) -> None:
 
     Example: twicelook runs
     """
-    from twicelook.workspace.runs import list_runs
-    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.store.folder import Workspace
+    from twicelook.workspace.store.runs import list_runs
 
     with Workspace.open().reading() as db:
         _show_runs([run.model_dump(mode="json") for run in list_runs(db, size=10**6)], as_json)
@@ -150,8 +150,8 @@ def publish(
 
     Example: twicelook publish site/ --all
     """
-    from twicelook.workspace import publish
-    from twicelook.workspace.store import Workspace
+    from twicelook.workspace.publishing import publish
+    from twicelook.workspace.store.folder import Workspace
 
     if everything and names:
         raise InputError("Name runs or add --all, not both.")
@@ -168,8 +168,8 @@ def add(name: str) -> None:
 
     Example: twicelook token add kim
     """
-    from twicelook.workspace.store import Workspace
-    from twicelook.workspace.tokens import add_token
+    from twicelook.workspace.store.folder import Workspace
+    from twicelook.workspace.store.tokens import add_token
 
     print(add_token(Workspace.open(), name))
 
@@ -180,8 +180,8 @@ def list_command() -> None:
 
     Example: twicelook token list
     """
-    from twicelook.workspace.store import Workspace
-    from twicelook.workspace.tokens import token_names
+    from twicelook.workspace.store.folder import Workspace
+    from twicelook.workspace.store.tokens import token_names
 
     for name in token_names(Workspace.open()):
         say(name)
@@ -193,7 +193,7 @@ def remove(name: str) -> None:
 
     Example: twicelook token remove kim
     """
-    from twicelook.workspace.store import Workspace
-    from twicelook.workspace.tokens import remove_token
+    from twicelook.workspace.store.folder import Workspace
+    from twicelook.workspace.store.tokens import remove_token
 
     remove_token(Workspace.open(), name)

@@ -8,9 +8,9 @@ import numpy as np
 
 from twicelook.core.errors import InputError
 from twicelook.core.privacy import named
-from twicelook.datasets.formats import read_dataset
-from twicelook.datasets.frames import ADD_PICTURES
-from twicelook.datasets.join import join
+from twicelook.datasets.formats.registry import read_dataset
+from twicelook.datasets.joining.frames import ADD_PICTURES
+from twicelook.datasets.joining.join import join
 
 Corners = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the picture."""

@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterator
 from datetime import datetime
 from typing import Protocol
 
-from twicelook.lane.live import LiveLane
-from twicelook.lane.live_events import LaneEvent
+from twicelook.lane.live.events import LaneEvent
+from twicelook.lane.live.lane import LiveLane
 from twicelook.lane.records import Stretch
 from twicelook.media.clips import Clip
 from twicelook.media.feed import Feed

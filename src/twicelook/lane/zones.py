@@ -14,7 +14,7 @@ from twicelook.core.arrays import Mask
 from twicelook.core.errors import InputError
 from twicelook.core.files import to_path
 from twicelook.core.tables import read_text
-from twicelook.lane.tracks import Step, Tracklet
+from twicelook.lane.tracking.tracks import Step, Tracklet
 from twicelook.vision.flow import distance, middle_of, part_of, size_of
 from twicelook.vision.masks import Window
 

@@ -10,7 +10,7 @@ from twicelook.core.errors import InputError, OutputError
 from twicelook.core.files import check_writable, write_atomically
 from twicelook.core.privacy import public_names
 from twicelook.core.tables import table_bytes
-from twicelook.lane.evidence import mot_lines, picture_of
+from twicelook.lane.findings.evidence import mot_lines, picture_of
 from twicelook.lane.records import TITLES, ClipResult, Finding, Footage, Moment
 from twicelook.media import encode_jpeg
 from twicelook.media.clips import Clip

@@ -8,10 +8,10 @@ from pathlib import Path
 from twicelook.core.errors import OutputError
 from twicelook.core.files import write_atomically
 from twicelook.core.s3 import S3Path
-from twicelook.lane.live import LiveLane
-from twicelook.lane.live_events import FindingEvent, LaneEvent
+from twicelook.lane.live.events import FindingEvent, LaneEvent
+from twicelook.lane.live.lane import LiveLane
 from twicelook.lane.records import FULL_SIZE
-from twicelook.lane.session import Look
+from twicelook.lane.tracking.session import Look
 from twicelook.media import encode_jpeg
 
 EVENTS = "events.jsonl"

@@ -8,7 +8,7 @@ import numpy as np
 
 from twicelook.core.arrays import shrink
 from twicelook.core.errors import ImageError
-from twicelook.datasets.join import Joined
+from twicelook.datasets.joining.join import Joined
 from twicelook.media import encode_jpeg, read_image
 from twicelook.scoring.record import LabelSuspect
 from twicelook.scoring.table import Kind, MatchTable

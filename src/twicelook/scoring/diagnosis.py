@@ -8,8 +8,8 @@ import numpy as np
 from twicelook.core.boxes import Floats, best_overlaps
 from twicelook.core.errors import Advice, Message
 from twicelook.datasets.dataset import Image
-from twicelook.datasets.frames import sizes_of
-from twicelook.datasets.join import UNKNOWN, Joined
+from twicelook.datasets.joining.frames import sizes_of
+from twicelook.datasets.joining.join import UNKNOWN, Joined
 from twicelook.scoring.record import Settings
 from twicelook.scoring.table import Kind, MatchTable
 

@@ -12,12 +12,12 @@ from pydantic import BaseModel, Field, InstanceOf, ValidationError
 from twicelook.core.errors import InputError
 from twicelook.core.files import PathLike
 from twicelook.core.privacy import named, public_names
-from twicelook.datasets.coco import coco_in_memory
-from twicelook.datasets.csv_files import read_prices, with_attributes
 from twicelook.datasets.dataset import Dataset, some
-from twicelook.datasets.formats import read_dataset
-from twicelook.datasets.image_pairing import ImageIds
-from twicelook.datasets.join import UNKNOWN, Joined, join
+from twicelook.datasets.formats.coco import coco_in_memory
+from twicelook.datasets.formats.csv_files import read_prices, with_attributes
+from twicelook.datasets.formats.registry import read_dataset
+from twicelook.datasets.joining.image_pairing import ImageIds
+from twicelook.datasets.joining.join import UNKNOWN, Joined, join
 from twicelook.scoring.gates import check_floors
 from twicelook.scoring.groups import with_patterns_as_fields
 from twicelook.scoring.record import Metric, Scores, Settings

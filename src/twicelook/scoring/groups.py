@@ -11,7 +11,7 @@ import numpy as np
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers, best_overlaps
 from twicelook.core.errors import InputError
 from twicelook.datasets.dataset import Image, some
-from twicelook.datasets.name_matching import natural_key, value_key
+from twicelook.datasets.joining.name_matching import natural_key, value_key
 
 # With fewer, the draws repeat so often that their spread says little.
 MIN_GROUPS = 8

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twicelook.datasets.join import Joined
+from twicelook.datasets.joining.join import Joined
 from twicelook.scoring.record import BadImage, Confusion
 from twicelook.scoring.table import ERRORS, Kind, MatchTable, faults
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Floats, Integers, overlaps
-from twicelook.datasets.mot import Tracks
+from twicelook.datasets.formats.mot import Tracks
 from twicelook.scoring.groups import MIN_GROUPS
 from twicelook.scoring.matcher import NEAR_IOU
 

@@ -8,7 +8,7 @@ import motrics
 import numpy as np
 
 from twicelook.core.boxes import Floats, Integers
-from twicelook.datasets.mot import Tracks
+from twicelook.datasets.formats.mot import Tracks
 from twicelook.scoring.comparison import decide, own_interval, verdict
 from twicelook.scoring.gates import gates_of
 from twicelook.scoring.groups import MIN_GROUPS

@@ -13,7 +13,7 @@ from twicelook.core.errors import InputError
 from twicelook.core.files import PathLike, as_paths
 from twicelook.core.privacy import named, public_names
 from twicelook.core.tables import read_text
-from twicelook.datasets.mot import Tracks, read_mot
+from twicelook.datasets.formats.mot import Tracks, read_mot
 from twicelook.scoring.evaluation import Source, checked_settings, named_methods
 from twicelook.scoring.gates import check_floors
 from twicelook.scoring.record import TRACK_TITLES, TrackMetric, TrackRecord, TrackSettings

@@ -28,9 +28,9 @@ from twicelook.web import (
 from twicelook.web.guard import Guard
 from twicelook.web.page_templates import render
 from twicelook.web.requests import Problem
-from twicelook.workspace.lanes.registry import Lanes
-from twicelook.workspace.site import Site
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.footage.lanes.registry import Lanes
+from twicelook.workspace.publishing.site import Site
+from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.wording import for_pages
 
 _STATUS = {

@@ -12,15 +12,21 @@ from starlette.concurrency import run_in_threadpool
 
 from twicelook.api.shop_file import EVENTS
 from twicelook.core.errors import InputError, TwicelookError
-from twicelook.lane.live_events import LaneEvent
+from twicelook.lane.live.events import LaneEvent
 from twicelook.lane.outputs.receiver import StoredEvent
 from twicelook.web.guard import operator
 from twicelook.web.read_routes import attachment
 from twicelook.web.requests import Db, Id, Open, Store
-from twicelook.workspace.lanes.journal import Journal
-from twicelook.workspace.lanes.stored_events import chosen, events_after, item_of, latest_id, lines_of_day
-from twicelook.workspace.runs import get_run
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.footage.lanes.journal import Journal
+from twicelook.workspace.footage.lanes.stored_events import (
+    chosen,
+    events_after,
+    item_of,
+    latest_id,
+    lines_of_day,
+)
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.runs import get_run
 
 router = APIRouter()
 _STREAM = "text/event-stream"

@@ -10,9 +10,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from twicelook.workspace import uploads
-from twicelook.workspace.store import Workspace
-from twicelook.workspace.tokens import operator_of
+from twicelook.workspace.intake import uploads
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.tokens import operator_of
 
 COOKIE = "twicelook_token"
 _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}

@@ -16,13 +16,13 @@ from twicelook.media import decode_image, encode_jpeg
 from twicelook.web.operator_routes import current
 from twicelook.web.page_templates import render
 from twicelook.web.requests import Db, Form, Open, Sent, Store, Who, form_of
-from twicelook.workspace.catalog_barcodes import remove_barcode, set_barcodes
-from twicelook.workspace.items import Filter, get_item, item_ids
-from twicelook.workspace.lanes.catalogs import set_prices
-from twicelook.workspace.lanes.open_lane import LaneView
-from twicelook.workspace.lanes.registry import SOURCE, Lanes, ShopState
-from twicelook.workspace.records import Name, Run
-from twicelook.workspace.runs import get_run, get_summary, list_runs
+from twicelook.workspace.checkout.catalog_barcodes import remove_barcode, set_barcodes
+from twicelook.workspace.footage.lanes.catalogs import set_prices
+from twicelook.workspace.footage.lanes.open_lane import LaneView
+from twicelook.workspace.footage.lanes.registry import SOURCE, Lanes, ShopState
+from twicelook.workspace.store.items import Filter, get_item, item_ids
+from twicelook.workspace.store.records import Name, Run
+from twicelook.workspace.store.runs import get_run, get_summary, list_runs
 
 router = APIRouter()
 _MOST_BYTES = 50 * 10**6

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from twicelook.web.operator_routes import current
 from twicelook.web.requests import Id, Store, Who
-from twicelook.workspace import learning
-from twicelook.workspace.records import Name, Run
+from twicelook.workspace.checkout import learning
+from twicelook.workspace.store.records import Name, Run
 
 router = APIRouter(prefix="/api")
 

@@ -13,17 +13,21 @@ from twicelook.photos.markets import load_market, market_names
 from twicelook.photos.tips import how_to_shoot
 from twicelook.web.guard import COOKIE
 from twicelook.web.requests import Db, Form, Id, Page, Sent, Store, Wanted, Who, form_of
-from twicelook.workspace import history, labels, review, runs
-from twicelook.workspace.items import delete_photo, get_item, open_reasons, page_of_items
-from twicelook.workspace.jobs.benchmarks import add_benchmark
-from twicelook.workspace.jobs.catalogs import add_catalog
-from twicelook.workspace.jobs.comparisons import compare
-from twicelook.workspace.jobs.datasets import add_dataset
-from twicelook.workspace.jobs.footage import BESIDE, LOG_OPTIONS, add_footage
-from twicelook.workspace.jobs.predictions import add_predictions, method_names, run_methods
-from twicelook.workspace.label_reading import read_split
-from twicelook.workspace.listings import after_deletion
-from twicelook.workspace.records import (
+from twicelook.workspace import review
+from twicelook.workspace.benchmarks import add_benchmark
+from twicelook.workspace.checkout import labels
+from twicelook.workspace.checkout.catalogs import add_catalog
+from twicelook.workspace.checkout.comparisons import compare
+from twicelook.workspace.checkout.datasets import add_dataset
+from twicelook.workspace.checkout.label_reading import read_split
+from twicelook.workspace.checkout.predictions import add_predictions, method_names, run_methods
+from twicelook.workspace.footage.clips import BESIDE, LOG_OPTIONS, add_footage
+from twicelook.workspace.intake.samples import sample_preview
+from twicelook.workspace.photos.listings import after_deletion
+from twicelook.workspace.store import history, runs
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import delete_photo, get_item, open_reasons, page_of_items
+from twicelook.workspace.store.records import (
     Event,
     ItemPage,
     Label,
@@ -34,9 +38,7 @@ from twicelook.workspace.records import (
     Run,
     Settings,
 )
-from twicelook.workspace.samples import sample_preview
-from twicelook.workspace.store import Workspace
-from twicelook.workspace.tokens import operator_of
+from twicelook.workspace.store.tokens import operator_of
 
 router = APIRouter(prefix="/api")
 _Ids = Annotated[list[Annotated[int, Field(ge=1, lt=2**53)]], Field(min_length=1, max_length=1000)]

@@ -11,13 +11,13 @@ from jinja2 import Environment
 from sqlalchemy import Connection
 
 from twicelook import __version__
-from twicelook.datasets.formats import FORMATS
+from twicelook.datasets.formats.registry import FORMATS
 from twicelook.lane.records import TITLES
 from twicelook.reports.pages import environment
 from twicelook.scoring.table import ERRORS
-from twicelook.workspace.items import count_open
-from twicelook.workspace.records import Item
-from twicelook.workspace.runs import count_active
+from twicelook.workspace.store.items import count_open
+from twicelook.workspace.store.records import Item
+from twicelook.workspace.store.runs import count_active
 from twicelook.workspace.wording import FIELDS
 
 _TAGS = {

@@ -9,24 +9,31 @@ from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse, Response
 from sqlalchemy import Connection
 
-from twicelook.datasets.join import UNKNOWN
+from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.photos.items.listings import by_market, headline, remarks
 from twicelook.reports.evaluation.charts import charts_of
 from twicelook.scoring.record import Scores
 from twicelook.web import operator_routes, read_routes
 from twicelook.web.page_templates import render, templates
 from twicelook.web.requests import Db, Id, Page, Wanted
-from twicelook.workspace.catalog_use import catalogs_for, catalogs_used
+from twicelook.workspace.benchmarks import as_result
+from twicelook.workspace.checkout.catalog_use import catalogs_for, catalogs_used
+from twicelook.workspace.checkout.labels import is_labelled, skus_of
+from twicelook.workspace.checkout.predictions import method_names
 from twicelook.workspace.downloads import alerts_of, batch_listings, ready_counts
-from twicelook.workspace.history import list_events
-from twicelook.workspace.items import Filter, all_items, get_item, items_about, neighbours, page_of_items
-from twicelook.workspace.jobs.benchmarks import as_result
-from twicelook.workspace.jobs.predictions import method_names
-from twicelook.workspace.labels import is_labelled, skus_of
-from twicelook.workspace.lanes.stored_events import sale_so_far
-from twicelook.workspace.outputs import number_of, outputs_of, ready_outputs
-from twicelook.workspace.records import Item, Run
-from twicelook.workspace.runs import get_run, get_summary, list_runs
+from twicelook.workspace.footage.lanes.stored_events import sale_so_far
+from twicelook.workspace.photos.outputs import number_of, outputs_of, ready_outputs
+from twicelook.workspace.store.history import list_events
+from twicelook.workspace.store.items import (
+    Filter,
+    all_items,
+    get_item,
+    items_about,
+    neighbours,
+    page_of_items,
+)
+from twicelook.workspace.store.records import Item, Run
+from twicelook.workspace.store.runs import get_run, get_summary, list_runs
 
 shared = APIRouter(include_in_schema=False)
 private = APIRouter(include_in_schema=False)

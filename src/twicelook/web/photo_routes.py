@@ -15,12 +15,14 @@ from twicelook.photos.records import Listing, Role
 from twicelook.photos.style import Style, load_style
 from twicelook.web.operator_routes import PROVENANCE, Changes, current, provenance_in
 from twicelook.web.requests import Db, Form, Id, Store, Who, form_of
-from twicelook.workspace import batches, listings, photo_review, runs
 from twicelook.workspace.downloads import batch_listings
-from twicelook.workspace.items import all_items, get_item
-from twicelook.workspace.jobs.photos import checkers_of
-from twicelook.workspace.records import Name, Run, Settings
-from twicelook.workspace.samples import look_preview, sample
+from twicelook.workspace.intake.samples import look_preview, sample
+from twicelook.workspace.photos import batches, listings
+from twicelook.workspace.photos import review as photo_review
+from twicelook.workspace.photos.job import checkers_of
+from twicelook.workspace.store import runs
+from twicelook.workspace.store.items import all_items, get_item
+from twicelook.workspace.store.records import Name, Run, Settings
 
 router = APIRouter(prefix="/api")
 _Share = Annotated[float, Field(ge=0, le=1)]

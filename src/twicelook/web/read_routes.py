@@ -11,12 +11,12 @@ from fastapi.responses import FileResponse, Response, StreamingResponse
 
 from twicelook import __version__
 from twicelook.core.errors import NotFoundError
-from twicelook.lane.evidence import mot_lines
+from twicelook.lane.findings.evidence import mot_lines
 from twicelook.lane.records import AlertScores, ClipResult, FrameHealth
 from twicelook.reports.footage import tracks_spreadsheet
 from twicelook.web.requests import Db, Id, Page, Store, Wanted
-from twicelook.workspace.box_outcomes import Marks, marks
-from twicelook.workspace.coco_export import CocoExport
+from twicelook.workspace.checkout.box_outcomes import Marks, marks
+from twicelook.workspace.checkout.coco_export import CocoExport
 from twicelook.workspace.downloads import (
     alerts_of,
     batch_archive,
@@ -25,11 +25,11 @@ from twicelook.workspace.downloads import (
     predictions_coco,
     ready_file,
 )
-from twicelook.workspace.items import get_item, page_of_items
-from twicelook.workspace.jobs.footage import frames_of
-from twicelook.workspace.outputs import ready_outputs
-from twicelook.workspace.records import Item, ItemPage, Kind, Run, Summary
-from twicelook.workspace.runs import get_run, get_summary, list_runs
+from twicelook.workspace.footage.clips import frames_of
+from twicelook.workspace.photos.outputs import ready_outputs
+from twicelook.workspace.store.items import get_item, page_of_items
+from twicelook.workspace.store.records import Item, ItemPage, Kind, Run, Summary
+from twicelook.workspace.store.runs import get_run, get_summary, list_runs
 
 router = APIRouter(prefix="/api")
 

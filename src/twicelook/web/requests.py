@@ -9,11 +9,11 @@ from sqlalchemy import Connection
 from starlette.datastructures import FormData, UploadFile
 
 from twicelook.core.errors import InputError
-from twicelook.workspace import uploads
-from twicelook.workspace.items import Filter
-from twicelook.workspace.lanes.registry import Lanes
-from twicelook.workspace.site import Site
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.footage.lanes.registry import Lanes
+from twicelook.workspace.intake import uploads
+from twicelook.workspace.publishing.site import Site
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import Filter
 
 
 def _workspace(request: Request) -> Workspace:

@@ -12,10 +12,10 @@ from twicelook.api.shop_file import Shop
 from twicelook.core.errors import ConflictError, InputError
 from twicelook.web.app import create_app
 from twicelook.web.logs import log_as_json
-from twicelook.workspace.site import Site
-from twicelook.workspace.store import Workspace
-from twicelook.workspace.tokens import local_user, token_names
-from twicelook.workspace.worker import Worker
+from twicelook.workspace.jobs.worker import Worker
+from twicelook.workspace.publishing.site import Site
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.tokens import local_user, token_names
 
 
 def serve(

@@ -21,13 +21,13 @@ from twicelook.photos.markets import photo_limits, shipped_markets
 from twicelook.photos.records import Code, Listing, PhotoResult, Reason
 from twicelook.reports.footage import findings_spreadsheet
 from twicelook.reports.photos import spreadsheet, write_zip
-from twicelook.workspace.coco_export import CocoExport
-from twicelook.workspace.items import all_items
-from twicelook.workspace.jobs.footage import reviewed_alerts
-from twicelook.workspace.outputs import is_rejected, number_of, outputs_of, ready_outputs
-from twicelook.workspace.records import Item, Run
-from twicelook.workspace.runs import get_run, get_summary
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.checkout.coco_export import CocoExport
+from twicelook.workspace.footage.clips import reviewed_alerts
+from twicelook.workspace.photos.outputs import is_rejected, number_of, outputs_of, ready_outputs
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import all_items
+from twicelook.workspace.store.records import Item, Run
+from twicelook.workspace.store.runs import get_run, get_summary
 
 
 def ready_file(workspace: Workspace, item: Item, role: str = "ready") -> bytes:

@@ -5,10 +5,10 @@ from typing import Literal
 
 from twicelook.core.errors import ConflictError
 from twicelook.photos.checker import Overrule
-from twicelook.workspace import photo_review
-from twicelook.workspace.history import as_seen, record, unchanged
-from twicelook.workspace.records import Item, State
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.photos import review as photo_review
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.history import as_seen, record, unchanged
+from twicelook.workspace.store.records import Item, State
 
 Decision = Literal["accept", "approve", "reject", "cut_out", "as_is"]
 _OVERRULINGS: dict[Decision, Overrule] = {"cut_out": "cut_out", "as_is": "as_is"}

@@ -6,7 +6,7 @@ import pytest
 from twicelook import Lane, TwicelookError, read_frame
 from twicelook.api.lane import annotated
 from twicelook.checkout.prices import Bill
-from twicelook.lane.live_events import BasketEvent, LaneItem
+from twicelook.lane.live.events import BasketEvent, LaneItem
 from twicelook.lane.outputs.overlay import Overlay, Scene
 from twicelook.media.clip_writer import write_clip
 from twicelook.media.clips import Clip

@@ -11,7 +11,7 @@ from twicelook.core.files import PathLike, to_path
 from twicelook.core.gtin import is_gtin, is_rounded
 from twicelook.datasets.barcode_lists import rounded
 from twicelook.datasets.dataset import some
-from twicelook.datasets.name_matching import code_key
+from twicelook.datasets.joining.name_matching import code_key
 from twicelook.lane.till_logs.barcode_tables import read_barcodes
 
 

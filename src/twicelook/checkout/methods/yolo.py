@@ -12,7 +12,7 @@ from twicelook.checkout.methods.suppression import suppress_rotated, suppress_up
 from twicelook.checkout.methods.yolo_metadata import BOX_TASKS, Export
 from twicelook.core.arrays import Floats, Pixels
 from twicelook.core.errors import Advice, InputError
-from twicelook.datasets.names import read_names
+from twicelook.datasets.formats.names import read_names
 from twicelook.models.runtime import OnnxModel
 
 _PADDING = 114  # the grey that YOLO models are trained with

@@ -14,8 +14,8 @@ from twicelook.checkout.references import reference_from
 from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.arrays import Pixels
 from twicelook.core.boxes import Boxes, best_overlaps
+from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.datasets.labelled import LabelledPicture
-from twicelook.datasets.name_matching import sku_key
 from twicelook.media import read_bytes
 
 _WELL_OUTLINED = 0.75  # the overlap of a spot's box with the label's

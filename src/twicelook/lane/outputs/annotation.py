@@ -12,7 +12,7 @@ from twicelook.core.arrays import Pixels
 from twicelook.core.errors import OutputError
 from twicelook.core.files import check_writable
 from twicelook.core.s3 import S3Path
-from twicelook.lane.live_events import BasketEvent, FindingEvent, LaneEvent, LaneItem
+from twicelook.lane.live.events import BasketEvent, FindingEvent, LaneEvent, LaneItem
 from twicelook.lane.outputs.overlay import LONG_SIDE, Overlay, Scene
 from twicelook.lane.records import LazyFrame
 from twicelook.lane.zones import Zone

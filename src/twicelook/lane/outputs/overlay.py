@@ -10,7 +10,7 @@ import numpy as np
 
 from twicelook.checkout.prices import Bill
 from twicelook.core.arrays import Pixels, resize
-from twicelook.lane.live_events import BasketEvent, FindingEvent, LaneItem
+from twicelook.lane.live.events import BasketEvent, FindingEvent, LaneItem
 from twicelook.lane.records import TITLES
 from twicelook.lane.zones import Zone
 

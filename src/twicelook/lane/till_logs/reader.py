@@ -10,10 +10,10 @@ from twicelook.checkout.catalog import codes_of
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import Table
 from twicelook.datasets.dataset import some
-from twicelook.datasets.name_matching import code_key
-from twicelook.lane.clocks import MINUTE, Clock, read_times
+from twicelook.datasets.joining.name_matching import code_key
 from twicelook.lane.records import Scan
 from twicelook.lane.till_logs.barcode_tables import read_barcodes
+from twicelook.lane.till_logs.clocks import MINUTE, Clock, read_times
 from twicelook.lane.till_logs.columns import log_table
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.rows import KINDS, SOLD, Entry, RowReader

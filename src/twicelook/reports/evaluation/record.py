@@ -12,9 +12,9 @@ from pydantic import BaseModel, NonNegativeInt
 from twicelook import __version__
 from twicelook.core.boxes import Boxes
 from twicelook.datasets.dataset import Image
-from twicelook.datasets.join import Joined, Method
-from twicelook.datasets.method_traces import Trace
-from twicelook.datasets.mot import Tracks
+from twicelook.datasets.formats.method_traces import Trace
+from twicelook.datasets.formats.mot import Tracks
+from twicelook.datasets.joining.join import Joined, Method
 from twicelook.reports.evaluation.inputs import SavedInput, saved_input, seal
 from twicelook.scoring.evaluation import Evaluation
 from twicelook.scoring.record import Settings, TrackSettings

@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 from twicelook.batch import Failure
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.media import encode_jpeg
-from twicelook.workspace.blobs import Blobs
-from twicelook.workspace.items import NewItem
-from twicelook.workspace.records import Item, Run, State, Summary
-from twicelook.workspace.store import Workspace
+from twicelook.workspace.store.blobs import Blobs
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import NewItem
+from twicelook.workspace.store.records import Item, Run, State, Summary
 
 VIEW, THUMB = 2000, 400
 Prepared = tuple[Sequence[NewItem], Summary]

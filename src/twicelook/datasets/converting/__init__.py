@@ -1,0 +1,1 @@
+"""Writing any format as COCO or YOLO."""

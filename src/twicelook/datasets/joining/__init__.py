@@ -1,0 +1,1 @@
+"""Putting labels and predictions on the same images, SKUs and pixels."""

@@ -1,0 +1,1 @@
+"""What was seen against what was scanned, and the evidence for each difference."""

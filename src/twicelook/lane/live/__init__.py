@@ -1,0 +1,1 @@
+"""A lane as it runs: frames and scans in, events out."""

@@ -1,0 +1,1 @@
+"""From frames to looks, from looks to tracks, and from tracks to units."""

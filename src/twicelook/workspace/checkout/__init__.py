@@ -1,0 +1,1 @@
+"""Catalogs, datasets and their labels, methods' predictions, and comparisons of those."""

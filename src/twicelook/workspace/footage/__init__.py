@@ -1,0 +1,1 @@
+"""Recorded clips, and the lanes that a server runs."""

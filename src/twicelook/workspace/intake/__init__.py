@@ -1,0 +1,1 @@
+"""How files come in: uploaded, imported from disk, or drawn as samples."""

@@ -1,0 +1,1 @@
+"""Sellers' batches: checking them, arranging their items, and what a person decides of a photo."""

@@ -1,0 +1,178 @@
+"""A seller's batch in the workspace: making it, adding to it, and changing its markets and look."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from sqlalchemy import Connection
+
+from twicelook.api.photos.inputs import Entry, stem_of, with_distinct_stems
+from twicelook.api.photos.manifest import NOT_FOUND, apply_manifest
+from twicelook.core.errors import ConflictError
+from twicelook.core.privacy import named
+from twicelook.media.folders import pass_over, pictures_among
+from twicelook.photos.markets import Market
+from twicelook.photos.records import unreadable
+from twicelook.workspace.intake.uploads import Files, Upload, take_in, top_folder, within_folder
+from twicelook.workspace.photos.job import checkers_of, judged
+from twicelook.workspace.photos.outputs import GIVEN, is_rejected, outputs_of
+from twicelook.workspace.store.blobs import Blobs
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.history import list_events, record
+from twicelook.workspace.store.items import NewItem, all_items, files_in_use, insert_items, recount, set_state
+from twicelook.workspace.store.records import Content, Item, Run, Settings, State
+from twicelook.workspace.store.runs import change_run, get_run, get_summary, new_run
+
+
+def add_photos(
+    workspace: Workspace,
+    who: str,
+    upload: Upload,
+    settings: Settings,
+    name: str = "",
+    manifest: Upload = (),
+    uploaded: bool = True,
+) -> str:
+    markets = [checker.market for checker in checkers_of(settings)]
+    with new_run(workspace, "photos", who, uploaded) as draft:
+        top, files = _pictures_in(upload, draft.blobs, draft.summary.warnings, set())
+        entries = _entries(files)
+        for _, stream in manifest:
+            listed = draft.blobs.lay_out(take_in([("manifest.csv", stream)], draft.blobs), "list")
+            settings = settings.model_copy(update={"items": None})  # the manifest says which are one item
+            entries = _with_manifest(listed / "manifest.csv", entries, markets)
+        if len(entries) == 1:  # there is nothing to decide among others
+            entries = [replace(entries[0], role_chosen=False)]
+        draft.name = name or top or (next(iter(files)) if len(files) == 1 else f"{len(files):,} photos")
+        folder = top if settings.items and len(files) > 1 else None
+        draft.settings = settings
+        draft.items = [_new_photo(each, files, folder) for each in with_distinct_stems(entries)]
+    return draft.id
+
+
+def add_to_batch(workspace: Workspace, id: str, upload: Upload) -> None:
+    with workspace.reading() as db:
+        checkers_of(settings := get_run(db, id, "photos").settings)
+        in_use = files_in_use(db, id)
+    warnings: list[str] = []
+    top, files = _pictures_in(upload, workspace.blobs(id), warnings, in_use)
+    with workspace.writing() as db:
+        summary = get_summary(db, get_run(db, id).id)
+        summary.warnings += warnings
+        insert_items(
+            db, id, [_new_photo(entry, files, top if settings.items else None) for entry in _entries(files)]
+        )
+        recount(db, id)
+        change_run(db, id, state="queued", error=None, summary=summary.model_dump(mode="json"))
+
+
+def change_look(workspace: Workspace, who: str, id: str, wanted: Settings) -> None:
+    """Check every photo again for other markets or in another look. What people have decided stays."""
+    checkers_of(wanted)
+    with workspace.writing() as db:
+        run, everything = get_run(db, id, "photos"), list(all_items(db, id))
+        if wanted.look == run.settings.look:
+            return
+        if lost := [
+            each for each in everything if "view" in each.content.pictures and not _has_original(each)
+        ]:
+            raise ConflictError(
+                f"{len(lost):,} photos, such as {lost[0].name}, were imported without their originals. "
+                "Replace or delete them first."
+            )
+        chosen = wanted.model_dump(
+            mode="json", include={"market", "markets", "style", "cut_out", "keep_colours"}
+        )
+        change_run(db, id, settings=run.settings.model_dump(mode="json") | chosen)
+        for each in everything:  # so that a page opened before cannot approve a picture that it never showed
+            if each.verdict in ("review", "reshoot") and not each.pending:
+                record(db, who, each, "look", each.state)
+        outdated = _set_waiting(db, run, everything)
+    _start(workspace, id, outdated)
+
+
+def check_again(workspace: Workspace, run: Run, photos: Sequence[Item]) -> None:
+    with workspace.writing() as db:
+        wanted = {each.id for each in photos}
+        outdated = _set_waiting(db, run, [each for each in all_items(db, run.id) if each.id in wanted])
+    _start(workspace, run.id, outdated)
+
+
+def with_decisions(db: Connection, item: Item, run: Run) -> Content:
+    """A copy of its content that says what people have decided, also where only its history does."""
+    content = item.content.model_copy(deep=True, update={"rejected": is_rejected(item)})
+    if content.outputs or content.photo is None or not item.verdict:
+        return content
+    content.outputs = outputs_of(item, run)
+    if "ready" in content.pictures and not content.photo.usable:
+        content.overrule = "as_is"
+    if "mask" in content.pictures and any(
+        e.action == "outline" and not e.undone for e in list_events(db, item.id)
+    ):
+        content.pictures["outline"] = content.pictures["mask"]
+    return content
+
+
+def _has_original(item: Item) -> bool:
+    return "original" in item.content.pictures
+
+
+def _set_waiting(db: Connection, run: Run, photos: Sequence[Item]) -> set[str]:
+    """Gives the files that nothing needs any more. The job stays stopped until they are gone."""
+    before = files_in_use(db, run.id)
+    for item in filter(_has_original, photos):
+        content = with_decisions(db, item, run)
+        content.pictures = {role: sha for role, sha in content.pictures.items() if role in GIVEN}
+        set_state(db, item.id, item.state.model_copy(update={"content": content}), pending=True)
+    recount(db, run.id)
+    change_run(db, run.id, state="cancelled", error=None)
+    return before - files_in_use(db, run.id)
+
+
+def _start(workspace: Workspace, id: str, outdated: set[str]) -> None:
+    for sha in outdated:
+        workspace.blobs(id).path(sha).unlink(missing_ok=True)
+    with workspace.writing() as db:
+        change_run(db, id, state="queued")
+
+
+def _pictures_in(upload: Upload, blobs: Blobs, warnings: list[str], in_use: set[str]) -> tuple[str, Files]:
+    """Its folder, and its pictures. Where there is no picture at all, each file gets its error."""
+    files = take_in(upload, blobs, warnings)
+    top, files = top_folder(files), dict(sorted(within_folder(files).items()))
+    found = pictures_among({name: blobs.path(sha) for name, sha in files.items()})
+    pictures = {name: files[name] for name in found} or files
+    pass_over(top or "the upload", [name for name in files if name not in pictures], warnings)
+    for sha in set(files.values()) - set(pictures.values()) - in_use:
+        blobs.path(sha).unlink()
+    return top, pictures
+
+
+def _entries(files: Files) -> list[Entry]:
+    return [Entry(Path(each), stem_of(PurePosixPath(each))) for each in files]
+
+
+def _with_manifest(path: Path, entries: list[Entry], markets: Sequence[Market]) -> list[Entry]:
+    """It must suit every market."""
+    path = named(path, "The manifest")
+    for market in markets[1:]:
+        apply_manifest(path, entries, market)
+    return apply_manifest(path, entries, markets[0])
+
+
+def _new_photo(entry: Entry, files: Files, folder: str | None) -> NewItem:
+    """With the ``folder`` that it came in, it is seen as a secondary image until it has been grouped."""
+    name = entry.path.as_posix()
+    photo = unreadable(name, *NOT_FOUND)
+    photo.sku, photo.role = entry.sku, entry.role
+    content = Content(photo=photo, stem=str(entry.stem), number=entry.number, identifier=entry.identifier)
+    photo.role_chosen, content.keeps_colours = entry.role_chosen, entry.sku is not None and len(files) > 1
+    if entry.role_chosen:
+        photo.role, content.order = "secondary", entry.number + 1
+    elif folder is not None and entry.sku is None:
+        photo.role, content.keeps_colours, content.ungrouped = "secondary", True, f"/{folder}/{name}"
+    if entry.missing:
+        content.as_main = "error"
+        return NewItem(name, judged(content), pending=False)
+    photo.reasons, content.pictures = [], {"original": files[name]}
+    return NewItem(name, State(content=content))

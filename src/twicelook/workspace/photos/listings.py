@@ -1,0 +1,229 @@
+"""A batch's items: grouping its photos, choosing each item's main one, and a person's own arrangement."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from twicelook.api.photos.grouping import group
+from twicelook.api.photos.identifiers import as_identifier
+from twicelook.api.photos.inputs import Entry, listed_name
+from twicelook.api.photos.manifest import name_clashes
+from twicelook.core.errors import ConflictError, InputError
+from twicelook.photos.items.choice import choose_main, merits_of
+from twicelook.photos.items.views import share_a_cast
+from twicelook.photos.markets import Market, shipped_markets
+from twicelook.photos.records import PhotoResult
+from twicelook.workspace.photos.outputs import GIVEN, number_of, outputs_of
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.history import record
+from twicelook.workspace.store.items import all_items, files_in_use, recount, set_state
+from twicelook.workspace.store.records import Content, Item, Name, Run
+from twicelook.workspace.store.runs import change_run, get_run
+
+Contents = dict[int, Content]
+"""Those of a batch's photos, by id, while they are being changed."""
+
+
+class Arrangement(BaseModel):
+    sku: Name
+    photos: Annotated[list[int], Field(min_length=1, max_length=1000)]
+    """Ids, in order. Any other photos that have this SKU follow them."""
+    main: int | None = None
+    """Without it, Twicelook chooses."""
+
+
+def settle_listings(workspace: Workspace, run: Run) -> None:
+    """Once every photo has been seen. Those whose role or colours change by it are left waiting."""
+    with workspace.writing() as db:
+        photos = list(all_items(db, run.id))
+        if any(each.pending for each in photos):
+            return
+        contents = _copies(photos)
+        if run.settings.items:
+            _group(contents, run)
+        outdated = _store(db, run, photos, contents, _skus(contents))
+    _discard(workspace, run, outdated)
+
+
+def after_deletion(workspace: Workspace, id: str) -> None:
+    """A main photo that Twicelook chose gets a successor."""
+    with workspace.reading() as db:
+        run = get_run(db, id)
+    if run.state == "done":
+        settle_listings(workspace, run)
+        with workspace.writing() as db:
+            if any(each.pending for each in all_items(db, id)):
+                change_run(db, id, state="queued")
+
+
+def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangement]) -> None:
+    with workspace.writing() as db:
+        run, photos = get_run(db, id, "photos"), list(all_items(db, id))
+        if run.active or any(each.pending for each in photos):
+            raise ConflictError("The batch is still being checked. Try again when it is done.")
+        if not set(run.settings.all_markets) <= shipped_markets().keys():
+            raise ConflictError("The batch was checked for a profile that the workspace does not have.")
+        markets = [shipped_markets()[name] for name in run.settings.all_markets]
+        contents, named = _copies(photos), [photo for each in wanted for photo in each.photos]
+        if len(set(named)) < len(named) or not all(photo in contents for photo in named):
+            raise InputError("Name only photos of this batch, and each of them once.")
+        touched = {_photo(contents[photo]).sku or "" for photo in named} | {
+            each.sku.strip() for each in wanted
+        }
+        for each in wanted:
+            _list_as(contents, each, named)
+        refuse_name_clashes([], contents.values(), markets)
+        outdated = _store(db, run, photos, contents, touched, who)
+        change_run(db, id, state="queued", error=None)
+    _discard(workspace, run, outdated)
+
+
+def refuse_name_clashes(kept: Iterable[Content], new: Iterable[Content], markets: Iterable[Market]) -> None:
+    """A clash among those that are kept is not the fault of this change."""
+    entries = [
+        (is_new, Entry(Path(), PurePosixPath(), sku, number=number_of(each), identifier=each.identifier))
+        for is_new, contents in ((False, kept), (True, new))
+        for each in contents
+        if (sku := _photo(each).sku)
+    ]
+    for market in markets:
+        if clash := next((cause for is_new, cause in name_clashes(entries, market) if is_new), None):
+            raise ConflictError(f"That SKU does not fit the batch: {clash}")
+
+
+def _photo(content: Content) -> PhotoResult:
+    assert content.photo is not None
+    return content.photo
+
+
+def _copies(photos: Sequence[Item]) -> Contents:
+    return {each.id: each.content.model_copy(deep=True) for each in photos}
+
+
+def _skus(contents: Contents) -> set[str]:
+    return {_photo(each).sku or "" for each in contents.values()}
+
+
+def _members(contents: Contents) -> dict[str, list[Content]]:
+    """Each SKU's, in the seller's order."""
+    members = defaultdict[str, list[Content]](list)
+    for each in sorted(contents.values(), key=lambda each: (each.order, number_of(each))):
+        if sku := _photo(each).sku:
+            members[sku].append(each)
+    return members
+
+
+def _group(contents: Contents, run: Run) -> None:
+    """A photo that is added later joins the item of its folder, of its name, or of its like neighbours."""
+    assert run.settings.items is not None
+    if not any(each.ungrouped for each in contents.values()):
+        return
+    by_file, members = defaultdict[PurePath, list[Content]](list), _members(contents)
+    for each in contents.values():
+        if run.settings.items == "auto" or each.ungrouped:
+            by_file[
+                PurePosixPath(each.ungrouped if run.settings.items == "folders" else _photo(each).file)
+            ].append(each)
+    views = {file: own[0].view for file, own in by_file.items()}
+    for name, files in group(run.settings.items, list(by_file), views).items():
+        own = [each for file in files for each in by_file[file]]
+        sku = next(filter(None, (_photo(each).sku for each in own)), name)
+        identifier = members[sku][0].identifier if members[sku] else as_identifier(sku)
+        last = max((each.order for each in members[sku]), default=0)
+        for order, each in enumerate([each for each in own if each.ungrouped], last + 1):
+            _photo(each).sku, _photo(each).role_chosen = sku, True
+            each.ungrouped, each.order, each.identifier = "", order, identifier
+
+
+def _list_as(contents: Contents, wanted: Arrangement, named: Sequence[int]) -> None:
+    if not (sku := wanted.sku.strip()) or wanted.main not in (None, *wanted.photos):
+        raise InputError("An item needs a SKU, and its main photo must be one of its photos.")
+    had = {id: each for id, each in contents.items() if _photo(each).sku == sku}
+    identifier = next((each.identifier for each in had.values()), as_identifier(sku))
+    others = sorted(had.keys() - set(named), key=lambda id: (had[id].order, number_of(had[id])))
+    for order, id in enumerate([*wanted.photos, *others], 1):
+        content, photo = contents[id], _photo(contents[id])
+        photo.sku, photo.role_chosen = sku, wanted.main is None
+        photo.role = "main" if id == wanted.main else "secondary"
+        content.order, content.number, content.identifier, content.ungrouped = order, 0, identifier, ""
+
+
+def _settle(own: Sequence[Content], is_new: bool) -> None:
+    """Give one item's photos their roles, numbers and one decision on colour. ``is_new`` renumbers them."""
+    views, photos = [each.view for each in own], [_photo(each) for each in own]
+    # A photo that was stored without a view cannot be ranked against the others.
+    if all(view or photo.verdict == "error" for view, photo in zip(views, photos, strict=True)):
+        for content, photo, merit in zip(own, photos, merits_of(views), strict=True):
+            photo.merit = merit
+            content.keeps_colours = len(own) > 1 and not share_a_cast([view for view in views if view])
+    if is_new and all(photo.role != "main" for photo in photos):  # its main photo has gone to another item
+        for photo in photos:
+            photo.role_chosen = True
+    free = [each for each in own if _photo(each).role_chosen]
+    if free and all(photo.role_chosen or photo.role != "main" for photo in photos):
+        verdicts = ["reshoot" if each.rejected else each.as_main for each in free]
+        main = free[choose_main([_photo(each).merit or 0 for each in free], verdicts)]
+        for each in free:
+            _photo(each).role = "main" if each is main else "secondary"
+    if free or is_new:
+        numbers = iter(range(1, len(own) + 1))
+        for content, photo in zip(own, photos, strict=True):
+            content.number = 0 if photo.role == "main" else next(numbers)
+
+
+def _store(
+    db: Connection, run: Run, photos: Sequence[Item], contents: Contents, skus: set[str], who: str = ""
+) -> set[str]:
+    """Settle those SKUs, and write what has changed. Gives the files that nothing needs any more."""
+    for sku, own in _members(contents).items():
+        if sku in skus:
+            _settle(own, is_new=bool(who))
+            for output in (output for each in own if who for output in each.outputs.values()):
+                output.position = None
+    changed = [item for item in photos if contents[item.id] != item.content]
+    before = files_in_use(db, run.id) if changed else set()
+    for item in changed:
+        was, now = item.content, contents[item.id]
+        if who or (_photo(was).sku, number_of(was)) != (_photo(now).sku, number_of(now)):
+            _rename(item, now, run)
+        recolour = (
+            was.keeps_colours != now.keeps_colours and not run.settings.keep_colours and _may_have_a_cast(was)
+        )
+        # An imported photo may have led in one market and not in another.
+        leads = {
+            not (number_of(was) if each.position is None else each.position) for each in was.outputs.values()
+        }
+        new_role = _photo(was).role != _photo(now).role or (bool(who) and len(leads) > 1)
+        again = (new_role or recolour) and "original" in now.pictures
+        if again:
+            now.pictures = {role: sha for role, sha in now.pictures.items() if role in GIVEN}
+            # What was overruled for one role was not seen in the other.
+            now.overrule = now.overrule if _photo(was).role == _photo(now).role else None
+            if who and item.verdict in ("review", "reshoot"):  # so that a stale page cannot approve it
+                record(db, who, item, "list", item.state)
+        set_state(db, item.id, item.state.model_copy(update={"content": now}), pending=again)
+    recount(db, run.id)
+    return before - files_in_use(db, run.id) if changed else set()
+
+
+def _may_have_a_cast(content: Content) -> bool:
+    photo = _photo(content)
+    return any(each.code == "colour_cast" for each in (*photo.reasons, *photo.notes))
+
+
+def _rename(item: Item, now: Content, run: Run) -> None:
+    now.outputs = {market: each.model_copy() for market, each in outputs_of(item, run).items()}
+    for market, output in now.outputs.items():
+        name = listed_name(shipped_markets()[market], _photo(now).sku or "", number_of(now), now.identifier)
+        output.stem = str(PurePosixPath(output.stem).with_name(name))
+        output.position = None
+    now.stem = next((each.stem for each in now.outputs.values()), now.stem)
+
+
+def _discard(workspace: Workspace, run: Run, outdated: set[str]) -> None:
+    for sha in outdated:
+        workspace.blobs(run.id).path(sha).unlink(missing_ok=True)

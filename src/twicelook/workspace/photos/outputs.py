@@ -1,0 +1,57 @@
+"""A photo's file for each market of its batch: whether there is one, and what it is called."""
+
+from pathlib import PurePosixPath
+
+from twicelook.api.photos.inputs import fitting_stem, listed_name, number_in
+from twicelook.media.metadata import stripped_suffix
+from twicelook.photos.markets import Market
+from twicelook.workspace.store.records import Content, Item, Output, Run
+
+GIVEN = "original", "outline"
+"""The pictures that came from a person. All others can be made again."""
+
+
+def outputs_of(item: Item, run: Run) -> dict[str, Output]:
+    """A stored photo that lists none has one market, which its own fields describe."""
+    content, photo = item.content, item.content.photo
+    if content.outputs or photo is None:
+        return content.outputs
+    only = Output.of(photo, content.stem, content.suffix, "ready" if "ready" in content.pictures else None)
+    only.verdict = ("fixed" if "after" in content.pictures else "pass") if only.picture else photo.verdict
+    return {run.settings.market or "": only}
+
+
+def is_rejected(item: Item) -> bool:
+    photo = item.content.photo
+    return item.content.rejected or (item.verdict == "reshoot" and bool(photo and photo.verdict != "reshoot"))
+
+
+def ready_outputs(item: Item, run: Run) -> dict[str, Output]:
+    """As the decisions so far leave them."""
+    withheld = (
+        item.pending or is_rejected(item) or not (item.content.outputs or item.verdict in ("pass", "fixed"))
+    )
+    return {
+        market: each.model_copy(
+            update={"stem": fitting_stem(each.stem), "suffix": stripped_suffix(each.suffix)}
+        )
+        for market, each in outputs_of(item, run).items()
+        if each.picture and not withheld
+    }
+
+
+def stem_for(market: Market, content: Content) -> str:
+    """A photo keeps the name that it has had in a market."""
+    if known := content.outputs.get(market.name):
+        return known.stem
+    if content.photo is None or not content.photo.sku:
+        return content.stem
+    name = listed_name(market, content.photo.sku, number_of(content), content.identifier)
+    return str(PurePosixPath(content.stem).with_name(name))
+
+
+def number_of(content: Content) -> int:
+    """Its place among its SKU's secondary images, which an imported photo has only in its name."""
+    if content.photo is None or content.photo.role == "main":
+        return 0
+    return content.number or number_in(content.stem)

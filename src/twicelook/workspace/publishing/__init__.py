@@ -1,0 +1,1 @@
+"""Read-only snapshots of the runs that may be shown."""

@@ -1,0 +1,201 @@
+"""The photos, images and references of runs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, RowMapping, delete, func, insert, select, update
+
+from twicelook.core.errors import ConflictError, NotFoundError
+from twicelook.core.files import folded
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.records import Item, ItemPage, Kind, State
+from twicelook.workspace.store.schema import events, items, runs
+
+PAGE = 48
+_VERSION = select(func.coalesce(func.max(events.c.id), 0)).where(events.c.item == items.c.id)
+_WITH_KIND = select(*(c for c in items.c if c.name != "tags"), runs.c.kind, _VERSION.label("version")).join(
+    runs, runs.c.id == items.c.run
+)
+
+
+@dataclass(frozen=True)
+class NewItem:
+    name: str
+    state: State
+    pending: bool = True
+    source: int | None = None
+    tags: Sequence[str] = ()
+    """What a comparison's numbers lead to it by."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    run: str | None = None
+    verdict: str | None = None
+    reason: str | None = None
+    tags: Sequence[str] = ()
+    search: str | None = None
+    open: bool = False
+    kind: Kind | None = None
+
+    def clauses(self) -> list[Any]:
+        """For all but the search."""
+        wanted = [
+            (self.run, items.c.run == self.run),
+            (self.verdict, items.c.verdict == self.verdict),
+            (self.reason, items.c.reasons.contains(f" {self.reason} ", autoescape=True)),
+            (self.open, items.c.open.is_(True)),
+            (self.kind, items.c.run.in_(select(runs.c.id).where(runs.c.kind == self.kind))),
+            *((True, items.c.tags.contains(f"\n{tag}\n", autoescape=True)) for tag in self.tags),
+        ]
+        return [clause for given, clause in wanted if given]
+
+
+def columns_of(state: State) -> dict[str, Any]:
+    content = state.content.model_dump(mode="json", exclude_defaults=True)
+    return {
+        "verdict": state.verdict,
+        "open": state.open,
+        "reasons": f" {' '.join(state.reasons)} ",
+        "content": content,
+    }
+
+
+def add_items(db: Connection, run: str, new: Sequence[NewItem]) -> None:
+    """As the items of the run's job."""
+    if new:
+        insert_items(db, run, new)
+        progress = {"done": sum(not each.pending for each in new), "total": len(new)}
+        db.execute(update(runs).where(runs.c.id == run).values(progress))
+
+
+def insert_items(db: Connection, run: str, new: Sequence[NewItem]) -> None:
+    if new:
+        db.execute(insert(items), [_row(run, each) for each in new])
+
+
+def insert_item(db: Connection, run: str, new: NewItem) -> int:
+    return int(db.execute(insert(items).values(_row(run, new)).returning(items.c.id)).scalar_one())
+
+
+def _row(run: str, new: NewItem) -> dict[str, Any]:
+    place = {"run": run, "name": new.name, "pending": new.pending, "source": new.source}
+    return columns_of(new.state) | place | {"tags": "\n".join(["", *new.tags, ""])}
+
+
+def set_state(db: Connection, id: int, state: State, **more: Any) -> None:
+    db.execute(update(items).where(items.c.id == id).values(columns_of(state) | more))
+
+
+def recount(db: Connection, run: str) -> None:
+    waiting = list(db.scalars(select(items.c.pending).where(items.c.run == run)))
+    db.execute(update(runs).where(runs.c.id == run).values(done=waiting.count(False), total=len(waiting)))
+
+
+def _item(row: RowMapping) -> Item:
+    return Item.model_validate({**row, "reasons": row["reasons"].split(), "thumb": _thumb(row)})
+
+
+def _thumb(row: RowMapping) -> str | None:
+    if sha := row["content"].get("pictures", {}).get("thumb"):
+        return f"/api/items/{row['id']}/pictures/thumb?v={sha[:8]}"
+    return f"/api/items/{row['source']}/pictures/thumb" if row["source"] else None
+
+
+def get_item(db: Connection, id: int) -> Item:
+    if (row := db.execute(_WITH_KIND.where(items.c.id == id)).mappings().first()) is None:
+        raise NotFoundError("There is no such item. It may have been deleted.")
+    return _item(row)
+
+
+def items_about(db: Connection, source: int) -> list[Item]:
+    return [
+        _item(row)
+        for row in db.execute(_WITH_KIND.where(items.c.source == source).order_by(items.c.id)).mappings()
+    ]
+
+
+def all_items(db: Connection, run: str) -> Iterator[Item]:
+    return map(_item, db.execute(_WITH_KIND.where(items.c.run == run).order_by(items.c.id)).mappings())
+
+
+def photos_of_sku(db: Connection, run: str, sku: str) -> list[Item]:
+    wanted = items.c.run == run, items.c.content["photo", "sku"].as_string() == sku
+    return [_item(row) for row in db.execute(_WITH_KIND.where(*wanted).order_by(items.c.id)).mappings()]
+
+
+def item_ids(db: Connection, wanted: Filter) -> list[int]:
+    query = select(items.c.id).where(*wanted.clauses()).order_by(items.c.id)
+    if not wanted.search:
+        return list(db.scalars(query))
+    # SQLite knows the letter case only of ASCII, and PostgreSQL only that of its locale.
+    sought = folded(wanted.search.strip())
+    rows = db.execute(query.add_columns(items.c.name, items.c.content["photo", "sku"].as_string()))
+    return [id for id, name, sku in rows if sought in folded(name) or sought in folded(sku or "")]
+
+
+def page_of_items(db: Connection, wanted: Filter, page: int = 1) -> ItemPage:
+    ids = item_ids(db, wanted)
+    pages = max(1, -(-len(ids) // PAGE))
+    page = min(page, pages)
+    rows = db.execute(_WITH_KIND.where(items.c.id.in_(ids[(page - 1) * PAGE :][:PAGE])).order_by(items.c.id))
+    return ItemPage(total=len(ids), page=page, pages=pages, items=[_item(row) for row in rows.mappings()])
+
+
+def neighbours(db: Connection, id: int, wanted: Filter) -> tuple[int | None, int | None]:
+    if wanted.search:
+        ids = item_ids(db, wanted)
+        before, after = [each for each in ids if each < id], [each for each in ids if each > id]
+        return max(before, default=None), min(after, default=None)
+    nearest = select(items.c.id).where(*wanted.clauses()).limit(1)
+    return (
+        db.scalar(nearest.where(items.c.id < id).order_by(items.c.id.desc())),
+        db.scalar(nearest.where(items.c.id > id).order_by(items.c.id)),
+    )
+
+
+def count_open(db: Connection) -> int:
+    return db.scalar(select(func.count()).where(items.c.open.is_(True))) or 0
+
+
+def open_reasons(db: Connection) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    query = select(items.c.reasons, func.count()).where(items.c.open.is_(True)).group_by(items.c.reasons)
+    for reasons, count in db.execute(query):
+        counts.update(dict.fromkeys(reasons.split(), count))
+    return dict(counts.most_common())
+
+
+def delete_photo(workspace: Workspace, id: int) -> None:
+    """With its history and each of its files that no other photo of the batch has too."""
+    with workspace.writing() as db:
+        item = get_item(db, id)
+        if item.kind != "photos" or item.pending:
+            raise ConflictError(
+                "Only a photo that has been checked can be deleted alone. Delete its run instead."
+            )
+        mine = _files(db, items.c.id == id)
+        db.execute(delete(items).where(items.c.id == id))
+        recount(db, item.run)
+        mine -= files_in_use(db, item.run)
+    for sha in mine:
+        workspace.blobs(item.run).path(sha).unlink(missing_ok=True)
+    workspace.scrub()
+
+
+def files_in_use(db: Connection, run: str) -> set[str]:
+    """By the run's items, now or in their history."""
+    return _files(db, items.c.run == run)
+
+
+def _files(db: Connection, which: Any) -> set[str]:
+    states = db.execute(
+        select(events.c.before, events.c.after).join(items, items.c.id == events.c.item).where(which)
+    )
+    contents = [
+        *db.scalars(select(items.c.content).where(which)),
+        *(s["content"] for pair in states for s in pair),
+    ]
+    return {sha for content in contents for sha in content.get("pictures", {}).values()}

@@ -151,7 +151,7 @@ def test_a_method_that_hangs_raises_no_alert(toy):
 
 
 def test_what_a_lane_holds_stops_growing(toy, monkeypatch):
-    for name in "live.findings.KEPT", "live.KEPT", "findings.evidence._RECENT":
+    for name in "live.findings.KEPT", "live.lane.KEPT", "findings.evidence._RECENT":
         monkeypatch.setattr(f"twicelook.lane.{name}", 6)
     lane, sizes = Lane(**toy.options), []
     for number in range(20):

@@ -14,7 +14,7 @@ from twicelook.bench.runtime.record import RuntimeBench
 from twicelook.core.errors import InputError
 from twicelook.core.privacy import FILES, PROSE, quoted_fields
 from twicelook.reports.evaluation.check import embedded_record, is_damaged
-from twicelook.scoring.record import Scores
+from twicelook.scoring.record import Scores, TrackRecord
 from twicelook.workspace.intake.uploads import Files, Upload, take_in, top_folder
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
@@ -27,6 +27,7 @@ RESULTS: dict[type[BaseModel], str] = {
     LimitsMap: "Limits",
     RuntimeBench: "Runtime",
     Scores: "Evaluation",
+    TrackRecord: "Tracks",
 }
 
 

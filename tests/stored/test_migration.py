@@ -1,9 +1,10 @@
-"""What 0.2.0 held under full paths, or damaged, is put right once."""
+"""What earlier releases held under full paths, damaged or only implied is put right once."""
 
 import io
 import json
 import shutil
 import sqlite3
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
@@ -133,3 +134,79 @@ def test_a_reports_page_is_imported_alone(stored):
     Importer(workspace, "kim", Provenance()).bring(page := stored / "report.html")
     api, runs = opened(stored / "new")
     assert api.get(f"{runs['benchmark']}/files/report.html").content == page.read_bytes()
+
+
+@pytest.fixture
+def first(tmp_path):
+    """The workspace of 0.1.0. Its one photo passed, and was then rejected."""
+    shutil.unpack_archive(Path(__file__).with_name("0.1.0.zip"), tmp_path)
+    return tmp_path / "workspace"
+
+
+def edited(home, *statements):
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as db, db:
+        for statement in statements:
+            db.execute(statement)
+
+
+def zipped(api, run):
+    return zipfile.ZipFile(io.BytesIO(api.get(f"{run}/ready.zip").content)).namelist()
+
+
+def test_a_rejected_photo_stays_out_of_the_zip_until_that_is_undone(first):
+    api, runs = opened(first)
+    (photo,) = api.get(f"{runs['photos']}/items").json()["items"]
+    assert photo["content"]["rejected"] and list(photo["content"]["outputs"]) == ["general"]
+    assert zipped(api, runs["photos"]) == []
+    assert api.post("/api/undo", json={"events": [photo["version"]]}).status_code == 200
+    assert zipped(api, runs["photos"]) == ["a.jpg"]
+
+
+def test_a_photo_that_was_used_anyway_stays_in_use(first):
+    stopped = "json_set(content, '$.photo.verdict', 'review')"
+    edited(first, f"update items set verdict = 'pass', content = {stopped} where name = 'a.jpg'")
+    api, runs = opened(first)
+    assert api.get(f"{runs['photos']}/items").json()["items"][0]["content"]["overrule"] == "as_is"
+    assert zipped(api, runs["photos"]) == ["a.jpg"]
+    assert "A person overruled the verdict review." in api.get(f"{runs['photos']}/report.csv").text
+
+
+def test_a_persons_outline_is_kept_until_it_is_undone(first):
+    edited(first, "update events set action = 'outline' where action = 'reject'")
+    api, runs = opened(first)
+    (photo,) = api.get(f"{runs['photos']}/items").json()["items"]
+    assert photo["content"]["pictures"]["outline"] == photo["content"]["pictures"]["mask"]
+    assert api.post("/api/undo", json={"events": [photo["version"]]}).status_code == 200
+    assert "outline" not in api.get(f"/api/items/{photo['id']}").json()["content"]["pictures"]
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_unfinished_footage_has_each_finding_of_its_watched_clips_once(first, listed):
+    finding = {"kind": "seen_not_scanned", "time": 2, "transaction": "T1", "message": "Not scanned."}
+    finding |= dict.fromkeys(("track", "scan", "seen", "scanned"))
+    found = f"json_set(content, '$.clip.findings', json('{json.dumps([finding])}'))"
+    edited(
+        first,
+        "update runs set state = 'cancelled' where kind = 'footage'",
+        f"update items set content = {found} where verdict = 'watched'",
+        *["delete from items where json_extract(content, '$.finding') is not null"] * (not listed),
+    )
+    api, runs = opened(first)
+    _clip, own = api.get(f"{runs['footage']}/items").json()["items"]
+    assert listed or (own["name"], own["open"]) == ("sale.mp4 at 2.0 s", True)
+
+
+def test_classes_that_came_with_no_id_are_numbered(first):
+    ids = "json_set(summary, '$.category_ids[1]', 'named Mint')"
+    edited(first, f"update runs set summary = {ids} where kind = 'dataset'")
+    api, runs = opened(first)
+    categories = api.get(f"{runs['dataset']}/coco.json").json()["categories"]
+    assert [each["id"] for each in categories] == [1, 7, 3, 4, 5, 6]
+
+
+def test_labels_from_before_the_exif_rotation_are_known_by_their_file(stored):
+    size = "'$.width', json_extract(content, '$.height'), '$.height', json_extract(content, '$.width')"
+    edited(stored / "rooted", f"update items set content = json_set(content, {size}) where id = 1")
+    api, runs = opened(stored / "rooted")
+    images = api.get(f"{runs['dataset']}/items").json()["items"]
+    assert [each["content"]["sideways"] for each in images] == [True, False]

@@ -13,10 +13,10 @@ from playwright.sync_api import expect
 from twicelook.core.arrays import shrink
 from twicelook.lane.records import ClipResult, Finding
 from twicelook.media import encode_jpeg
-from twicelook.workspace.footage.clips import finish, watched
+from twicelook.workspace.footage.clips import watched
 from twicelook.workspace.jobs.worker import Worker
 from twicelook.workspace.store.folder import Workspace
-from twicelook.workspace.store.items import NewItem, add_items, set_state
+from twicelook.workspace.store.items import NewItem, add_items
 from twicelook.workspace.store.records import Content, State, Summary
 from twicelook.workspace.store.runs import change_run, get_run, new_run, prune
 
@@ -192,10 +192,6 @@ def test_a_finished_clips_findings_show_while_the_next_clip_waits(held, page, pa
     page.goto(f"{held.address}/review")
     expect(page.locator(".queue a")).to_have_text(["a.mp4 at 2.0 s"])
     assert held.get(f"/api/runs/{id}").json()["done"] == 1
-    with held.workspace.writing() as db:  # as 0.1.0 stored a second clip, without listing its findings
-        set_state(db, held.items({"id": id})[1]["id"], watched(content, result), pending=False)
-    finish(held.workspace, run)
-    assert [item["name"] for item in held.items({"id": id})[2:]] == ["a.mp4 at 2.0 s", "b.mp4 at 2.0 s"]
 
 
 def test_a_cancelled_batch_lists_its_waiting_photos_and_jobs_resumes_and_deletes_it(held, refused):

@@ -24,4 +24,4 @@ def test_a_tiff_that_an_older_release_stored_leaves_as_a_png_under_that_name():
     item = SimpleNamespace(run="run", content=content, pending=False, verdict="pass")
     data = ready_file(SimpleNamespace(blobs={"run": {"sha": stored.getvalue()}}.get), item)
     assert Image.open(io.BytesIO(data)).format == "PNG" and b"My name" not in data
-    assert ready_outputs(item, None)["amazon"].name == "mug.png"
+    assert ready_outputs(item)["amazon"].name == "mug.png"

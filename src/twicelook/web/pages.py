@@ -149,7 +149,7 @@ def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) 
         }
     elif run.kind == "photos":
         photos = list(all_items(db, id))
-        ready, warnings = ready_counts(run, photos)
+        ready, warnings = ready_counts(photos)
         summary.warnings += warnings
         values = {"ready": ready, "choices": operator_routes.choices(), **_shop(run, photos)}
     elif run.kind == "benchmark":
@@ -200,7 +200,7 @@ def item_page(request: Request, db: Db, id: Id, wanted: Wanted, queue: bool = Fa
         "in_queue": queue,
     }
     if item.kind == "photos":
-        values |= {"outputs": outputs_of(item, run), "ready": ready_outputs(item, run)}
+        values |= {"outputs": outputs_of(item, run), "ready": ready_outputs(item)}
         return render(request, db, "photo.html", events=list_events(db, id), **values)
     if item.content.sale:
         sale = sale_so_far(db, *item.content.sale)

@@ -170,11 +170,7 @@ def picture(workspace: Store, db: Db, id: Id, role: str) -> Response:
     if role == "playable":  # a player asks for it in ranges
         return FileResponse(workspace.blobs(found.run).on_disk(sha), media_type="video/mp4")
     if role.startswith("ready"):
-        names = (
-            each.name
-            for each in ready_outputs(found, get_run(db, found.run)).values()
-            if each.picture == role
-        )
+        names = (each.name for each in ready_outputs(found).values() if each.picture == role)
         return _download(ready_file(workspace, found, role), next(names, found.name))
     data = workspace.blobs(found.run).get(sha)
     if role == "original":

@@ -23,7 +23,7 @@ from twicelook.reports.footage import findings_spreadsheet
 from twicelook.reports.photos import spreadsheet, write_zip
 from twicelook.workspace.checkout.coco_export import CocoExport
 from twicelook.workspace.footage.clips import reviewed_alerts
-from twicelook.workspace.photos.outputs import is_rejected, number_of, outputs_of, ready_outputs
+from twicelook.workspace.photos.outputs import number_of, outputs_of, ready_outputs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import all_items
 from twicelook.workspace.store.records import Item, Run
@@ -35,11 +35,11 @@ def ready_file(workspace: Workspace, item: Item, role: str = "ready") -> bytes:
     return strip_metadata(workspace.blobs(item.run).get(item.content.pictures[role]))[0]
 
 
-def _ready_names(run: Run, photos: Sequence[Item]) -> dict[tuple[int, str], str]:
+def _ready_names(photos: Sequence[Item]) -> dict[tuple[int, str], str]:
     """By photo and market. Where two photos have one name, the later gets a number."""
     names, taken = {}, set()
     for item in photos:
-        for market, output in ready_outputs(item, run).items():
+        for market, output in ready_outputs(item).items():
             stems = chain([output.stem], (f"{output.stem} ({number})" for number in count(2)))
             stem = next(each for each in stems if (market, folded(each)) not in taken)
             taken.add((market, folded(stem)))
@@ -47,11 +47,11 @@ def _ready_names(run: Run, photos: Sequence[Item]) -> dict[tuple[int, str], str]
     return names
 
 
-def ready_counts(run: Run, photos: Sequence[Item]) -> tuple[Counter[str], list[str]]:
+def ready_counts(photos: Sequence[Item]) -> tuple[Counter[str], list[str]]:
     """By market; and a warning if a market's bulk upload will not take the names of some."""
     counts, listed = Counter[str](), defaultdict(list)
     known = shipped_markets()
-    for (_, market), name in _ready_names(run, photos).items():
+    for (_, market), name in _ready_names(photos).items():
         counts[market] += 1
         if market in known:
             listed[market].append(PurePosixPath(name).with_suffix(""))
@@ -60,15 +60,15 @@ def ready_counts(run: Run, photos: Sequence[Item]) -> tuple[Counter[str], list[s
 
 def batch_listings(run: Run, photos: Sequence[Item], in_folders: bool = False) -> list[Listing]:
     """Their files have the names that a zip gives them."""
-    names, rows = _ready_names(run, photos), []
+    names, rows = _ready_names(photos), []
     for item in photos:
         for market, output in outputs_of(item, run).items() if not item.pending else ():
             assert item.content.photo is not None
             name = names.get((item.id, market))
-            verdict = "reshoot" if is_rejected(item) else output.verdict
+            verdict = "reshoot" if item.content.rejected else output.verdict
             reasons = (
                 [Reason(code="rejected", message="You asked for a reshoot.")]
-                if is_rejected(item)
+                if item.content.rejected
                 else output.reasons
             )
             found = {"file": item.name, "market": market, "verdict": verdict, "reasons": reasons}
@@ -84,7 +84,7 @@ def batch_listings(run: Run, photos: Sequence[Item], in_folders: bool = False) -
 
 def batch_spreadsheet(db: Connection, id: str) -> bytes:
     run, photos, rows = get_run(db, id, "photos"), list(all_items(db, id)), []
-    names, several = _ready_names(run, photos), len(run.settings.all_markets) > 1
+    names, several = _ready_names(photos), len(run.settings.all_markets) > 1
     advice = "Download this again when the batch is done." if run.active else "Resume the batch."
     waiting = Reason(code="not_checked", message="The photo has not been checked yet.", hint=advice)
     for item in photos:
@@ -97,12 +97,15 @@ def batch_spreadsheet(db: Connection, id: str) -> bytes:
             rows += [blank | {"market": market} for market in run.settings.all_markets]
             continue
         for market, output in outputs_of(item, run).items():
-            verdict, name = "reshoot" if is_rejected(item) else output.verdict, names.get((item.id, market))
+            verdict, name = (
+                "reshoot" if item.content.rejected else output.verdict,
+                names.get((item.id, market)),
+            )
             notes = [
                 *output.notes,
                 *(n for n in shown.notes if n.code == Code.DUPLICATE and n not in output.notes),
             ]
-            if verdict != output.verdict or (name and not item.content.outputs and not shown.usable):
+            if verdict != output.verdict:
                 notes.append(Reason.of(Code.OVERRULED, f"A person overruled the verdict {shown.verdict}."))
             file = name and "/".join(["ready", *[market] * several, name])
             found = {
@@ -128,13 +131,13 @@ def batch_archive(workspace: Workspace, id: str, market: str | None = None) -> I
         run, photos = get_run(db, id, "photos"), list(all_items(db, id))
     if market not in (None, *run.settings.all_markets):
         raise NotFoundError("The batch was not checked for that market.")
-    names, in_folders = _ready_names(run, photos), market is None and len(run.settings.all_markets) > 1
+    names, in_folders = _ready_names(photos), market is None and len(run.settings.all_markets) > 1
     ready = {
         f"{each}/" * in_folders + names[item.id, each]: partial(
             ready_file, workspace, item, output.picture or ""
         )
         for item in photos
-        for each, output in ready_outputs(item, run).items()
+        for each, output in ready_outputs(item).items()
         if market in (None, each)
     }
     try:

@@ -97,7 +97,7 @@ class CocoExport:
         images = [
             replace(
                 replace(listed, width=listed.height, height=listed.width)
-                if self._is_sideways(image)
+                if image.content.sideways
                 else listed,
                 path=self._blobs.path(image.content.pictures["original"]),
             )
@@ -156,8 +156,7 @@ class CocoExport:
         return {sku_key(name): id for name, id in exact.items()} | exact
 
     def _listed_categories(self) -> list[Record]:
-        # Release 0.1.0 stored "named SKU" for a class with no id.
-        keys = ["" if key.startswith("named ") else key for key in self.summary.category_ids]
+        keys = self.summary.category_ids
         spare = _ids_after(map(_as_id, filter(None, keys)))
         return [
             {"id": _as_id(key) if key else next(spare), "name": sku}
@@ -212,21 +211,10 @@ class CocoExport:
     def _box(self, image: Item, label: Label) -> Sequence[float]:
         """In the file's own frame, which may be that of the picture before its EXIF rotation."""
         content = image.content
-        if not self._is_sideways(image):
+        if not content.sideways:
             return label.bbox
         orientation = read_header(self._blobs.on_disk(content.pictures["original"])).orientation
         return before_rotation(label.bbox, content.width, content.height, orientation)
-
-    def _is_sideways(self, image: Item) -> bool:
-        """An image that was stored by 0.2.0 does not say, but its COCO file does."""
-        content = image.content
-        stated = self._stated_widths.get(content.image_id or "", content.width)
-        return content.sideways or abs(stated - content.width) > 1
-
-    @cached_property
-    def _stated_widths(self) -> dict[str, float]:
-        sized = (each for each in self._source.get("images", []) if each.get("width") and each.get("height"))
-        return {id_key(each["id"]): float(each["width"]) for each in sized}
 
 
 def _name(category: Record) -> str:

@@ -32,7 +32,7 @@ from twicelook.workspace.intake.uploads import Upload, keep_list, kept_list, tak
 from twicelook.workspace.jobs.job import THUMB, Job, Prepared, keep_jpeg
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
-from twicelook.workspace.store.items import NewItem, all_items, insert_items
+from twicelook.workspace.store.items import NewItem, insert_items
 from twicelook.workspace.store.records import Content, Item, Run, Settings, State, Summary
 from twicelook.workspace.store.runs import get_summary, new_run
 
@@ -189,16 +189,6 @@ def list_findings(db: Connection, clip: Item) -> None:
     insert_items(db, clip.run, found)
 
 
-def finish(workspace: Workspace, run: Run) -> None:
-    """A run that 0.1.0 left unfinished has watched clips whose findings are not listed yet."""
-    with workspace.writing() as db:
-        everything = list(all_items(db, run.id))
-        listed = {item.source for item in everything}
-        for item in everything:
-            if item.id not in listed and not item.pending:
-                list_findings(db, item)
-
-
 def _own(clip: Item, number: int) -> dict[str, str]:
     prefix = f"evidence-{number}-"
     own = {
@@ -236,4 +226,4 @@ def frames_of(workspace: Workspace, item: Item) -> bytes:
 
 
 # A clip is given as long as a few hundred pictures.
-FOOTAGE = Job(prepare, examine, failed, finish, patience=180, recorded=list_findings)
+FOOTAGE = Job(prepare, examine, failed, patience=180, recorded=list_findings)

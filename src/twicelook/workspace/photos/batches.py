@@ -15,10 +15,10 @@ from twicelook.photos.markets import Market
 from twicelook.photos.records import unreadable
 from twicelook.workspace.intake.uploads import Files, Upload, take_in, top_folder, within_folder
 from twicelook.workspace.photos.job import checkers_of, judged
-from twicelook.workspace.photos.outputs import GIVEN, is_rejected, outputs_of
+from twicelook.workspace.photos.outputs import GIVEN
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
-from twicelook.workspace.store.history import list_events, record
+from twicelook.workspace.store.history import record
 from twicelook.workspace.store.items import NewItem, all_items, files_in_use, insert_items, recount, set_state
 from twicelook.workspace.store.records import Content, Item, Run, Settings, State
 from twicelook.workspace.store.runs import change_run, get_run, get_summary, new_run
@@ -98,21 +98,6 @@ def check_again(workspace: Workspace, run: Run, photos: Sequence[Item]) -> None:
     _start(workspace, run.id, outdated)
 
 
-def with_decisions(db: Connection, item: Item, run: Run) -> Content:
-    """A copy of its content that says what people have decided, also where only its history does."""
-    content = item.content.model_copy(deep=True, update={"rejected": is_rejected(item)})
-    if content.outputs or content.photo is None or not item.verdict:
-        return content
-    content.outputs = outputs_of(item, run)
-    if "ready" in content.pictures and not content.photo.usable:
-        content.overrule = "as_is"
-    if "mask" in content.pictures and any(
-        e.action == "outline" and not e.undone for e in list_events(db, item.id)
-    ):
-        content.pictures["outline"] = content.pictures["mask"]
-    return content
-
-
 def _has_original(item: Item) -> bool:
     return "original" in item.content.pictures
 
@@ -121,9 +106,8 @@ def _set_waiting(db: Connection, run: Run, photos: Sequence[Item]) -> set[str]:
     """Gives the files that nothing needs any more. The job stays stopped until they are gone."""
     before = files_in_use(db, run.id)
     for item in filter(_has_original, photos):
-        content = with_decisions(db, item, run)
-        content.pictures = {role: sha for role, sha in content.pictures.items() if role in GIVEN}
-        set_state(db, item.id, item.state.model_copy(update={"content": content}), pending=True)
+        item.content.pictures = {role: sha for role, sha in item.content.pictures.items() if role in GIVEN}
+        set_state(db, item.id, item.state, pending=True)
     recount(db, run.id)
     change_run(db, run.id, state="cancelled", error=None)
     return before - files_in_use(db, run.id)

@@ -12,31 +12,21 @@ GIVEN = "original", "outline"
 
 
 def outputs_of(item: Item, run: Run) -> dict[str, Output]:
-    """A stored photo that lists none has one market, which its own fields describe."""
-    content, photo = item.content, item.content.photo
-    if content.outputs or photo is None:
+    """A photo that could not be read has the same error in every market."""
+    content = item.content
+    if content.outputs or content.photo is None:
         return content.outputs
-    only = Output.of(photo, content.stem, content.suffix, "ready" if "ready" in content.pictures else None)
-    only.verdict = ("fixed" if "after" in content.pictures else "pass") if only.picture else photo.verdict
-    return {run.settings.market or "": only}
+    return {market: Output.of(content.photo, content.stem) for market in run.settings.all_markets}
 
 
-def is_rejected(item: Item) -> bool:
-    photo = item.content.photo
-    return item.content.rejected or (item.verdict == "reshoot" and bool(photo and photo.verdict != "reshoot"))
-
-
-def ready_outputs(item: Item, run: Run) -> dict[str, Output]:
+def ready_outputs(item: Item) -> dict[str, Output]:
     """As the decisions so far leave them."""
-    withheld = (
-        item.pending or is_rejected(item) or not (item.content.outputs or item.verdict in ("pass", "fixed"))
-    )
     return {
         market: each.model_copy(
             update={"stem": fitting_stem(each.stem), "suffix": stripped_suffix(each.suffix)}
         )
-        for market, each in outputs_of(item, run).items()
-        if each.picture and not withheld
+        for market, each in item.content.outputs.items()
+        if each.picture and not (item.pending or item.content.rejected)
     }
 
 

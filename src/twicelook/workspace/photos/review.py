@@ -20,7 +20,7 @@ from twicelook.photos.checker import Overrule
 from twicelook.photos.records import Role
 from twicelook.vision.masks import area
 from twicelook.workspace.intake.uploads import LARGEST_FILE, Upload
-from twicelook.workspace.photos.batches import check_again, with_decisions
+from twicelook.workspace.photos.batches import check_again
 from twicelook.workspace.photos.job import check_item, checkers_of, judged, stored_mask
 from twicelook.workspace.photos.listings import refuse_name_clashes
 from twicelook.workspace.photos.outputs import number_of, ready_outputs
@@ -58,8 +58,8 @@ def used(workspace: Workspace, photos: Sequence[Item], how: Overrule | None) -> 
         elif "proposal" in content.pictures:
             content.pictures.setdefault("outline", content.pictures["mask"])
         work.append((run, item.model_copy(update={"content": content})))
-    for (run, item), state in zip(work, _checked(workspace, work), strict=True):
-        gained = ready_outputs(item.model_copy(update=vars(state)), run).keys() - {
+    for (_, item), state in zip(work, _checked(workspace, work), strict=True):
+        gained = ready_outputs(item.model_copy(update=vars(state))).keys() - {
             market for market, each in item.content.outputs.items() if each.picture
         }
         if not gained:
@@ -173,8 +173,7 @@ def _seen(workspace: Workspace, id: int, version: int | None) -> Item:
 
 def _editable(workspace: Workspace, item: Item) -> tuple[Run, Content]:
     with workspace.reading() as db:
-        run = get_run(db, item.run)
-        return run, with_decisions(db, item, run)
+        return get_run(db, item.run), item.content.model_copy(deep=True)
 
 
 def _require_original(item: Item) -> None:

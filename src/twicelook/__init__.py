@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from twicelook.core.errors import TwicelookError
     from twicelook.lane.records import Footage
     from twicelook.media.clips import read_frame
+    from twicelook.models.networks import Networks
     from twicelook.photos.checked import CheckedPhoto
     from twicelook.photos.checker import PhotoChecker
     from twicelook.photos.records import CheckResult
@@ -46,6 +47,7 @@ _HOMES = {
     "Detections": "twicelook.checkout.records",
     "Enrolment": "twicelook.checkout.records",
     "Training": "twicelook.checkout.records",
+    "Networks": "twicelook.models.networks",
     "PhotoChecker": "twicelook.photos.checker",
     "CheckedPhoto": "twicelook.photos.checked",
     "CheckResult": "twicelook.photos.records",
@@ -66,6 +68,7 @@ __all__ = [
     "Evaluation",
     "Footage",
     "Lane",
+    "Networks",
     "PhotoChecker",
     "ProductCounter",
     "TrackScores",

@@ -12,7 +12,7 @@ import pytest
 from twicelook.core.arrays import resize
 from twicelook.demo.photos import bottle, stand, table
 from twicelook.models import dinov2, sam2
-from twicelook.models.runtime import GRAPHS, OnnxModel, normalise
+from twicelook.models.runtime import GRAPHS, OnnxModel, normalise, pretrained_model
 from twicelook.models.weights import DINO, SAM, read_weights
 
 onnx = pytest.importorskip("onnx")
@@ -61,29 +61,41 @@ def in_floats(graph):
     graph.node.extend(nodes)
 
 
-def float_model(name, checkpoint, threads):
+def float_model(name, checkpoint):
     model = onnx.load_from_string(gzip.decompress((GRAPHS / f"{name}.onnx.gz").read_bytes()))
     in_floats(model.graph)
     names = (GRAPHS / f"{name}.weights").read_text().split()
     return OnnxModel(model.SerializeToString(), read_weights(checkpoint, names))
 
 
-def test_dino_gives_pytorchs_features(pixels, monkeypatch):
+def shipped_float_model(name, checkpoint):
+    return pretrained_model(f"float-{name}", checkpoint)
+
+
+both_graphs = pytest.mark.parametrize(
+    ("loader", "weighed"),
+    [(float_model, with_rounded_weights), (shipped_float_model, lambda model: model)],
+    ids=["8 bits", "float"],
+)
+
+
+@both_graphs
+def test_dino_gives_pytorchs_features(pixels, monkeypatch, loader, weighed):
     model = transformers.Dinov2Model.from_pretrained(DINO.repository, revision=DINO.revision)
     rounded = dinov2.Dinov2().encode(pixels[:300], 14)
-    monkeypatch.setattr(dinov2, "pretrained_model", float_model)
+    monkeypatch.setattr(dinov2, "encoder_model", loader)
     exact = dinov2.Dinov2().encode(pixels[:300], 14)
     with torch.no_grad():
-        outputs = with_rounded_weights(model)(torch.from_numpy(exact.pixels), output_hidden_states=True)
+        outputs = weighed(model)(torch.from_numpy(exact.pixels), output_hidden_states=True)
         theirs = torch.cat([model.layernorm(tokens) for tokens in outputs.hidden_states[3::3]], 2)[0, 1:]
     assert error(exact.grid.reshape(-1, 1536), theirs) < 1e-3
-    assert error(rounded.grid.reshape(-1, 1536), theirs) < 0.22
+    if loader is float_model:
+        assert error(rounded.grid.reshape(-1, 1536), theirs) < 0.22
 
 
-def test_sam_gives_pytorchs_features(pixels, monkeypatch):
-    model = with_rounded_weights(
-        transformers.Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision)
-    )
+@both_graphs
+def test_sam_gives_pytorchs_features(pixels, monkeypatch, loader, weighed):
+    model = weighed(transformers.Sam2Model.from_pretrained(SAM.repository, revision=SAM.revision))
     with torch.no_grad():
         fine, middle, coarse = model.vision_encoder(torch.from_numpy(normalise(pixels))).fpn_hidden_states
         theirs = {
@@ -92,7 +104,8 @@ def test_sam_gives_pytorchs_features(pixels, monkeypatch):
             "coarse": coarse + model.no_memory_embedding.reshape(1, -1, 1, 1),
         }
     rounded = sam2.Sam2().encode(pixels, quick=True).features
-    monkeypatch.setattr(sam2, "pretrained_model", float_model)
+    monkeypatch.setattr(sam2, "encoder_model", loader)
     exact = sam2.Sam2().encode(pixels, quick=True).features
     assert max(error(exact[level], features) for level, features in theirs.items()) < 1e-3
-    assert max(error(rounded[level], features) for level, features in theirs.items()) < 0.15
+    if loader is float_model:
+        assert max(error(rounded[level], features) for level, features in theirs.items()) < 0.15

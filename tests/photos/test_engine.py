@@ -63,7 +63,7 @@ def test_a_wrong_type_or_shape_is_a_twicelook_error(image):
 
 
 def test_the_networks_that_are_passed_in_see_an_analysed_photo_once_for_all_markets(packshot):
-    default, seen = Networks.default(threads=2), []
+    default, seen = Networks.default(), []
 
     class CountingFinder:
         def find(self, pixels, patches=None):

@@ -52,7 +52,12 @@ UNSPLASH = "unsplash-decor", "unsplash-designs", "unsplash-interiors"
 RECIPES = {
     "encoders": Recipe(
         ("pretrained.encoders",),
-        ships=("dino.onnx.gz", "dino.weights", "sam-encoder.onnx.gz", "sam-encoder.weights"),
+        ships=tuple(
+            f"{kind}{name}.{part}"
+            for kind in ("", "float-")
+            for name in ("dino", "sam-encoder")
+            for part in ("onnx.gz", "weights")
+        ),
     ),
     "sam-decoder": Recipe(("pretrained.sam_decoder",), ships=("sam-decoder.onnx.gz", "sam-decoder.weights")),
     "edges": Recipe(("photos.edges DATA WORK",), ships=("edges.onnx",), data=MATERIAL),

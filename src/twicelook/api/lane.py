@@ -12,7 +12,6 @@ import numpy as np
 
 from twicelook.api.checkout.enrol import local_folder, refuse_other_folder
 from twicelook.api.lane_options import LaneOptions
-from twicelook.batch.runner import available_cores
 from twicelook.checkout.catalog import FILE
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.prices import Prices
@@ -20,6 +19,7 @@ from twicelook.checkout.region import parse_region
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import InputError, NotFoundError, TwicelookError
 from twicelook.core.files import PathLike, to_path
+from twicelook.core.hardware import Hardware
 from twicelook.lane.live.events import LaneEvent
 from twicelook.lane.live.lane import LiveLane
 from twicelook.lane.outputs.annotation import Annotation
@@ -33,9 +33,8 @@ from twicelook.lane.zones import read_zones
 from twicelook.synthesis.packs import drawn_pack
 
 _log = logging.getLogger("twicelook.lanes")
-_MOST_THREADS = 4
 _CHECKED_EVERY = 2.0  # seconds
-_rehearsed: set[tuple[int, bool]] = set()  # a process loads each network once for each number of threads
+_rehearsed: set[tuple[Hardware, bool]] = set()
 
 
 class Lane(LiveLane):
@@ -55,7 +54,6 @@ class Lane(LiveLane):
 
     def __init__(self, catalog: PathLike | None = None, **options: Any) -> None:
         self.options = given = LaneOptions(catalog=catalog, **options)
-        self._threads = min(available_cores(), _MOST_THREADS) if given.threads is None else given.threads
         region, zones, empty = parse_region(given.region), read_zones(given.zones), given.empty_counter()
         self._versions, self._checked = self._file_versions(catalog), time.monotonic()
         super().__init__(*self._load(catalog), region, given.live, given.name)
@@ -65,14 +63,15 @@ class Lane(LiveLane):
         self._albums: dict[Tracklet, Album] = {}
         self.on_look.append(self._fill_albums)
         self.on_frame.append(self._take_up_changes)
-        if given.live and not self.counter.tool and (kind := (self._threads, not catalog)) not in _rehearsed:
+        kind = self.counter.hardware, not catalog
+        if given.live and not self.counter.tool and kind not in _rehearsed:
             _rehearsed.add(kind)
             picture = _rehearsal()  # or the first customer would wait for the networks to load
             look(self.counter, picture, picture, [])
 
     def _load(self, catalog: PathLike | None) -> tuple[ProductCounter, Prices, dict[str, str]]:
         given = self.options
-        counter = ProductCounter(catalog, method=given.method, names=given.names, threads=self._threads)
+        counter = given.counter(catalog)
         return counter, Prices.of(counter.catalog, given.prices), given.codes(counter.catalog)
 
     @property
@@ -105,7 +104,8 @@ class Lane(LiveLane):
         if (folder := catalog or self._folder) is None:
             raise InputError("This lane has no catalog. Name a folder for one.")
         refuse_other_folder(folder := local_folder(folder))
-        return self.reload(folder, {track: self.tap(track).teach(folder, sku, price).sku})
+        with self.counter.hardware.in_use():
+            return self.reload(folder, {track: self.tap(track).teach(folder, sku, price).sku})
 
     def tap(self, track: int) -> Tap:
         with self.lock:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from twicelook.checkout.catalog import Catalog
-from twicelook.checkout.counter import read_empty
+from twicelook.checkout.counter import ProductCounter, read_empty
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.methods.own_model import Detector
 from twicelook.core.arrays import Pixels
@@ -36,7 +36,8 @@ class LaneOptions:
         zones: A JSON file of zones, or a list of them.
         scans: The till's log. The options from ``offset`` to ``void_codes`` say how to read it.
         live: For frames that come in real time, so that nothing waits for the method.
-        threads: For the networks. The default is all cores, up to four.
+        device: What runs the networks.
+        threads: For the networks. The default is all cores, up to eight.
     """
 
     PATHS: ClassVar = "catalog", "names", "prices", "barcodes", "zones", "empty", "scans", "certificate"
@@ -59,6 +60,7 @@ class LaneOptions:
     void_codes: str | None = None
     live: bool = False
     certificate: PathLike | None = None
+    device: str | None = None
     threads: int | None = None
 
     def layout(self) -> LogLayout:
@@ -66,6 +68,11 @@ class LaneOptions:
         if self.scans is None and any(given):
             raise InputError("The options about a till's log need one.", Advice("Add {scans} FILE."))
         return parse_layout(*given, self.offset)
+
+    def counter(self, catalog: PathLike | None) -> ProductCounter:
+        return ProductCounter(
+            catalog, method=self.method, names=self.names, device=self.device, threads=self.threads
+        )
 
     def empty_counter(self) -> Pixels | None:
         return None if self.empty is None else read_empty(self.empty)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ from twicelook.api.lane_options import LaneOptions
 from twicelook.api.video_clip import ClipJob, parse_offset
 from twicelook.batch import Failure, Progress, run_batch
 from twicelook.checkout.catalog import Catalog
-from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.prices import Prices
 from twicelook.checkout.records import ReviewReason
@@ -58,10 +58,7 @@ def video(
     if folder:
         refuse_other_files(folder)
     method = method or (AGENT if opened or log or given.prices or annotate else None)
-    threads = given.threads or 1
-    counter = (
-        ProductCounter(given.catalog, method=method, names=given.names, threads=threads) if method else None
-    )
+    counter = replace(given, method=method).counter(given.catalog) if method else None
     job, done = ClipJob(counter, window, frames, log, offset, prices, zones, empty, as_path(annotate)), {}
     with claimed(folder):
         for clip, answer in run_batch(job, files, jobs, timeout):

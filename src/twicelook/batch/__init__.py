@@ -2,6 +2,6 @@
 
 from twicelook.batch.cluster import Cluster
 from twicelook.batch.pool import Failure, WorkerPool
-from twicelook.batch.runner import Progress, available_cores, no_progress, run_batch
+from twicelook.batch.runner import Progress, no_progress, run_batch
 
-__all__ = ["Cluster", "Failure", "Progress", "WorkerPool", "available_cores", "no_progress", "run_batch"]
+__all__ = ["Cluster", "Failure", "Progress", "WorkerPool", "no_progress", "run_batch"]

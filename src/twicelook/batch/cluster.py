@@ -18,6 +18,7 @@ from typing import Any
 from twicelook import __version__
 from twicelook.batch.pool import Failure, Item, Result, WorkerPool
 from twicelook.core.errors import InputError, TwicelookError
+from twicelook.core.hardware import Hardware, chosen_device
 from twicelook.core.privacy import quoted
 from twicelook.core.s3 import S3Path
 
@@ -52,7 +53,8 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {self.address}.") from error
         local = tuple(path.absolute() for path in self.shared if not isinstance(path, S3Path))
-        task = partial(_on_worker, __version__, Path.cwd(), local, self.prepare, timeout, function)
+        hardware = Hardware(chosen_device())
+        task = partial(_on_worker, __version__, Path.cwd(), local, self.prepare, hardware, timeout, function)
         with client:
             yield from self._feed(client, task, iter(items), cancelled)
 
@@ -98,6 +100,7 @@ def _on_worker(
     folder: Path,
     shared: tuple[Path, ...],
     prepare: Callable[[], object] | None,
+    hardware: Hardware,
     timeout: float,
     function: Callable[[Item], Result],
     item: Item,
@@ -114,7 +117,8 @@ def _on_worker(
     if getattr(_own, "folder", None) != folder:  # relative paths mean what they do to the caller
         getattr(_own, "pool", WorkerPool()).dismiss()
         _own.folder, _own.pool = folder, WorkerPool(folder if folder.is_dir() else None)
-    ((_, answer),) = _own.pool.run(function, [item], 1, timeout, lambda: False)
+    with hardware.in_use():
+        ((_, answer),) = _own.pool.run(function, [item], 1, timeout, lambda: False)
     return answer  # type: ignore[no-any-return]
 
 

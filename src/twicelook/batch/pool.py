@@ -10,17 +10,18 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from twicelook.core.errors import TwicelookError
+from twicelook.core.hardware import Hardware, chosen_device, threads_each
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each worker has a core to itself, so libraries must not start a thread for every core.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+# Libraries must not start a thread for every core. Each item comes with its own share of them.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _START_UP = 120  # seconds for a process to start and import the function, which is not its item's time
 
 
@@ -59,14 +60,16 @@ class WorkerPool:
         timeout: float,
         cancelled: Callable[[], bool],
     ) -> Generator[tuple[Item, Result | Failure], None, None]:
-        waiting = iter(items)
+        rest = iter(items)
+        first = list(islice(rest, jobs))
+        waiting, hardware = chain(first, rest), Hardware(chosen_device(), threads_each(len(first), jobs))
         busy: dict[_Worker, tuple[Item, float]] = {}
         try:
             while not cancelled():
                 for item in islice(waiting, jobs - len(busy)):
                     worker = self._free_worker()
                     busy[worker] = item, time.monotonic() + _START_UP
-                    worker.send((function, item))
+                    worker.send((function, item, hardware))
                 if not busy:
                     return
                 worker = min(busy, key=lambda other: busy[other][1])

@@ -1,10 +1,10 @@
 """The one way to fan a function out: over a pool of processes here, or over a cluster."""
 
-import os
 from collections.abc import Callable, Generator, Iterable
 
 from twicelook.batch.cluster import Cluster
 from twicelook.batch.pool import Failure, Item, Result, WorkerPool
+from twicelook.core.hardware import available_cores
 
 Progress = Callable[[int, int], None]
 """Called with the number of items done, and the number in all."""
@@ -12,10 +12,6 @@ Progress = Callable[[int, int], None]
 
 def no_progress(done: int, total: int) -> None:
     """The default progress callback: does nothing."""
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_batch(
@@ -32,6 +28,7 @@ def run_batch(
     ``function`` and the items must pickle. A ``TwicelookError`` from it ends the batch: it means that the
     job cannot run, such as a full disk. Any other exception is that item's ``Failure``.
     ``cancelled`` is asked several times a second, and ends the batch without an error.
+    ``jobs`` is the cores to use: one for each item, or several where there are fewer items than that.
     The idle workers of a given ``crew`` outlive the batch, until the caller dismisses them.
     """
     if cluster:

@@ -1,4 +1,4 @@
-"""A worker process: takes pickled (function, item) pairs on stdin, and answers on stdout."""
+"""A worker process: takes pickled (function, item, hardware) on stdin, and answers on stdout."""
 
 import os
 import pickle
@@ -6,6 +6,8 @@ import queue
 import threading
 from contextlib import suppress
 from typing import IO, Any
+
+import cv2
 
 from twicelook.batch.pool import Begun, Failure
 from twicelook.core.errors import TwicelookError
@@ -32,10 +34,12 @@ def _serve() -> None:
         answers.flush()
 
     while True:
-        function, item = tasks.get()
+        function, item, hardware = tasks.get()
+        cv2.setNumThreads(hardware.threads)
         say(Begun())
         try:
-            answer = function(item)
+            with hardware.in_use():
+                answer = function(item)
         except TwicelookError as error:
             answer = error
         except Exception as error:

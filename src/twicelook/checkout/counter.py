@@ -18,11 +18,13 @@ from twicelook.checkout.records import COUNTED, Count, Product
 from twicelook.checkout.region import Box, parse_region, region_window
 from twicelook.checkout.seen_pictures import Origin, contains_reference, matching_signatures
 from twicelook.core.arrays import Pixels, shrink
-from twicelook.core.errors import ImageError, InputError, TwicelookError, require_positive
+from twicelook.core.errors import ImageError, InputError, TwicelookError
 from twicelook.core.files import PathLike, as_path, to_path
+from twicelook.core.hardware import on_own_hardware
 from twicelook.core.privacy import public_name, quoted
 from twicelook.media.images import ImageLike, load_picture, name_of
 from twicelook.models.networks import Networks
+from twicelook.models.runtime import usable_hardware
 from twicelook.models.weights import fetch_models
 from twicelook.vision.masks import Window
 
@@ -40,7 +42,8 @@ class ProductCounter:
         region: Left, top, width and height of the part to look at, in pixels or in shares.
         empty: A picture of the same view with no product. What it shows in the same place is not counted.
         planner: ``rules``, ``bedrock`` or ``bedrock:MODEL_ID``. Only ``agent`` has a use for it.
-        threads: How many cores our networks may use for one picture.
+        device: What runs the networks, as for ``--device``.
+        threads: How many cores the networks may use for one picture. The default is all, up to eight.
         networks: Other networks than the default ones.
 
     Example:
@@ -59,12 +62,13 @@ class ProductCounter:
         region: str | Box | None = None,
         empty: ImageLike | None = None,
         planner: str = "rules",
-        threads: int = 1,
+        device: str | None = None,
+        threads: int | None = None,
         networks: Networks | None = None,
     ) -> None:
-        require_positive(threads=threads)
+        self.hardware = usable_hardware(device, threads)
         self.region, self.empty = parse_region(region), None if empty is None else read_empty(empty)
-        self.networks, self.planner = networks or Networks.default(threads), planner_named(planner)
+        self.networks, self.planner = networks or Networks.default(), planner_named(planner)
         self.catalog = None if catalog is None else Catalog(to_path(catalog), encoder=self.networks.prints)
         self.method = choose(method, self.catalog, as_path(names)) if isinstance(method, str) else method
         if self.catalog:
@@ -72,7 +76,8 @@ class ProductCounter:
         if self.catalog or (isinstance(self.method, MethodSpec) and self.method.name in WITH_NETWORKS):
             fetch_models()
         if self.catalog:
-            self.catalog.update_descriptors()
+            with self.hardware.in_use():
+                self.catalog.update_descriptors()
 
     @property
     def name(self) -> str:
@@ -82,12 +87,14 @@ class ProductCounter:
         return str(getattr(self.method, "__name__", type(self.method).__name__))
 
     @property
+    @on_own_hardware
     def tool(self) -> Tool | None:
         """The method as a function, or None for the agent, which calls several."""
         if not isinstance(self.method, MethodSpec):
             return partial(run_detector, self.method)
         return None if self.method.name == AGENT else load(self.method)
 
+    @on_own_hardware
     def count(self, image: ImageLike, name: str | None = None) -> Count:
         """Count one picture.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.options import CatalogFolder, Jobs, Json
+from twicelook.cli.options import CatalogFolder, Device, Jobs, Json
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
 from twicelook.core.files import check_writable, write_atomically
 
@@ -50,6 +50,7 @@ def photos(
     ] = None,
     market: Annotated[str, typer.Option(metavar="NAME|FILE", help="With --labels.")] = "general",
     out: Out = None,
+    device: Device = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
@@ -90,6 +91,7 @@ def limits(
     catalog: CatalogFolder = None,
     most: Annotated[int, typer.Option("--photos", min=1, help="Use at most this many photos.")] = 8,
     out: Out = None,
+    device: Device = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:

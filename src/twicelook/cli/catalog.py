@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.options import Images, Jobs, Json
+from twicelook.cli.options import Device, Images, Jobs, Json
 from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def add(
     per_sku: Annotated[
         int, typer.Option(metavar="N", help="The most views of a SKU to take from a dataset or a clip.")
     ] = 8,
+    device: Device = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
@@ -154,6 +155,7 @@ def train(
     images: Images = None,
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
     steps: Annotated[int, typer.Option(metavar="N", help="The most steps that the fit may take.")] = 500,
+    device: Device = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:

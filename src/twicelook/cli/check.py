@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from twicelook.cli.options import Jobs, Json, PlannerName, Scheduler
+from twicelook.cli.options import Device, Jobs, Json, PlannerName, Scheduler
 from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ def check(
     no_verify: Annotated[
         bool, typer.Option("--no-verify", help="Keep every fix unjudged, to compare.")
     ] = False,
+    device: Device = None,
     jobs: Jobs = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one photo may take.")

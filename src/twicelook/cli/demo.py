@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twicelook.cli.check import show_verdicts
-from twicelook.cli.options import PORT, Port
+from twicelook.cli.options import PORT, Device, Port
 from twicelook.cli.terminal import progress_bar, say, warn
 from twicelook.cli.video import show_clip
 from twicelook.core.errors import ModelsUnavailableError, TwicelookError
@@ -27,6 +27,7 @@ def demo(
         typer.Option(metavar="DIR", help="With --no-serve, keep the samples and results here."),
     ] = None,
     no_serve: Annotated[bool, typer.Option("--no-serve", help="Print the results and end.")] = False,
+    device: Device = None,
     port: Port = PORT,
 ) -> None:
     """Draw sample photos and baskets, run both jobs on them, and open the workspace.

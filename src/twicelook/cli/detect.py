@@ -9,6 +9,7 @@ import typer
 from twicelook.cli.options import (
     CatalogFolder,
     ClassNames,
+    Device,
     Jobs,
     Json,
     PlannerName,
@@ -44,6 +45,7 @@ def detect(
         Path | None,
         typer.Option(metavar="PICTURE", help="The same view with no product. What it shows is not counted."),
     ] = None,
+    device: Device = None,
     jobs: Jobs = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one picture may take.")

@@ -1,11 +1,33 @@
 """Options that several commands take."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use. Default: all cores.")]
+
+def _for_whole_process(device: str | None) -> str | None:
+    """Through the setting, which also reaches a server's threads."""
+    if device:
+        from twicelook.core.hardware import DEVICE_SETTING
+        from twicelook.models.runtime import usable_hardware
+
+        usable_hardware(device)
+        os.environ[DEVICE_SETTING] = device
+    return device
+
+
+Device = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        envvar="TWICELOOK_DEVICE",
+        callback=_for_whole_process,
+        help="What runs the networks: cpu, or another provider of ONNX Runtime such as openvino or cuda.",
+    ),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")

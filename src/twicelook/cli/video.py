@@ -12,6 +12,7 @@ from twicelook.cli.options import (
     ClassNames,
     Columns,
     DateOrder,
+    Device,
     Empty,
     ItemList,
     Jobs,
@@ -61,6 +62,7 @@ def video(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save tracks, findings and evidence.")
     ] = None,
+    device: Device = None,
     jobs: Jobs = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one clip may take.")

@@ -19,6 +19,7 @@ from twicelook.cli.options import (
     ClassNames,
     Columns,
     DateOrder,
+    Device,
     Empty,
     ItemList,
     Offset,
@@ -69,6 +70,7 @@ def watch(
     keep_frames: Annotated[
         bool, typer.Option("--keep-frames", help="Also save the frames looked at.")
     ] = False,
+    device: Device = None,
     annotate: Annotate = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
 ) -> None:

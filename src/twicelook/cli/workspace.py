@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from twicelook.cli.options import PORT, Images, Jobs, Json, Port, Scheduler
+from twicelook.cli.options import PORT, Device, Images, Jobs, Json, Port, Scheduler
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
 from twicelook.core.errors import InputError
 
@@ -29,6 +29,7 @@ def serve(
     tokens: Annotated[
         bool, typer.Option("--tokens", help="Ask for tokens on loopback too, as behind a proxy.")
     ] = False,
+    device: Device = None,
     jobs: Jobs = None,
     timeout: Annotated[
         float, typer.Option(min=0.1, metavar="SECONDS", help="The most that one item may take.")

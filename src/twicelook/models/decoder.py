@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
-from twicelook.models.dinov2 import Dinov2
-from twicelook.models.protocols import Drawing
+from twicelook.models.protocols import Drawing, PatchEncoder, Segmenter
 from twicelook.models.runtime import bundled_model, channels_first, normalise
-from twicelook.models.sam2 import Sam2
 from twicelook.vision.alpha import sigmoid
 
 SIDE, PATCHES, PRIOR = 672, 28, 56
@@ -18,16 +16,15 @@ SIDE, PATCHES, PRIOR = 672, 28, 56
 
 @dataclass(frozen=True)
 class Decoder:
-    encoder: Dinov2
-    segmenter: Sam2
-    threads: int = 1
+    encoder: PatchEncoder
+    segmenter: Segmenter
 
     def draw(self, pixels: Pixels, box: Sequence[float], prior: Floats | None = None) -> Drawing:
         square = resize(pixels, SIDE, SIDE)
         grid, picture = self.encoder.encode(square, PATCHES).grid, self.segmenter.encode(square)
         masks, scores = picture.outline(box)
         earlier = np.zeros((PRIOR, PRIOR), np.float32) if prior is None else resize(prior, PRIOR, PRIOR)
-        logits, doubt = bundled_model("decoder", self.threads)(
+        logits, doubt = bundled_model("decoder")(
             pixels=normalise(square),
             patches=channels_first(grid),
             **{level: picture.features[level] for level in ("fine", "middle", "coarse")},

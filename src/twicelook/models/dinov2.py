@@ -8,7 +8,7 @@ import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
 from twicelook.models.protocols import Patches
-from twicelook.models.runtime import normalise, pretrained_model
+from twicelook.models.runtime import encoder_model, normalise
 from twicelook.models.weights import DINO, read_weights
 
 PATCH = 14
@@ -20,15 +20,14 @@ _LEARNT_SIDE = 37
 
 @dataclass(frozen=True)
 class Dinov2:
-    threads: int = 1
+    name: str = "dinov2-small"
 
     def encode(self, pixels: Pixels, side: int) -> Patches:
         """Four depths for each patch, the deepest last. The summary is the last layer's class token."""
         stretch = float(np.clip(pixels.shape[1] / pixels.shape[0], 1 / _WIDEST, _WIDEST)) ** 0.5
         rows, columns = round(side / stretch), round(side * stretch)
         seen = normalise(resize(pixels, columns * PATCH, rows * PATCH))
-        model = pretrained_model("dino", DINO, self.threads)
-        tokens = model(pixels=seen, positions=_positions(rows, columns))[0][0]
+        tokens = encoder_model("dino", DINO)(pixels=seen, positions=_positions(rows, columns))[0][0]
         return Patches(tokens[1:].reshape(rows, columns, -1), tokens[0, -WIDTH:], seen)
 
 

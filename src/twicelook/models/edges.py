@@ -17,8 +17,6 @@ _PULL, _FAR_PULL = 0.45, 0.03  # log-odds for each px from the rough outline, an
 
 @dataclass(frozen=True)
 class EdgeNetwork:
-    threads: int = 1
-
     def refine(self, pixels: Pixels, rough: Floats) -> Floats:
         """It sees only a small neighbourhood, and would take white lettering at the outline for a backdrop.
 
@@ -27,7 +25,7 @@ class EdgeNetwork:
         height, width = pixels.shape[:2]
         padding = 0, -height % _STRIDE, 0, -width % _STRIDE, cv2.BORDER_REPLICATE
         picture, mask = (cv2.copyMakeBorder(array, *padding) for array in (pixels, rough))
-        model = bundled_model("edges", self.threads)
+        model = bundled_model("edges")
         logits = model(pixels=normalise(picture), rough=mask[None, None])[0][0, 0, :height, :width]
         inside = binary_mask(rough, 0.5)
         within, without = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, ~inside))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
-from twicelook.models.dinov2 import Dinov2
-from twicelook.models.protocols import Patches, ProductMap
+from twicelook.models.protocols import PatchEncoder, Patches, ProductMap
 from twicelook.models.runtime import bundled_model, channels_first, normalise
 from twicelook.vision.masks import area, binary_mask, components, components_touching, frame_contact, grow
 
@@ -19,15 +18,14 @@ _REACHING_IN, _MINOR = 0.1, 0.5  # a piece's contact with the frame, and its sha
 
 @dataclass(frozen=True)
 class Finder:
-    encoder: Dinov2
-    threads: int = 1
+    encoder: PatchEncoder
 
     def find(self, pixels: Pixels, patches: Patches | None = None) -> ProductMap:
         """The product with all its parts and fellow units, without things that reach in from the edge."""
         grid = (patches or self.encoder.encode(pixels, _SIDE)).grid
         small = normalise(resize(pixels, grid.shape[1] * _CELLS, grid.shape[0] * _CELLS))
         features = channels_first(grid)
-        logits = bundled_model("finder", self.threads)(patches=features, pixels=small)[0][0, 0]
+        logits = bundled_model("finder")(patches=features, pixels=small)[0][0, 0]
 
         pieces = components(binary_mask(logits, 0))
         for piece in pieces[1:]:

@@ -1,6 +1,6 @@
 """The set of networks that an engine is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from twicelook.models.decoder import Decoder
@@ -30,7 +30,10 @@ from twicelook.models.text import LetteringNetwork
 
 @dataclass(frozen=True)
 class Networks:
-    """To swap one, use ``dataclasses.replace`` on the default set. Each loads its weights at first use."""
+    """To swap one, use ``dataclasses.replace`` on the default set. Each loads its weights at first use.
+
+    A new ``encoder`` or ``segmenter`` also goes into every head that held the old one.
+    """
 
     encoder: PatchEncoder
     finder: ProductFinder
@@ -45,21 +48,29 @@ class Networks:
     spotter: Spotter
     cut_out: MaskModel | None = None
     """A user's own cut-out network, whose mask is tried before ours."""
+    _shared: tuple[tuple[str, object], ...] = field(default=(), repr=False, compare=False)
+    """The encoder and the segmenter of the set that this one was copied from."""
+
+    def __post_init__(self) -> None:
+        for part, before in self._shared:
+            for name, head in vars(self).items():
+                if getattr(head, part, None) == before != getattr(self, part):
+                    object.__setattr__(self, name, replace(head, **{part: getattr(self, part)}))
+        object.__setattr__(self, "_shared", (("encoder", self.encoder), ("segmenter", self.segmenter)))
 
     @classmethod
-    def default(cls, threads: int = 1) -> Self:
-        """``threads`` is for each network's run. A batch uses one, and gets its speed from processes."""
-        encoder, segmenter = Dinov2(threads), Sam2(threads)
+    def default(cls) -> Self:
+        encoder, segmenter = Dinov2(), Sam2()
         return cls(
             encoder,
-            Finder(encoder, threads),
+            Finder(encoder),
             segmenter,
-            Decoder(encoder, segmenter, threads),
-            EdgeNetwork(threads),
-            LetteringNetwork(threads),
-            SubjectNetwork(threads),
+            Decoder(encoder, segmenter),
+            EdgeNetwork(),
+            LetteringNetwork(),
+            SubjectNetwork(),
             BURNT_OUT,
             TRUNCATED,
             ProjectedDinov2(encoder),
-            EllipseSpotter(encoder, threads),
+            EllipseSpotter(encoder),
         )

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels
-from twicelook.models.dinov2 import PATCH, WIDTH, Dinov2
-from twicelook.models.protocols import MatchCalibration
+from twicelook.models.dinov2 import PATCH, WIDTH
+from twicelook.models.protocols import MatchCalibration, PatchEncoder
 from twicelook.models.runtime import GRAPHS
 
 CALIBRATION = MatchCalibration(same_print=0.61, odds_step=0.014)
@@ -17,10 +17,13 @@ _STEEPER, _BOLDER = 1.9, 3.2
 
 @dataclass(frozen=True)
 class ProjectedDinov2:
-    encoder: Dinov2
-    name: str = "dinov2-small-prints-2"
+    encoder: PatchEncoder
     patch: int = PATCH
     calibration: MatchCalibration = CALIBRATION
+
+    @property
+    def name(self) -> str:
+        return f"{self.encoder.name}-prints-2"
 
     def features(self, square: Pixels) -> Floats:
         learnt = _learnt()
@@ -30,7 +33,7 @@ class ProjectedDinov2:
         return float(_STEEPER * evidence @ _learnt()["score"] + _BOLDER)
 
 
-def deep_features(encoder: Dinov2, square: Pixels) -> Floats:
+def deep_features(encoder: PatchEncoder, square: Pixels) -> Floats:
     """Patches x features, of length 1, from the last three depths."""
     grid = encoder.encode(square, len(square) // PATCH).grid[..., WIDTH:]
     return np.asarray(grid / np.linalg.norm(grid, axis=2, keepdims=True)).reshape(-1, 3 * WIDTH)

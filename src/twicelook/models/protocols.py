@@ -26,6 +26,12 @@ class Patches:
 
 
 class PatchEncoder(Protocol):
+    """It must be hashable. The shipped heads read features that are shaped as DINOv2-small's."""
+
+    @property
+    def name(self) -> str:
+        """It must change whenever the features do."""
+
     def encode(self, pixels: Pixels, side: int) -> Patches:
         """Features on a grid of about ``side`` squared patches."""
 

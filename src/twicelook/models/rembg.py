@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +10,7 @@ import numpy as np
 from twicelook.core.arrays import Floats, Mask, Pixels, resize
 from twicelook.core.errors import InputError
 from twicelook.core.timers import LOADING, stage
-from twicelook.models.runtime import OnnxModel, normalise
+from twicelook.models.runtime import OnnxModel, normalise, once_per_hardware
 from twicelook.models.weights import Checkpoint, fetch_from_hub
 from twicelook.vision.alpha import sigmoid
 
@@ -43,17 +42,16 @@ class RembgModel:
     path: Path
     digest: str
     """Of the file, so that results are not reused once it has changed."""
-    threads: int = 1
 
     @classmethod
-    def open(cls, path: Path, threads: int = 1) -> Self:
+    def open(cls, path: Path) -> Self:
         """Raises ``InputError`` if the file is no such network."""
         try:
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
             raise InputError(f"Cannot read the cut-out model {path}: {error.strerror}.") from error
-        model = cls(path.resolve(), digest, threads)
+        model = cls(path.resolve(), digest)
         _Session.load(model)
         return model
 
@@ -70,7 +68,7 @@ class _Session:
     @classmethod
     def load(cls, model: RembgModel) -> Self:
         try:
-            graph = OnnxModel(model.path.read_bytes(), {}, model.threads)
+            graph = OnnxModel(model.path.read_bytes(), {})
         except Exception as error:  # ONNX Runtime's errors share no narrower class
             raise InputError(f"{model.path} is not an ONNX model that can be run: {error}") from error
         inputs, output = graph.session.get_inputs(), graph.session.get_outputs()[0].shape
@@ -102,7 +100,7 @@ class _Session:
         return sigmoid(values) if self.gives_logits else values.clip(0, 1)
 
 
-@cache
+@once_per_hardware
 @stage(LOADING)
 def _loaded(model: RembgModel) -> _Session:
     return _Session.load(model)

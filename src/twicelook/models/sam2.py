@@ -9,7 +9,7 @@ import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
 from twicelook.models.protocols import Point
-from twicelook.models.runtime import normalise, pretrained_model
+from twicelook.models.runtime import encoder_model, normalise, pretrained_model
 from twicelook.models.weights import SAM, read_weights
 
 
@@ -17,7 +17,6 @@ from twicelook.models.weights import SAM, read_weights
 class Sam2Picture:
     features: dict[str, Floats]
     mask_side: int
-    threads: int
 
     def outline(
         self, box: Sequence[float] | None = None, inside: Sequence[Point] = (), outside: Sequence[Point] = ()
@@ -25,7 +24,7 @@ class Sam2Picture:
         corners = [] if box is None else [(box[0], box[1]), (box[2], box[3])]
         points = [*corners, *inside, *outside, (0, 0)]
         labels = [2, 3][: len(corners)] + [1] * len(inside) + [0] * len(outside) + [-1]
-        masks, scores = pretrained_model("sam-decoder", SAM, self.threads)(
+        masks, scores = pretrained_model("sam-decoder", SAM)(
             **self.features, points=np.array(points, np.float32), labels=np.array(labels, np.int64)
         )
         return masks, scores
@@ -33,7 +32,6 @@ class Sam2Picture:
 
 @dataclass(frozen=True)
 class Sam2:
-    threads: int = 1
     side: int = 672
     """Three of the encoder's attention windows across, so that none is padded."""
     quick_side: int = 448
@@ -41,14 +39,12 @@ class Sam2:
 
     def encode(self, pixels: Pixels, quick: bool = False) -> Sam2Picture:
         side = self.quick_side if quick else self.side
-        fine, middle, coarse = pretrained_model("sam-encoder", SAM, self.threads)(
+        fine, middle, coarse = encoder_model("sam-encoder", SAM)(
             pixels=normalise(resize(pixels, side, side)), positions=_positions(side // 4)
         )
         centres = (np.arange(side // 16, dtype=np.float32) + 0.5) / (side // 16)
         grid = np.dstack(np.meshgrid(centres, centres))
-        return Sam2Picture(
-            {"fine": fine, "middle": middle, "coarse": coarse, "grid": grid}, side // 4, self.threads
-        )
+        return Sam2Picture({"fine": fine, "middle": middle, "coarse": coarse, "grid": grid}, side // 4)
 
 
 @cache

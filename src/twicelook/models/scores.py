@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from twicelook.core.arrays import Floats
+from twicelook.core.hardware import CPU, Hardware
 from twicelook.models.runtime import bundled_model
 
 
@@ -12,7 +13,8 @@ class BundledScore:
     limit: float
 
     def score(self, features: Floats) -> float:
-        return float(bundled_model(self.graph, 1)(features=features)[0].max()) if len(features) else 0.0
+        with Hardware(CPU, 1).in_use():  # too small to gain by a device or a thread
+            return float(bundled_model(self.graph)(features=features)[0].max()) if len(features) else 0.0
 
 
 BURNT_OUT = BundledScore("burnt-out", 0.7)

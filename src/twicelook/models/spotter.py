@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, resize, shrink
-from twicelook.models.dinov2 import PATCH, Dinov2
-from twicelook.models.protocols import Spot, Spotting
+from twicelook.core.hardware import Hardware, current_hardware
+from twicelook.models.dinov2 import PATCH
+from twicelook.models.protocols import PatchEncoder, Spot, Spotting
 from twicelook.models.runtime import OnnxModel, bundled_model, normalise
 from twicelook.vision.alpha import sigmoid
 from twicelook.vision.masks import Window, area, binary_mask, bounding_box, components, grow, resize_like
@@ -36,8 +37,7 @@ _FEWEST_PATCHES, _ENOUGH_PATCHES = 3.6, 4.8  # across a product
 
 @dataclass(frozen=True)
 class EllipseSpotter:
-    encoder: Dinov2
-    threads: int = 1
+    encoder: PatchEncoder
     graph: bytes = b""
     """Another network of the same kind, such as the one in a catalog that was trained with PyTorch."""
 
@@ -49,7 +49,7 @@ class EllipseSpotter:
 
     def maps(self, encoded: dict[str, Floats], head: Floats | None = None) -> Floats:
         """A shop's head weighs each patch's features, and adds to the network's odds of a product there."""
-        network = _loaded(self.graph, self.threads) if self.graph else bundled_model("spotter", self.threads)
+        network = _loaded(self.graph, current_hardware()) if self.graph else bundled_model("spotter")
         maps: Floats = network(**encoded)[0][0]
         if head is not None:
             nudge = np.tensordot(head[:-1], encoded["patches"][0], 1) + head[-1]
@@ -83,8 +83,9 @@ class EllipseSpotter:
 
 
 @lru_cache(maxsize=2)
-def _loaded(graph: bytes, threads: int) -> OnnxModel:
-    return OnnxModel(graph, {}, threads)
+def _loaded(graph: bytes, hardware: Hardware) -> OnnxModel:
+    with hardware.in_use():
+        return OnnxModel(graph, {})
 
 
 def _placed(part: Floats, window: Window, rows: int, columns: int) -> Floats:

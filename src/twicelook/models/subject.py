@@ -27,13 +27,11 @@ _SURE, _LEAST_CELLS = 2.0, 8  # a hand has so many cells above these log-odds
 
 @dataclass(frozen=True)
 class SubjectNetwork:
-    threads: int = 1
-
     def read(self, pixels: Pixels, patches: Patches, on_plain: bool) -> Subject:
         rows, columns = patches.grid.shape[:2]
         features = channels_first(patches.grid[..., -DEPTH:])
         small = normalise(resize(pixels, columns * CELLS, rows * CELLS))
-        model = bundled_model("subject", self.threads)
+        model = bundled_model("subject")
         chances, hands = model(patches=features, summary=patches.summary[None], pixels=small)
         by_kind = dict(zip(KINDS, chances[0].tolist(), strict=True))
         believed = [

@@ -13,9 +13,7 @@ _ON_PLAIN, _ON_BUSY = (0.8, 3), (2.6, 6)
 
 @dataclass(frozen=True)
 class LetteringNetwork:
-    threads: int = 1
-
     def find(self, pixels: Pixels, on_plain: bool) -> TextMap:
-        logits = bundled_model("lettering", self.threads)(pixels=normalise(pixels))[0][0, 0]
+        logits = bundled_model("lettering")(pixels=normalise(pixels))[0][0, 0]
         sure, cells = _ON_PLAIN if on_plain else _ON_BUSY
         return TextMap(binary_mask(logits, 0), binary_mask(logits, sure), cells)

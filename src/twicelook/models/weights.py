@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
@@ -57,12 +58,17 @@ def weights_file(checkpoint: Checkpoint) -> Path:
                 else f"The folder in {FOLDER_SETTING} has no {checkpoint.place}."
             )
         return path
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = try_to_load_from_cache(checkpoint.repository, checkpoint.file, revision=checkpoint.revision)
-    if not isinstance(cached, str):
+    if not (path := _in_hub_cache(checkpoint)).is_file():
         raise ModelsUnavailableError(f"The weights of {checkpoint.repository} have not been downloaded.")
-    return Path(cached)
+    return path
+
+
+def _in_hub_cache(checkpoint: Checkpoint) -> Path:
+    """By the cache's documented layout, since importing the hub's client would hold up every start."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = f"models--{checkpoint.repository.replace('/', '--')}"
+    return Path(HF_HUB_CACHE, repository, "snapshots", checkpoint.revision, checkpoint.file)
 
 
 def fetch_models() -> list[Path]:
@@ -79,6 +85,8 @@ def fetch_models() -> list[Path]:
 
 
 def fetch_from_hub(checkpoint: Checkpoint, advice: str) -> Path:
+    if (path := _in_hub_cache(checkpoint)).is_file():
+        return path
     from huggingface_hub import hf_hub_download
 
     try:
@@ -137,7 +145,8 @@ def read_weights(checkpoint: Checkpoint, names: list[str]) -> dict[str, NDArray[
                     matrix = stored.get_tensor(key)
                     # 63, not 127: processors without VNNI saturate on the full range.
                     scale = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 63
-                    weights[name] = np.ascontiguousarray(np.rint(matrix.T / scale), dtype=np.int8)
+                    matrix /= scale[:, None]
+                    weights[name] = cv2.transpose(np.rint(matrix, out=matrix).astype(np.int8))
                     weights[f"{key}:scale"] = scale
     except (SafetensorError, OSError) as error:
         raise ModelsUnavailableError(

@@ -10,12 +10,14 @@ from typing import Any, Literal
 from twicelook.agent import Planner
 from twicelook.agent.bedrock import planner_named
 from twicelook.core.arrays import Mask
-from twicelook.core.errors import ImageError, require_positive
+from twicelook.core.errors import ImageError
 from twicelook.core.files import PathLike, as_path
+from twicelook.core.hardware import on_own_hardware
 from twicelook.core.memo import Memo
 from twicelook.media.images import ImageLike, load_picture, name_of
 from twicelook.models.networks import Networks
 from twicelook.models.rembg import RembgModel, model_file
+from twicelook.models.runtime import usable_hardware
 from twicelook.models.weights import retry_with_models
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.checked import CheckedPhoto
@@ -46,7 +48,8 @@ class PhotoChecker:
         cut_out_model: ``birefnet-lite``, or an ONNX file of the kind that rembg runs.
         verify: If False, every fix is kept unjudged.
         planner: ``rules``, ``bedrock`` or ``bedrock:MODEL_ID``.
-        threads: How many cores the networks may use for one photo.
+        device: What runs the networks, as for ``--device``.
+        threads: How many cores the networks may use for one photo. The default is all, up to eight.
         networks: Other networks than the default ones.
         download: Whether missing weights are downloaded when a photo first needs them.
 
@@ -67,19 +70,22 @@ class PhotoChecker:
         cut_out_model: PathLike | None = None,
         verify: bool = True,
         planner: str | Planner = "rules",
-        threads: int = 1,
+        device: str | None = None,
+        threads: int | None = None,
         networks: Networks | None = None,
         download: bool = True,
     ) -> None:
-        require_positive(threads=threads)
+        self.hardware = usable_hardware(device, threads)
         self.market = market if isinstance(market, Market) else load_market(market)
         self.style, self.cut_out, self.keep_colours = load_style(style), cut_out, keep_colours
         refuse_forbidden(self.style, self.market)
         self.planner = planner_named(planner) if isinstance(planner, str) else planner
-        self.networks, self.verify, self.download = networks or Networks.default(threads), verify, download
+        self.networks, self.verify, self.download = networks or Networks.default(), verify, download
         if path := as_path(cut_out_model):
-            self.networks = replace(self.networks, cut_out=RembgModel.open(model_file(path), threads))
+            with self.hardware.in_use():
+                self.networks = replace(self.networks, cut_out=RembgModel.open(model_file(path)))
 
+    @on_own_hardware
     def analyse(self, image: ImageLike, name: str | None = None) -> AnalysedPhoto:
         """Do what does not depend on the market. The arguments are those of ``check``."""
         picture, data = load_picture(image, may_halve=True)
@@ -87,6 +93,7 @@ class PhotoChecker:
         analysis = PhotoAnalysis.of(picture.pixels, self.networks, picture.alpha)
         return AnalysedPhoto(name, picture, data, analysis, Memo())
 
+    @on_own_hardware
     def check(
         self,
         image: ImageLike | AnalysedPhoto,

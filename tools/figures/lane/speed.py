@@ -22,7 +22,7 @@ import numpy as np
 import twicelook
 from tools.figures.lane.footage import busy_sale, cutouts
 from tools.figures.photos.speed import peer_file
-from twicelook.batch.runner import available_cores
+from twicelook.core.hardware import Hardware, available_cores
 from twicelook.media.clip_writer import write_clip
 from twicelook.media.clips import Clip
 from twicelook.models.runtime import OnnxModel
@@ -121,7 +121,8 @@ def timed(function, times=1):
 
 def network(path, side, times):
     """Only the network is timed, with no decoding, resizing or tracking."""
-    model = OnnxModel(str(path), {}, available_cores())
+    with Hardware(threads=available_cores()).in_use():
+        model = OnnxModel(str(path), {})
     inputs = {model.session.get_inputs()[0].name: np.full((1, 3, side, side), 0.3, np.float32)}
     model(**inputs)
     return timed(lambda: model(**inputs), times)

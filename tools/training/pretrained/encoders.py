@@ -2,6 +2,7 @@
 
 They are most of a photo's time. PyTorch's exporter spells attention out and shuffles windows in every block;
 written node by node, the same arithmetic uses ONNX Runtime's fused kernels and moves far less memory.
+Each also has a float graph of standard operators alone, for other providers than the CPU's.
 Needs the [torch] extra, for onnx. Run: python -m pretrained.encoders
 """
 
@@ -21,6 +22,8 @@ TILE = 224
 
 class Graph:
     """``graph.Add(a, b)`` appends that node and gives its output's name. Lists become int64 constants."""
+
+    prefix = ""
 
     def __init__(self, source):
         self.source, self.nodes, self.constants, self.weights, self._numbers = source, [], [], {}, count()
@@ -58,16 +61,29 @@ class Graph:
         """To 8 bits, once for all the layers that read them."""
         return self.DynamicQuantizeLinear(tokens, outputs=3)
 
+    def columns(self, parts, span):
+        return [self.Slice(part, [span.start], [span.stop], [-1]) for part in parts]
+
     def linear(self, rounded, layer, columns=None, gain=None):
         """Slices and gains of weights cost nothing: ONNX Runtime works them out as it loads the graph."""
         parts = [self.weight(f"{layer}.{name}") for name in ("weight:int8", "weight:scale", "bias")]
         if columns:
-            parts = [self.Slice(part, [columns.start], [columns.stop], [-1]) for part in parts]
+            parts = self.columns(parts, columns)
         matrix, scale, bias = parts
         if gain:
             scale, bias = (self.Mul(part, self.weight(gain)) for part in (scale, bias))
         levels, step, zero = rounded
         return self.MatMulIntegerToFloat(levels, matrix, step, scale, zero, "", bias)
+
+    def attention(self, query, key, value, heads, depth):
+        return self.MultiHeadAttention(query, key, value, num_heads=heads)
+
+    def by_tile(self, tokens, blocks):
+        """One tile at a time stays in the processor's cache."""
+        outer, self.nodes = self.nodes, []
+        results = blocks("tile")
+        body, self.nodes = helper.make_graph(self.nodes, "tile", floats("tile"), floats(*results)), outer
+        return self.Scan(tokens, outputs=len(results), body=body, num_scan_inputs=1)
 
     def perceptron(self, tokens, first, second, gain=None):
         hidden = self.Gelu(self.linear(self.rounded(tokens), first))
@@ -88,6 +104,7 @@ class Graph:
         )
         sets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=sets, ir_version=10)
+        name = self.prefix + name
         (GRAPHS / f"{name}.onnx.gz").write_bytes(gzip.compress(model.SerializeToString(), mtime=0))
         (GRAPHS / f"{name}.weights").write_text("\n".join(self.weights) + "\n")
 
@@ -96,9 +113,36 @@ def floats(*names):
     return [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
 
 
-def dino():
+class FloatGraph(Graph):
+    prefix = "float-"
+
+    def rounded(self, tokens):
+        return tokens
+
+    def linear(self, tokens, layer, columns=None, gain=None):
+        matrix, bias = self.Transpose(self.weight(f"{layer}.weight")), self.weight(f"{layer}.bias")
+        if columns:
+            matrix, bias = self.columns([matrix, bias], columns)
+        if gain:
+            matrix, bias = (self.Mul(part, self.weight(gain)) for part in (matrix, bias))
+        return self.Add(self.MatMul(tokens, matrix), bias)
+
+    def attention(self, query, key, value, heads, depth):
+        def split(tokens, order):
+            return self.Transpose(self.Reshape(tokens, [0, 0, heads, depth]), perm=order)
+
+        query = self.Mul(split(query, [0, 2, 1, 3]), self.Constant(value_float=depth**-0.5))
+        shares = self.Softmax(self.MatMul(query, split(key, [0, 2, 3, 1])), axis=-1)
+        heard = self.Transpose(self.MatMul(shares, split(value, [0, 2, 1, 3])), perm=[0, 2, 1, 3])
+        return self.Reshape(heard, [0, 0, heads * depth])
+
+    def by_tile(self, tokens, blocks):
+        return blocks(self.Reshape(tokens, [1, -1, 96]))
+
+
+def dino(g):
     """Tokens of four depths. Positions are an input, so that any picture size can be run."""
-    g, taken = Graph(DINO), []
+    taken = []
     patches = g.patches("embeddings.patch_embeddings.projection", strides=[14, 14])
     tokens = g.Concat(g.weight("embeddings.cls_token"), g.Reshape(patches, [1, -1, 384]), axis=1)
     tokens = g.Add(tokens, "positions")
@@ -106,7 +150,7 @@ def dino():
         at = f"encoder.layer.{depth}"
         seen = g.rounded(g.norm(tokens, f"{at}.norm1"))
         roles = (g.linear(seen, f"{at}.attention.attention.{role}") for role in ("query", "key", "value"))
-        heard = g.rounded(g.MultiHeadAttention(*roles, num_heads=6))
+        heard = g.rounded(g.attention(*roles, heads=6, depth=64))
         heard = g.linear(heard, f"{at}.attention.output.dense", gain=f"{at}.layer_scale1.lambda1")
         tokens = g.Add(tokens, heard)
         layers = f"{at}.mlp.fc1", f"{at}.mlp.fc2", f"{at}.layer_scale2.lambda1"
@@ -132,11 +176,12 @@ def hiera_block(g, tokens, index, width, window, pools=False):
     query, key, value = (
         g.linear(seen, f"{at}.attn.qkv", range(n * width, (n + 1) * width)) for n in range(3)
     )
-    heard = g.MultiHeadAttention(
+    heard = g.attention(
         windows(pooled(query), window // 4 if pools else window),
         windows(key, window),
         windows(value, window),
-        num_heads=width // 96,
+        heads=width // 96,
+        depth=96,
     )
     tokens = g.Add(tokens, g.linear(g.rounded(g.Reshape(heard, [1, -1, width])), f"{at}.attn.proj"))
     layers = f"{at}.mlp.proj_in", f"{at}.mlp.proj_out"
@@ -154,13 +199,12 @@ def pointwise(g, tokens, *layers):
     return g.Add(g.MatMul(tokens, matrix), bias)
 
 
-def sam():
+def sam(g):
     """For pictures of whole tiles.
 
     Tokens are put in order once: by tile, by the 7x7 cells of a tile, and by quarters within quarters of a
     cell. Every attention window is then a run of tokens, and every 2x2 pooling a run of four.
     """
-    g = Graph(SAM)
     tiles = g.Div(g.Shape("pixels", start=2), [TILE])
     down, across = g.Slice(tiles, [0], [1]), g.Slice(tiles, [1], [2])
 
@@ -179,19 +223,19 @@ def sam():
     tokens = g.Reshape(tokens, g.Concat(down, [7, 2, 2, 2], across, [7, 2, 2, 2, 96], axis=0))
     tokens = g.Reshape(g.Transpose(tokens, perm=interleaved(3)), [-1, 1, 56 * 56, 96])
 
-    # The first blocks see no further than a tile, and one tile at a time stays in the processor's cache.
-    outer, g.nodes = g.nodes, []
     neck = "vision_encoder.neck.convs"
-    first = hiera_block(g, "tile", 0, 96, 64)
-    second = hiera_block(g, hiera_block(g, first, 1, 192, 64, pools=True), 2, 192, 16)
-    results = [
-        pointwise(g, first, f"{neck}.3", "mask_decoder.conv_s0"),
-        pointwise(g, second, f"{neck}.2", "mask_decoder.conv_s1"),
-        hiera_block(g, second, 3, 384, 16, pools=True),
-    ]
-    body, g.nodes = helper.make_graph(g.nodes, "tile", floats("tile"), floats(*results)), outer
-    fine, middle, third = g.Scan(tokens, outputs=3, body=body, num_scan_inputs=1)
 
+    def first_blocks(tiles):
+        """They see no further than a tile."""
+        first = hiera_block(g, tiles, 0, 96, 64)
+        second = hiera_block(g, hiera_block(g, first, 1, 192, 64, pools=True), 2, 192, 16)
+        return [
+            pointwise(g, first, f"{neck}.3", "mask_decoder.conv_s0"),
+            pointwise(g, second, f"{neck}.2", "mask_decoder.conv_s1"),
+            hiera_block(g, second, 3, 384, 16, pools=True),
+        ]
+
+    fine, middle, third = g.by_tile(tokens, first_blocks)
     third = g.Reshape(third, [1, -1, 384])
     for index in range(4, 10):
         third = hiera_block(g, third, index, 384, 0 if index % 2 else 196)
@@ -203,5 +247,6 @@ def sam():
 
 
 if __name__ == "__main__":
-    dino()
-    sam()
+    for kind in Graph, FloatGraph:
+        dino(kind(DINO))
+        sam(kind(SAM))

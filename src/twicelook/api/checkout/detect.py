@@ -26,10 +26,12 @@ from twicelook.core.files import (
 )
 from twicelook.core.s3 import S3Path
 from twicelook.media import IMAGE_SUFFIXES, list_pictures
+from twicelook.models.runtime import on_given_device
 from twicelook.models.weights import fetch_models
 from twicelook.reports.baskets import write_overlays
 
 
+@on_given_device
 def detect(
     paths: PathLike | Iterable[PathLike],
     *,
@@ -41,6 +43,7 @@ def detect(
     prices: PathLike | None = None,
     region: str | Box | None = None,
     empty: PathLike | None = None,
+    device: str | None = None,
     jobs: int | None = None,
     timeout: float = 120,
     scheduler: str | None = None,

@@ -19,6 +19,7 @@ from twicelook.core.s3 import S3Path
 from twicelook.datasets.barcode_lists import as_printed
 from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.datasets.joining.name_matching import code_key, sku_key
+from twicelook.models.runtime import on_given_device
 from twicelook.models.weights import fetch_models
 
 _SAVED_AT_ONCE = 200
@@ -26,6 +27,7 @@ _MISFILED = 0.12  # by how much likeness another SKU leads a reference's own
 _CLEARLY_LARGER = 0.12  # the logarithm of a ratio of sizes
 
 
+@on_given_device
 def enrol(
     catalog: PathLike,
     references: PathLike | Iterable[PathLike],
@@ -33,6 +35,7 @@ def enrol(
     sku: str | None = None,
     images: PathLike | None = None,
     per_sku: int = 8,
+    device: str | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Enrolment:

@@ -10,8 +10,10 @@ from twicelook.checkout.training.fit import STEPS, train_catalog
 from twicelook.core.errors import InputError, require_positive
 from twicelook.core.files import PathLike, as_path, check_writable
 from twicelook.datasets.labelled import read_labelled
+from twicelook.models.runtime import on_given_device
 
 
+@on_given_device
 def train(
     catalog: PathLike,
     *,
@@ -19,6 +21,7 @@ def train(
     images: PathLike | None = None,
     seed: int = 0,
     steps: int = STEPS,
+    device: str | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Training:

@@ -22,6 +22,7 @@ from twicelook.batch import Cluster, Progress, WorkerPool, no_progress
 from twicelook.core.errors import InputError, OutputError, require_positive
 from twicelook.core.files import STATE, PathLike, as_path, as_paths, check_writable, claimed, folded
 from twicelook.models.rembg import model_file
+from twicelook.models.runtime import on_given_device
 from twicelook.models.weights import fetch_models
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.markets import Market, load_market
@@ -30,6 +31,7 @@ from twicelook.photos.style import load_style
 from twicelook.reports.photos import RECORD
 
 
+@on_given_device
 def check(
     paths: PathLike | Iterable[PathLike],
     *,
@@ -52,6 +54,7 @@ def check(
     straighten: bool | None = None,
     format: str | None = None,
     verify: bool = True,
+    device: str | None = None,
     jobs: int | None = None,
     timeout: float = 120,
     scheduler: str | None = None,

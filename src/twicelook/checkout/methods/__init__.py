@@ -1,7 +1,7 @@
 """The detection methods. Each is a ``Tool``: a frame in, detections out."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +16,7 @@ from twicelook.checkout.methods.python_function import installed, load_callable
 from twicelook.checkout.methods.yolo import Yolo
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.privacy import public_name
+from twicelook.models.runtime import once_per_hardware
 
 AGENT = "agent"
 TOOLS: dict[str, Tool] = {
@@ -69,7 +70,7 @@ def _understood(name: str, names: Path | None) -> MethodSpec:
     )
 
 
-@cache
+@once_per_hardware
 def load(choice: MethodSpec) -> Tool:
     if choice.kind == "yolo":
         return partial(run_detector, Yolo(Path(choice.where), choice.names))

@@ -9,7 +9,6 @@ from twicelook.checkout.frames import Detection, Frame
 from twicelook.checkout.identify import detections_of
 from twicelook.checkout.weighing import clash, concluded, spot_chance, weigh
 from twicelook.core.arrays import Mask
-from twicelook.models.dinov2 import Dinov2
 from twicelook.models.protocols import EncodedPicture, Spotting
 from twicelook.models.spotter import EllipseSpotter
 from twicelook.vision.masks import (
@@ -40,7 +39,7 @@ def trained(frame: Frame) -> list[Detection]:
     assert frame.catalog is not None and frame.catalog.training is not None
     if frame.catalog.training.model == "head":
         return concluded(frame, spotted(frame))
-    network = EllipseSpotter(Dinov2(), graph=frame.catalog.trained_weights)
+    network = EllipseSpotter(frame.networks.encoder, graph=frame.catalog.trained_weights)
     return concluded(frame, spotted(frame, network.spot(frame.pixels)))
 
 

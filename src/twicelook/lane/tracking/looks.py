@@ -72,7 +72,8 @@ def look(
     counter: ProductCounter, pixels: Pixels, tiny: Pixels, backdrops: Sequence[Pixels]
 ) -> list[Sighting]:
     frame = Frame(pixels, counter.catalog, counter.networks)
-    found = (counter.tool or glance.glance)(frame)
+    with counter.hardware.in_use():
+        found = (counter.tool or glance.glance)(frame)
     return [_sighting(frame, each, tiny, backdrops) for each in found if each.presence >= COUNTED / 2]
 
 

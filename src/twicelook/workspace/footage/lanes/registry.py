@@ -15,11 +15,11 @@ from pydantic import BaseModel
 from twicelook.api.checkout.enrol import local_folder
 from twicelook.api.lane import Lane
 from twicelook.api.shop_file import CAMERA, Shop, ShopLane
-from twicelook.batch.runner import available_cores
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.prices import PricedCount, Prices
 from twicelook.core.errors import ConflictError, InputError, NotFoundError, TwicelookError
+from twicelook.core.hardware import threads_each
 from twicelook.lane.outputs.delivery import Delivery
 from twicelook.lane.tracking.teaching import Tap
 from twicelook.lane.zones import Zone, read_zones
@@ -41,7 +41,6 @@ _MOST_LANES = 8  # that clients have opened
 _UNUSED = 30  # seconds after which a client's lane may give way to a new one, if it is between sales
 _ABANDONED = 3600  # seconds after which its sale is given up, and a closed lane is forgotten
 _MOST_CLOSED = 8  # a closed lane can still be viewed, and holds its last frames in memory
-_MOST_THREADS = 4
 
 
 class ReceiverState(BaseModel):
@@ -71,7 +70,7 @@ class Lanes:
             ask_permission(source or "")  # now, since lanes run on other threads
         for each in listed:
             try:
-                self._add(self._plan_of(each, min(max(1, available_cores() // len(listed)), _MOST_THREADS)))
+                self._add(self._plan_of(each, threads_each(len(listed))))
             except InputError as error:
                 raise InputError(f"The lane {each.name}:", error.message) from error
 

@@ -1,4 +1,5 @@
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -6,31 +7,64 @@ from pathlib import Path
 import pytest
 import typer
 
+from twicelook.api.shop_file import LANE_KEYS
 from twicelook.cli import app
+from twicelook.lane.outputs.receivers import RECEIVERS
 from twicelook.photos.records import Code
 
 ROOT = Path(__file__).parents[2]
 DOCS = "".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-FLAGS = set(re.findall(r"--[a-z][a-z-]*", DOCS))
+SOURCE = "".join(path.read_text() for path in (ROOT / "src/twicelook").rglob("*.py"))
 
 
-def commands(group):
-    for command in group.commands.values():
-        yield from commands(command) if hasattr(command, "commands") else [command]
+def commands(group, above="twicelook"):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{above} {name}")
+        else:
+            yield f"{above} {name}", command
 
 
-@pytest.mark.parametrize("command", list(commands(typer.main.get_command(app))), ids=lambda c: c.name)
-def test_every_command_has_an_example_and_every_flag_is_in_the_docs(command):
-    assert "twicelook " in f"{command.help} {command.epilog}"
-    assert [
-        flag for option in command.params for flag in option.opts if flag[:2] == "--" and flag not in FLAGS
-    ] == []
+COMMANDS = dict(commands(typer.main.get_command(app)))
+
+
+def entries(page, heading):
+    """The names that have a row of their own, with a meaning, right under that heading."""
+    _, below = re.split(rf"^#+ {re.escape(heading)}$", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)
+    section = re.split(r"^#+ ", below, flags=re.MULTILINE)[0]
+    return set(re.findall(r"^\| `([\w-]+)[^`]*` \| \S.* \|$", section, re.MULTILINE))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_a_heading_and_an_example_and_each_of_its_flags_a_row(name):
+    command = COMMANDS[name]
+    assert name in f"{command.help} {command.epilog}"
+    assert [each.name for each in command.params if not each.help] == []
+    flags = {each.opts[0] for each in command.params if each.param_type_name == "option"}
+    assert {each for each in entries("commands.md", f"`{name}`") if each.startswith("-")} == flags
+
+
+def test_the_list_of_commands_says_what_their_help_does():
+    written = runpy.run_path(ROOT / "tools/release/commands.py")
+    assert written["PAGE"].read_text("utf-8") == written["page"](), "Run: python -m tools.release.commands"
+
+
+def test_every_variable_has_a_row():
+    listed = {each for each in entries("reference.md", "Settings") if each.isupper()}
+    assert listed == set(re.findall(r"TWICELOOK_[A-Z_]+", SOURCE))
+
+
+def test_every_key_of_a_shops_file_has_a_row():
+    assert entries("shop.md", "Lanes") == set(LANE_KEYS)
+    shared = entries("shop.md", "Receivers")
+    for kind, receiver in RECEIVERS.items():
+        heading = {"webhook": "Webhooks", "mqtt": "MQTT"}.get(kind, kind.title())
+        assert shared | entries("shop.md", heading) == set(receiver.model_fields)
 
 
 def test_every_reason_code_is_in_the_docs():
-    source = "".join(path.read_text() for path in (ROOT / "src/twicelook").rglob("*.py"))
     codes = set(
-        re.findall(r'(?:Reason\.of|ImageError|Failure|ReviewReason)\(\s*(?:code=)?"(\w+)"', source)
+        re.findall(r'(?:Reason\.of|ImageError|Failure|ReviewReason)\(\s*(?:code=)?"(\w+)"', SOURCE)
     ) | set(Code)
     assert len(codes) > 25 and [code for code in codes if f"`{code}`" not in DOCS] == []
 

@@ -39,6 +39,7 @@ _MOST_LANES = 64
 _NAME = re.compile(r"\w(?:[\w .-]{0,38}\w)?")  # it is part of an address and of an MQTT topic
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _OPTIONS = [each.name for each in fields(LaneOptions) if each.name not in ("name", "live")]
+LANE_KEYS = ["name", "source", *_OPTIONS]
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ def _lane(table: dict[str, Any], number: int, folder: Path) -> ShopLane:
             f"other than {CAMERA}."
         )
     try:
-        _refuse_unknown(table, ["name", "source", *_OPTIONS])
+        _refuse_unknown(table, LANE_KEYS)
         options = {key: _option(key, value, folder) for key, value in table.items()}
         if options.get("scans") == STANDARD_INPUT or ("scans" in options and source is None):
             raise InputError("scans is a file, for a lane with a source. A till can also post its scans.")

@@ -153,7 +153,7 @@ def train(
         Path | None, typer.Option(metavar="DIR", help="Labelled pictures to learn from too.")
     ] = None,
     images: Images = None,
-    seed: Annotated[int, typer.Option(metavar="N")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the simulated baskets and the fit.")] = 0,
     steps: Annotated[int, typer.Option(metavar="N", help="The most steps that the fit may take.")] = 500,
     device: Device = None,
     jobs: Jobs = None,

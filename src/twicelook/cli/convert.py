@@ -17,13 +17,20 @@ class Target(StrEnum):
 
 def convert_command(
     source: Annotated[Path, typer.Argument(help="Labels or predictions, in any format that eval reads.")],
-    out: Annotated[Path, typer.Option(help="A new file for COCO, or a new folder for YOLO.")],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A new file for COCO, or a new folder for YOLO.")],
     to: Annotated[
-        Target | None, typer.Option(case_sensitive=False, help="By default, coco if --out ends in .json.")
+        Target | None,
+        typer.Option(
+            metavar="coco|yolo",
+            case_sensitive=False,
+            help="Default: coco if --out ends in .json, or else yolo.",
+        ),
     ] = None,
     truth: Annotated[
         Path | None,
-        typer.Option(help="The labels that SOURCE's predictions refer to, for images and classes."),
+        typer.Option(
+            metavar="PATH", help="The labels that SOURCE's predictions refer to, for images and classes."
+        ),
     ] = None,
     format: Formats = None,
     names: Names = None,

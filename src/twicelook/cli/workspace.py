@@ -13,11 +13,12 @@ from twicelook.core.errors import InputError
 token = typer.Typer(
     no_args_is_help=True, help="Name who may use the workspace.\n\nExample: twicelook token add kim"
 )
+Operator = Annotated[str, typer.Argument(help="The operator, as the history of changes shows them.")]
 
 
 def serve(
     host: Annotated[
-        str, typer.Option(metavar="H", help="Any address but loopback needs tokens.")
+        str, typer.Option(metavar="HOST", help="Where to listen. Any address but loopback needs tokens.")
     ] = "127.0.0.1",
     port: Port = PORT,
     public: Annotated[
@@ -75,7 +76,9 @@ def import_command(
         list[Path],
         typer.Argument(metavar="PATH...", help="Datasets, catalogs, or outputs of other commands."),
     ],
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Default: the path's own.")] = "",
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="What to call the run. Default: the path's name.")
+    ] = "",
     dataset: Annotated[
         str | None, typer.Option(metavar="RUN", help="The paths are predictions on this dataset.")
     ] = None,
@@ -141,7 +144,7 @@ def _show_runs(runs: list[dict[str, object]], as_json: bool) -> None:
 def publish(
     snapshot: Annotated[Path, typer.Argument(metavar="SNAPSHOT", help="The folder to write.")],
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[RUN...]", help="Ids or names. See: twicelook runs.")
+        list[str] | None, typer.Argument(metavar="[RUN...]", help="The runs to publish, by id or name.")
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Every finished run whose pictures are consented.")
@@ -164,7 +167,7 @@ def publish(
 
 
 @token.command()
-def add(name: str) -> None:
+def add(name: Operator) -> None:
     """Make an operator's token. It is shown once.
 
     Example: twicelook token add kim
@@ -189,7 +192,7 @@ def list_command() -> None:
 
 
 @token.command()
-def remove(name: str) -> None:
+def remove(name: Operator) -> None:
     """Withdraw a token, at once.
 
     Example: twicelook token remove kim

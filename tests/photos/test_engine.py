@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 
 from twicelook import PhotoChecker, TwicelookError
-from twicelook.demo.photos import table
+from twicelook.core.errors import ModelsUnavailableError
+from twicelook.demo.photos import SAMPLES, table
 from twicelook.media import encode_png
 from twicelook.models.networks import Networks
+from twicelook.photos.pipeline import Pipeline
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -75,3 +77,64 @@ def test_the_networks_that_are_passed_in_see_an_analysed_photo_once_for_all_mark
     photo = amazon.analyse(packshot(ground=table(), height=760))
     assert amazon.check(photo).verdict == "fixed" and len(seen) == 1
     assert general.check(photo).verdict == "fixed" and len(seen) == 1
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The targets of the passes through the pipeline."""
+    seen, run = [], Pipeline.run
+    monkeypatch.setattr(Pipeline, "run", lambda self, *given: seen.append(self.target) or run(self, *given))
+    return seen
+
+
+@pytest.fixture
+def doubting(monkeypatch):
+    monkeypatch.setattr("twicelook.cutout.methods.chance_of_damage", lambda evidence: 0.9)
+
+
+def test_a_secondary_view_of_a_room_is_left_as_it_is_in_one_pass(passes):
+    result = PhotoChecker("ebay", cut_out=True).check(SAMPLES["scene"](), role="secondary")
+    assert result.verdict == "pass" and "left_as_it_is" in [note.code for note in result.notes]
+    assert len(passes) == 1
+
+
+def test_an_overruled_photo_gets_its_doubtful_cut_out_in_one_pass(packshot, passes, doubting):
+    pixels = packshot(ground=table(), height=300)
+    assert PhotoChecker("amazon").check(pixels).verdict == "reshoot"
+    passes.clear()
+    result = PhotoChecker("amazon").check(pixels, overrule="cut_out")
+    assert result.verdict == "fixed" and result.image[:5].min() == 255 and len(passes) == 1
+    assert [(step.method, step.outcome) for step in result.steps[:2]] == [
+        ("networks", "rolled_back"),
+        ("person", "kept"),
+    ]
+    assert any(note.code == "overruled" for note in result.notes)
+
+
+def test_the_cut_out_that_is_accepted_is_the_one_that_was_shown(packshot, doubting):
+    checker, pixels = PhotoChecker("amazon"), packshot(ground=table(), height=760)
+    shown, taken = checker.check(pixels), checker.check(pixels, accept=True)
+    assert shown.record.has_proposal and taken.verdict == "fixed"
+    assert np.array_equal(shown.mask, taken.mask)
+
+
+@pytest.mark.parametrize("on_white", [True, False])
+def test_weights_are_downloaded_for_the_first_photo_that_needs_them(packshot, monkeypatch, passes, on_white):
+    default, downloads = Networks.default(), []
+
+    class Absent:
+        def encode(self, pixels, side):
+            if not downloads:
+                raise ModelsUnavailableError("They have not been downloaded.")
+            return default.encoder.encode(pixels, side)
+
+    monkeypatch.setattr("twicelook.photos.analysis.fetch_models", lambda: downloads.append(1))
+    networks = replace(default, encoder=Absent())
+    pixels, look = packshot(ground=255 if on_white else table()), {"background": "transparent"}
+    assert PhotoChecker(networks=networks).check(packshot()).verdict == "pass" and not downloads
+    offline = PhotoChecker("shopify", style=look, networks=networks, download=False).check(pixels)
+    assert offline.record.lacked_models and not downloads  # by which a batch knows to download them
+    passes.clear()
+    result = PhotoChecker("shopify", style=look, networks=networks).check(pixels)
+    assert result.verdict == "fixed" and not result.record.lacked_models
+    assert len(downloads) == len(passes) == 1

@@ -1,17 +1,20 @@
 """The first stage: all that can be measured on a photo, whatever the market."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import cv2
 import numpy as np
 
 from twicelook.core.arrays import Mask, Pixels, reduced
-from twicelook.cutout.cache import CutoutCache
+from twicelook.core.errors import ModelsUnavailableError
 from twicelook.cutout.location import ProductLocation, locate, locate_by_alpha
 from twicelook.cutout.own_alpha import is_outline
 from twicelook.models.networks import Networks
+from twicelook.models.weights import fetch_models
 from twicelook.photos.light import Light, is_gloomy, light_in_place, read_light
 from twicelook.photos.limits import LIMITS
 from twicelook.photos.overlays import Overlay, find_overlays
@@ -25,6 +28,7 @@ from twicelook.vision.sharpness import Sharpness, measure_sharpness
 from twicelook.vision.tones import Tones, measure_tones
 from twicelook.vision.truncation import truncation_features
 
+Result = TypeVar("Result")
 _GAMMA = 2.2
 _VISIBLE = 5  # levels from the backdrop
 _SHADOW_AT_FRAME = 0.05  # how much more of the frame the marks must touch than the product does
@@ -37,16 +41,33 @@ class PhotoAnalysis:
     pixels: Pixels
     location: ProductLocation
     networks: Networks
-    cutouts: CutoutCache = field(default_factory=CutoutCache)
-    """Shared by all versions of one photo, so that another market need not cut it out again."""
+    download: bool = False
+    """Whether weights that turn out to be missing are downloaded."""
     edited: bool = False
 
     @classmethod
-    def of(cls, pixels: Pixels, networks: Networks, alpha: Mask | None = None) -> Self:
+    def of(
+        cls, pixels: Pixels, networks: Networks, alpha: Mask | None = None, download: bool = False
+    ) -> Self:
         """``alpha`` is the transparency of a picture that has been laid on white."""
         if alpha is not None and is_outline(alpha):
-            return cls(pixels, locate_by_alpha(pixels, alpha), networks)
-        return cls(pixels, locate(pixels, networks), networks)
+            return cls(pixels, locate_by_alpha(pixels, alpha), networks, download)
+        location = locate(pixels, networks)
+        if download and location.missing_models:
+            with suppress(ModelsUnavailableError):  # the location already tells of that
+                fetch_models()
+                location = locate(pixels, networks)
+        return cls(pixels, location, networks, download)
+
+    def with_weights(self, work: Callable[[], Result]) -> Result:
+        """Do work that needs the networks. A photo on white has been located without them."""
+        try:
+            return work()
+        except ModelsUnavailableError:
+            if not self.download:
+                raise
+            fetch_models()
+            return work()
 
     def after_edit(self, pixels: Pixels, known: ProductLocation) -> Self:
         """Of an edited version, in which ``known`` spares the networks a second look."""

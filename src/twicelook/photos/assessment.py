@@ -26,6 +26,8 @@ class FileInfo:
 
 
 UNSAVED = FileInfo()
+_FILE_RULES = Code.FILE_FORMAT, Code.FILE_SIZE, Code.IMAGE_TOO_SMALL, Code.IMAGE_TOO_LARGE, Code.SHAPE
+"""A market would turn such a file away, so no person can overrule these."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Assessment:
     """What is to be corrected, which depends on whether the market keeps the ground."""
     mild: frozenset[str] = frozenset()
     """The defects that break no rule and leave the photo usable. If they stay, they are only notes."""
+    overruled: frozenset[str] = frozenset()
+    """Those that are mild only by a person's word."""
 
     @property
     def stopping(self) -> dict[str, Reason]:
@@ -47,7 +51,8 @@ class Assessment:
     @property
     def advice(self) -> list[Reason]:
         """The notes of a photo that is delivered as it was assessed."""
-        return [*(reason for code, reason in self.defects.items() if code in self.mild), *self.notes]
+        left = (each for code, each in self.defects.items() if code in self.mild)
+        return [*(set_aside(each) if each.code in self.overruled else each for each in left), *self.notes]
 
     def measured(self) -> Measured:
         photo, facts = self.photo, self.facts
@@ -108,13 +113,16 @@ def assess(photo: PhotoAnalysis, market: Market, file: FileInfo = UNSAVED) -> As
             f"There seem to be {photo.units} separate items. That is right only if they are sold together."
         )
         notes.append(Reason.of(Code.SEVERAL_UNITS, message))
-    notes += [
-        Reason(code=Code.OVERRULED, message=f"Overruled: {each.message}")
-        for each in found
-        if each.code in market.waived
-    ]
-    defects = {each.code: each for each in found if each.code not in market.waived}
-    return Assessment(photo, facts, defects, notes, light, frozenset(mild & defects.keys()))
+    if market.overrule == "as_is":  # no fix is tried on what is set aside
+        notes += [set_aside(each) for each in found if each.code not in _FILE_RULES]
+        found = [each for each in found if each.code in _FILE_RULES]
+    defects = {each.code: each for each in found}
+    overruled = frozenset(defects.keys() - {*mild, *_FILE_RULES, Code.BACKGROUND} if market.overrule else ())
+    return Assessment(photo, facts, defects, notes, light, overruled | (mild & defects.keys()), overruled)
+
+
+def set_aside(reason: Reason) -> Reason:
+    return Reason(code=Code.OVERRULED, message=f"Overruled: {reason.message}")
 
 
 def _facts(photo: PhotoAnalysis, market: Market, file: FileInfo) -> Facts:

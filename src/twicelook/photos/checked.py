@@ -41,8 +41,6 @@ class CheckedPhoto:
     """Where that cut-out may be wrong. It covers the original, at any resolution."""
     palette: bytes = b""
     """A sample of the ready product's colours, for other views to match."""
-    blockers: frozenset[str] = frozenset()
-    """The codes of what the saved file failed on, if it did."""
 
     @property
     def verdict(self) -> Verdict:

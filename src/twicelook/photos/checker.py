@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 from twicelook.agent import Planner
 from twicelook.agent.bedrock import planner_named
@@ -18,23 +19,17 @@ from twicelook.media.images import ImageLike, load_picture, name_of
 from twicelook.models.networks import Networks
 from twicelook.models.rembg import RembgModel, model_file
 from twicelook.models.runtime import usable_hardware
-from twicelook.models.weights import retry_with_models
 from twicelook.photos.analysis import PhotoAnalysis
+from twicelook.photos.assessment import assess, set_aside
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.close_look import with_close_look, with_outline
 from twicelook.photos.markets import Market, load_market
 from twicelook.photos.pipeline import AnalysedPhoto, Pipeline
-from twicelook.photos.records import Code, Reason, Role, unreadable
+from twicelook.photos.records import Code, Overrule, Reason, Role, unreadable
 from twicelook.photos.style import Style, load_style
 from twicelook.photos.target import Target, refuse_forbidden
 
 _NOT_WHOLE = frozenset({Code.NO_PRODUCT, Code.CUT_OFF, Code.SCENE, Code.CLOSE_UP, Code.ARTWORK, Code.HAND})
-_FILE_RULES = frozenset(
-    {Code.FILE_FORMAT, Code.FILE_SIZE, Code.IMAGE_TOO_SMALL, Code.IMAGE_TOO_LARGE, Code.SHAPE}
-)
-"""A market would turn such a file away, so no person can overrule these."""
-_MOST_OVERRULINGS = 4
-Overrule = Literal["cut_out", "as_is"]
 
 
 class PhotoChecker:
@@ -90,7 +85,7 @@ class PhotoChecker:
         """Do what does not depend on the market. The arguments are those of ``check``."""
         picture, data = load_picture(image, may_halve=True)
         name = name_of(image) if name is None else name
-        analysis = PhotoAnalysis.of(picture.pixels, self.networks, picture.alpha)
+        analysis = PhotoAnalysis.of(picture.pixels, self.networks, picture.alpha, self.download)
         return AnalysedPhoto(name, picture, data, analysis, Memo())
 
     @on_own_hardware
@@ -123,31 +118,22 @@ class PhotoChecker:
         Raises:
             TwicelookError: The image is of another type or shape, or cannot be read.
         """
-        market = self.market.for_role(role).keeping_colours(keep_colours or self.keep_colours)
         started = time.perf_counter()
+        for_photo = partial(self.market.for_photo, role, keep_colours or self.keep_colours)
+        market = for_photo(overrule)
         photo = (
             image
             if isinstance(image, AnalysedPhoto)
-            else replace(self.analyse(image, name), memo=Memo(False))
+            else replace(self.analyse(image, name), memo=Memo(accept))
         )
         palette = like.palette if isinstance(like, CheckedPhoto) else like
-
-        def attempt(again: bool) -> CheckedPhoto:
-            seen = photo
-            if again or (photo.analysis.location.missing_models and photo is image):
-                seen = replace(
-                    photo, analysis=PhotoAnalysis.of(photo.picture.pixels, self.networks), memo=Memo(False)
-                )
-            if overrule:
-                return self._overruled(seen, market, palette, outline, overrule)
-            checked = self._of_role(seen, market, role, palette, outline)
-            return self._accepted(checked, seen, market, palette) if accept else checked
-
-        checked = (
-            retry_with_models(attempt, lambda result: result.record.lacked_models, [])
-            if self.download
-            else attempt(False)
-        )
+        checked = self._run(photo, market, role, palette, outline)
+        if accept and not (overrule or checked.record.usable):
+            # Only the verdict tells what there is to accept. The memo has the steps that led to it.
+            stopped = checked.reasons[0]
+            how: Overrule = "cut_out" if checked.proposal else "as_is"
+            checked = self._run(photo, for_photo(how), role, palette, outline)
+            checked.notes.extend([set_aside(stopped)] * (how == "cut_out" and checked.record.usable))
         checked.record.role, checked.record.market = role, market.name
         checked.record.has_proposal = checked.proposal is not None and checked.verdict == "review"
         checked.record.sha256 = photo.memo.get("sha256", lambda: _sha256(photo.data))
@@ -175,67 +161,35 @@ class PhotoChecker:
     def matches_views(self) -> bool:
         return self.restyles and not self.keep_colours
 
-    def _of_role(
+    def _run(
         self, photo: AnalysedPhoto, market: Market, role: Role, palette: bytes, outline: Mask | None
     ) -> CheckedPhoto:
-        """A secondary view is cut out only if it shows the whole product."""
-        checked = self._run(
-            photo, Target.of(market, self.style, self.cut_out or outline is not None), palette, outline
-        )
-        partial = not checked.record.usable and _NOT_WHOLE & {reason.code for reason in checked.reasons}
-        if role == "secondary" and self.restyles and partial and outline is None:
-            checked = self._run(photo, self._untouched(market))
-            message = "It does not show the whole product on its own, so it keeps its background."
-            checked.notes.append(Reason.of(Code.LEFT_AS_IT_IS, message))
+        """Settle what the photo is to become, and send it through the pipeline."""
+        if market.overrule == "as_is":
+            why = "It is used as it is, so it has neither the size nor the look that you chose."
+            return self._without_look(photo, market, why)
+        target = Target.of(market, self.style, self.cut_out or outline is not None or bool(market.overrule))
+        seen = _seen(photo, target, outline)
+        optional = role == "secondary" and self.restyles and outline is None
+        if optional and _NOT_WHOLE.intersection(assess(seen, target.working).stopping):
+            why = "It does not show the whole product on its own, so it keeps its background."
+            return self._without_look(photo, market, why)
+        like = palette if self.matches_views else b""
+        return Pipeline(photo, target, self.verify, self.planner, like).run(seen)
+
+    def _without_look(self, photo: AnalysedPhoto, market: Market, why: str) -> CheckedPhoto:
+        target = Target.of(market, Style(format=self.style.format), cut_out=False)
+        checked = Pipeline(photo, target, self.verify, self.planner).run(_seen(photo, target))
+        if self.restyles:
+            checked.notes.append(Reason.of(Code.LEFT_AS_IT_IS, why))
         return checked
 
-    def _accepted(
-        self, checked: CheckedPhoto, photo: AnalysedPhoto, market: Market, palette: bytes
-    ) -> CheckedPhoto:
-        if checked.record.usable:
-            return checked
-        if checked.proposal is None:
-            return self._overruled(photo, market, palette, None, "as_is")
-        taken = self._overruled(photo, market, palette, checked.raw_mask, "cut_out")
-        if taken.record.usable:
-            taken.notes.append(Reason.of(Code.OVERRULED, f"Overruled: {checked.reasons[0].message}"))
-        return taken
 
-    def _overruled(
-        self, photo: AnalysedPhoto, market: Market, palette: bytes, outline: Mask | None, how: Overrule
-    ) -> CheckedPhoto:
-        if how == "as_is":
-            checked = self._run(photo, self._untouched(market.waiving(set(Code) - _FILE_RULES)))
-            if self.restyles:
-                message = "It is used as it is, so it has neither the size nor the look that you chose."
-                checked.notes.append(Reason.of(Code.LEFT_AS_IT_IS, message))
-            return checked
-        # Each time, what stopped it is set aside. A cut-out that is in doubt becomes the person's outline.
-        for _ in range(_MOST_OVERRULINGS):
-            checked = self._run(photo, Target.of(market, self.style, True), palette, outline)
-            blockers = {*checked.blockers, *(reason.code for reason in checked.reasons)}
-            blockers -= {*_FILE_RULES, *market.waived, Code.BACKGROUND, Code.OUTPUT_FAILED}
-            takes_proposal = outline is None and checked.proposal is not None
-            if checked.record.usable or not (blockers or takes_proposal):
-                break
-            market, outline = market.waiving(blockers), checked.raw_mask if takes_proposal else outline
-        return checked
-
-    def _untouched(self, market: Market) -> Target:
-        return Target.of(market, Style(format=self.style.format), cut_out=False)
-
-    def _run(
-        self, photo: AnalysedPhoto, target: Target, palette: bytes = b"", outline: Mask | None = None
-    ) -> CheckedPhoto:
-        if outline is None:
-            closer = with_close_look(photo.analysis, target.working)
-            analysis = photo.memo.get(("close look", id(closer.location.cut)), lambda: closer)
-        else:
-            key = "outline", outline.shape, _sha256(outline.tobytes())
-            analysis = photo.memo.get(key, lambda: with_outline(photo.analysis, outline, target.working))
-        return Pipeline(photo, target, self.verify, self.planner, palette if self.matches_views else b"").run(
-            analysis
-        )
+def _seen(photo: AnalysedPhoto, target: Target, outline: Mask | None = None) -> PhotoAnalysis:
+    if outline is None:
+        return with_close_look(photo.analysis, target.working, photo.memo)
+    key = "outline", outline.shape, _sha256(outline.tobytes())
+    return photo.memo.get(key, lambda: with_outline(photo.analysis, outline, target.working))
 
 
 def check_for_all(

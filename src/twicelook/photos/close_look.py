@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from twicelook.core.arrays import Mask
+from twicelook.core.arrays import Mask, Pixels
 from twicelook.core.errors import ModelsUnavailableError
+from twicelook.core.memo import Memo
+from twicelook.core.timers import stage
 from twicelook.cutout.location import ProductLocation
 from twicelook.cutout.methods import cut_by_networks, cut_by_person
 from twicelook.photos.analysis import PhotoAnalysis
@@ -18,7 +20,7 @@ _CLEARLY_CUT_OFF = 0.3  # contact with the frame
 _SAME_THING = 0.8  # the overlap of a cut-out with the finder's mask
 
 
-def with_close_look(photo: PhotoAnalysis, market: Market) -> PhotoAnalysis:
+def with_close_look(photo: PhotoAnalysis, market: Market, memo: Memo) -> PhotoAnalysis:
     """The finder's mask is coarse. Where a verdict hangs on it, the product is cut out to see."""
     where, rough = photo.location, photo.location.product
     if where.by != "finder" or rough is None:
@@ -32,14 +34,17 @@ def with_close_look(photo: PhotoAnalysis, market: Market) -> PhotoAnalysis:
     if not (near_limit or (whole and (near_frame or held)) or (cut_out and (room or held))):
         return photo
     pixels = scaled(photo.pixels, extent, market)
+    return memo.get(("close look", photo, pixels.shape), lambda: _looked_at(photo, pixels))
+
+
+@stage("cut out")
+def _looked_at(photo: PhotoAnalysis, pixels: Pixels) -> PhotoAnalysis:
+    where, rough = photo.location, photo.subject
     try:
-        cut = photo.cutouts.get(
-            "close look", pixels, lambda: cut_by_networks(pixels, rough, photo.networks, where.hands)
-        )
+        cut = photo.with_weights(lambda: cut_by_networks(pixels, rough, photo.networks, where.hands))
     except ModelsUnavailableError as error:
         return replace(photo, location=replace(where, missing_models=str(error)))
-    sound = iou(rough, cut.alpha) > _SAME_THING
-    if not sound:
+    if iou(rough, cut.alpha) <= _SAME_THING:
         return replace(photo, location=replace(where, cut=cut))
     hands = None if where.hands is None else where.hands & ~binary_mask(resize_like(cut.alpha, where.hands))
     return replace(photo, location=replace(where, product=cut.alpha, cut=cut, hands=hands))

@@ -2,7 +2,6 @@
 
 import os
 import tomllib
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, get_args
@@ -19,7 +18,7 @@ from pydantic import (
 
 from twicelook.core.errors import InputError
 from twicelook.core.tables import read_text
-from twicelook.photos.records import Role
+from twicelook.photos.records import Overrule, Role
 from twicelook.photos.rules import Background, BaseRule, Fill, Rule, Shape, Size, Whole
 
 PROFILES = Path(__file__).with_name("profiles")
@@ -43,8 +42,8 @@ class Market(BaseModel):
     rules: tuple[Rule, ...]
     keeps_colours: bool = Field(False, exclude=True)
     """Whether a colour cast is only told of, and not corrected."""
-    waived: frozenset[str] = Field(frozenset(), exclude=True)
-    """The codes of the defects that a person has overruled for one photo."""
+    overrule: Overrule | None = Field(None, exclude=True)
+    """A person's word that one photo is to be used, whatever would stop it."""
 
     @field_validator("rules", mode="before")
     @classmethod
@@ -84,11 +83,8 @@ class Market(BaseModel):
     def without(self, *kinds: type[BaseRule]) -> "Market":
         return self.with_rules(*(rule for rule in self.rules if not isinstance(rule, kinds)))
 
-    def waiving(self, codes: Iterable[str]) -> "Market":
-        return self.model_copy(update={"waived": self.waived.union(codes)})
-
-    def keeping_colours(self, keep: bool) -> "Market":
-        return self.model_copy(update={"keeps_colours": keep})
+    def for_photo(self, role: Role, keeps_colours: bool, overrule: Overrule | None) -> "Market":
+        return self.for_role(role).model_copy(update={"keeps_colours": keeps_colours, "overrule": overrule})
 
     def for_role(self, role: Role) -> "Market":
         if role not in get_args(Role):

@@ -103,8 +103,8 @@ class Pipeline:
         return self._save(replace(checked, placed=analysis.box), analysis, analysis.pixels, found.advice)
 
     def _with_enlarging_limit(self, found: Assessment) -> Assessment:
-        photo, waived = found.photo, Code.LOW_RESOLUTION in self.target.market.waived
-        if photo.product is None or not self.target.style.size or waived:
+        photo = found.photo
+        if photo.product is None or not self.target.style.size or self.target.market.overrule:
             return found
         if (scale := scale_for(photo, self.target)) <= MOST_ENLARGED:
             return found
@@ -118,8 +118,11 @@ class Pipeline:
         working, window = working_copy(found.photo, target.during_fixes, extent, memo)
         policy = FixPolicy(target.during_fixes, target.style, self.verify, memo, self._needs_cut(working))
         start = policy.state_of(working, Edit.of(working.pixels))
-        run = run_loop(policy, start, BUDGET, self.planner, self.verify)
+        # An overruled photo goes on past steps that failed, and may take one more for its cut-out.
+        run = run_loop(policy, start, BUDGET + 3 * bool(target.market.overrule), self.planner, self.verify)
         record.steps, fixed = run.steps, run.state.assessment
+        missing = (each.missing_models for each in policy.attempts if each.missing_models)
+        record.notes += [Reason.of(Code.MODELS_UNAVAILABLE, cause) for cause in missing]
 
         def in_original(mask: Mask | None) -> Mask | None:
             return None if mask is None else in_frame(mask, window, found.photo.pixels)
@@ -168,7 +171,7 @@ class Pipeline:
             return self._save(checked, photo, layer.pixels, state.assessment.advice, known)
 
         def styled() -> tuple[Styling, LaidOut]:
-            return (styling := Styling(photo, self.target)), styling.apply(layer)
+            return (styling := Styling(photo, self.target, self.photo.memo)), styling.apply(layer)
 
         key = "look", photo, layer.alpha is None, place(photo.box, self.target), style, self.reference
         styling, laid = self.photo.memo.get(key, styled)
@@ -211,7 +214,7 @@ class Pipeline:
                 failed = Reason.of(Code.OUTPUT_FAILED, f"The fixes left a fault. {detail}")
                 failed.hint = wrong[0].hint or failed.hint
                 stop(record, [failed], self.photo.analysis.location)
-                return replace(checked, blockers=frozenset(each.code for each in wrong))
+                return checked
             notes = [note for note in final.advice if note.code not in misread]
         lasting = Code.MODELS_UNAVAILABLE, Code.ENLARGED, Code.OVERRULED, Code.LEFT_AS_IT_IS, Code.COLOUR_CAST
         kept = (note for note in record.notes if note.code in lasting)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from twicelook.agent import Action, Gate, Measured, Step
 from twicelook.core.arrays import Mask, Pixels, shrink
+from twicelook.core.errors import ModelsUnavailableError
 from twicelook.core.memo import Memo
 from twicelook.core.timers import stage
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.assessment import Assessment, assess
 from twicelook.photos.fixes import FIXES, Edit, Fix, FixRequest
-from twicelook.photos.fixes.background import LIFT, REPLACE_BACKGROUND
+from twicelook.photos.fixes.background import LIFT, PERSON, REPLACE_BACKGROUND, reviewed
 from twicelook.photos.fixes.crop import CROP_AND_PAD
 from twicelook.photos.gates import judge
 from twicelook.photos.markets import Market
@@ -42,6 +43,7 @@ class Attempt:
     preview: Pixels | None = None
     defects: Collection[str] = ()
     cut: Edit | None = None
+    missing_models: str | None = None
 
 
 def beyond_repair(assessment: Assessment, market: Market) -> bool:
@@ -83,20 +85,21 @@ class FixPolicy:
         first_failed = kept[-1] + 1 if kept else 0
         # What failed may be tried again once the picture has changed. What was kept is done.
         spent = {(step.tool, step.method) for step in (*steps[first_failed:], *(steps[at] for at in kept))}
-        spent |= {(REPLACE_BACKGROUND.name, LIFT)} if self.needs_cut else set()
         shadow_left = any(Code.BACKGROUND in each.defects for each in self.attempts[first_failed:][:1])
+        spent |= {(REPLACE_BACKGROUND.name, LIFT)} if self.needs_cut else set()
 
         def untried(fix: Fix, why: str) -> list[Action]:
-            return [
-                Action(fix.name, why, each) for each in fix.methods(photo) if (fix.name, each) not in spent
-            ]
+            methods = list(fix.methods(photo))
+            if fix is REPLACE_BACKGROUND and self.market.overrule and self.best_rejected_cut():
+                methods.append(PERSON)  # who takes the best of those that were rejected
+            return [Action(fix.name, why, each) for each in methods if (fix.name, each) not in spent]
 
         centres = not self.style.lays_out  # a style does its own
         for fix in FIXES.values():
             why = " ".join(defects[code].message for code in self.left(state, steps) if code in fix.cures)
             if fix is CROP_AND_PAD and photo.location.by == "cut" and photo.location.white and centres:
                 why = why or "A cut-out is centred on its new ground."
-            if why and fix is CROP_AND_PAD and shadow_left:
+            if fix is CROP_AND_PAD and shadow_left and (why or Code.FRAMING in defects):
                 cuts = untried(REPLACE_BACKGROUND, "The shadow does not fit into the crop.")
                 return [action for action in cuts if action.method != LIFT]
             if why:
@@ -116,14 +119,21 @@ class FixPolicy:
         fix, photo = FIXES[action.tool], state.assessment.photo
         self.attempts.append(attempt := Attempt())
 
+        best = self.best_rejected_cut() if action.method == PERSON else None
+
         def applied() -> tuple[Edit, PhotoAnalysis]:
             with stage(fix.name):
-                edit = fix.apply(FixRequest(state.assessment, state.edit.draft, self.market, action.method))
+                request = FixRequest(state.assessment, state.edit.draft, self.market, action.method)
+                edit = replace(best, mask_gates=[reviewed()]) if best else fix.apply(request)
                 return edit, photo.after_edit(render(edit.draft), edit.location or photo.location)
 
         # Only where the product goes, and how much light it may get, depend on the market.
         key = photo, fix.name, action.method, fix.changes_lightness and state.assessment.light.gain
-        edit, after = applied() if fix.moves_product else self.memo.get(key, applied)
+        try:
+            edit, after = applied() if fix.moves_product else self.memo.get(key, applied)
+        except ModelsUnavailableError as error:
+            attempt.missing_models = str(error)
+            raise
         result = self.state_of(after, edit, state.mask if fix.moves_product else after.location.product)
         attempt.preview = self.memo.get((after, "preview"), lambda: shrink(after.small, _PREVIEW))
         attempt.defects = result.assessment.defects.keys()

@@ -13,6 +13,7 @@ from twicelook.photos.style import Style
 
 Verdict = Literal["pass", "fixed", "reshoot", "review", "error"]
 Role = Literal["main", "secondary"]
+Overrule = Literal["cut_out", "as_is"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "fixed", "reshoot", "review", "error")
 
 

@@ -44,6 +44,7 @@ def stop(record: PhotoResult, reasons: list[Reason], location: ProductLocation) 
     codes = {reason.code for reason in reasons}
     certain = codes & RESHOOT_HINTS.keys() - (_FRAMING_FLAWS if codes & _NO_ONE_PRODUCT else set())
     record.verdict, record.reasons = "reshoot" if certain and location.by != "guess" else "review", reasons
-    if location.missing_models and record.verdict == "review":
-        message = f"The OpenCV methods alone could not settle this photo. {location.missing_models}"
+    missing = next((note.message for note in record.notes if note.code == Code.MODELS_UNAVAILABLE), None)
+    if missing and record.verdict == "review":
+        message = f"The OpenCV methods alone could not settle this photo. {missing}"
         record.reasons = [Reason.of(Code.MODELS_UNAVAILABLE, message), *reasons]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from twicelook.core.errors import ConflictError
-from twicelook.photos.checker import Overrule
+from twicelook.photos.records import Overrule
 from twicelook.workspace.photos import review as photo_review
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import as_seen, record, unchanged

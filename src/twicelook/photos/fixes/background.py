@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +9,7 @@ import numpy as np
 
 from twicelook.agent import Gate
 from twicelook.core.arrays import Pixels
+from twicelook.core.timers import stage
 from twicelook.cutout.location import ProductLocation
 from twicelook.cutout.methods import Cutout, cut_by_grabcut, cut_by_key, cut_by_networks, cut_with_advice
 from twicelook.models.networks import Networks
@@ -20,7 +20,7 @@ from twicelook.photos.records import Code
 from twicelook.photos.render import Draft, Layer
 from twicelook.vision.masks import binary_mask, grow, resize_like
 
-LIFT = "lift"
+LIFT, PERSON = "lift", "person"
 
 
 class CutoutMethod(NamedTuple):
@@ -56,9 +56,7 @@ def _unclipped(photo: PhotoAnalysis) -> Pixels:
 
 
 CUTOUT_METHODS = {
-    "person": CutoutMethod(
-        lambda where, _: where.cut and where.cut.by_person and not where.white, _by_person
-    ),
+    PERSON: CutoutMethod(lambda where, _: where.cut and where.cut.by_person and not where.white, _by_person),
     "own_network": CutoutMethod(
         lambda where, networks: networks.cut_out and not where.missing_models, _by_own_network
     ),
@@ -75,15 +73,14 @@ CUTOUT_METHODS = {
 def _methods(photo: PhotoAnalysis) -> list[str]:
     where = photo.location
     suited = [name for name, method in CUTOUT_METHODS.items() if method.suits(where, photo.networks)]
-    if "person" in suited:  # nothing overrules a person's outline
-        return ["person"]
+    if PERSON in suited:  # nothing overrules a person's outline
+        return [PERSON]
     return [LIFT, *suited] if where.white and where.key else suited
 
 
+@stage("cut out")
 def cut_of(photo: PhotoAnalysis, method: str) -> Cutout:
-    make = partial(CUTOUT_METHODS[method].cut, photo)
-    # A location that holds a cut-out, such as a person's, is not the same from one check to the next.
-    return make() if photo.location.cut else photo.cutouts.get(method, photo.pixels, make)
+    return photo.with_weights(lambda: CUTOUT_METHODS[method].cut(photo))
 
 
 def _replace(request: FixRequest) -> Edit:
@@ -96,9 +93,13 @@ def _replace(request: FixRequest) -> Edit:
     return Edit(Draft(Layer(photo.pixels, alpha)), ProductLocation(alpha, "cut"), _gates(cut), damage, doubt)
 
 
+def reviewed() -> Gate:
+    return Gate.at_least("outline_reviewed", 1, 1, "A person stands for the outline.")
+
+
 def _gates(cut: Cutout) -> list[Gate]:
     if cut.damage is None:
-        return [Gate.at_least("outline_reviewed", 1, 1, "A person stands for the outline.")]
+        return [reviewed()]
     detail = f"The chance that the cut-out loses a part or keeps some background is {cut.damage.chance:.0%}."
     return [Gate.at_most("cut_out_sound", cut.damage.chance, LIMITS.damage, detail)]
 

@@ -44,7 +44,9 @@ class View(BaseModel):
         traits = _flaws(seen)
         if where.patches or (in_full and not where.missing_models):
             with suppress(ModelsUnavailableError):
-                patches = where.patches or seen.networks.encoder.encode(seen.small, PATCHES)
+                patches = where.patches or seen.with_weights(
+                    lambda: seen.networks.encoder.encode(seen.small, PATCHES)
+                )
                 traits, features = traits | _viewpoint(seen, patches), _features(seen, patches).tobytes()
         light, gains = seen.light_in_place, np.log(seen.light_in_place.balance)
         return cls(

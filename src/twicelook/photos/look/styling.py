@@ -8,6 +8,7 @@ import numpy as np
 from twicelook.agent import Gate, Step
 from twicelook.core.arrays import Mask, shrink
 from twicelook.core.errors import ModelsUnavailableError
+from twicelook.core.memo import Memo
 from twicelook.cutout.methods import Cutout
 from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.fixes.background import cut_of
@@ -40,6 +41,7 @@ def scale_for(photo: PhotoAnalysis, target: Target) -> float:
 class Styling:
     photo: PhotoAnalysis
     target: Target
+    memo: Memo
     steps: list[Step] = field(default_factory=list)
     notes: list[Reason] = field(default_factory=list)
 
@@ -73,8 +75,10 @@ class Styling:
         return kept
 
     def _cut(self) -> Cutout | None:
+        if self.photo.product is None:
+            return None
         try:
-            return None if self.photo.product is None else cut_of(self.photo, "networks")
+            return self.memo.get(("cut", self.photo), lambda: cut_of(self.photo, "networks"))
         except ModelsUnavailableError as error:
             self.notes.append(Reason.of(Code.MODELS_UNAVAILABLE, str(error)))
             return None

@@ -16,8 +16,7 @@ from twicelook.media import decode_image, encode_png
 from twicelook.models.protocols import EncodedPicture
 from twicelook.models.sam2 import Sam2
 from twicelook.models.weights import fetch_models
-from twicelook.photos.checker import Overrule
-from twicelook.photos.records import Role
+from twicelook.photos.records import Overrule, Role
 from twicelook.vision.masks import area
 from twicelook.workspace.intake.uploads import LARGEST_FILE, Upload
 from twicelook.workspace.photos.batches import check_again

@@ -4,27 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from twicelook.api.checkout.barcodes import add_barcodes
-    from twicelook.api.checkout.detect import detect
-    from twicelook.api.checkout.enrol import enrol
-    from twicelook.api.checkout.train import train
-    from twicelook.api.lane import Lane
-    from twicelook.api.photos.check import check
-    from twicelook.api.video import video
-    from twicelook.api.watch import watch
-    from twicelook.checkout.counter import ProductCounter
-    from twicelook.checkout.records import CatalogListing, Count, Detections, Enrolment, Training
-    from twicelook.core.errors import TwicelookError
-    from twicelook.lane.records import Footage
-    from twicelook.media.clips import read_frame
-    from twicelook.models.networks import Networks
-    from twicelook.photos.checked import CheckedPhoto
-    from twicelook.photos.checker import PhotoChecker
-    from twicelook.photos.records import CheckResult
-    from twicelook.reports.evaluation.check import verify_report
-    from twicelook.reports.evaluation.report import write_report
-    from twicelook.scoring.evaluation import Evaluation, evaluate
-    from twicelook.scoring.tracks import TrackScores, evaluate_tracks
+    from twicelook.api.checkout.barcodes import add_barcodes as add_barcodes
+    from twicelook.api.checkout.detect import detect as detect
+    from twicelook.api.checkout.enrol import enrol as enrol
+    from twicelook.api.checkout.train import train as train
+    from twicelook.api.lane import Lane as Lane
+    from twicelook.api.photos.check import check as check
+    from twicelook.api.video import video as video
+    from twicelook.api.watch import watch as watch
+    from twicelook.checkout.counter import ProductCounter as ProductCounter
+    from twicelook.checkout.records import CatalogListing as CatalogListing
+    from twicelook.checkout.records import Count as Count
+    from twicelook.checkout.records import Detections as Detections
+    from twicelook.checkout.records import Enrolment as Enrolment
+    from twicelook.checkout.records import Training as Training
+    from twicelook.core.errors import TwicelookError as TwicelookError
+    from twicelook.lane.records import Footage as Footage
+    from twicelook.media.clips import read_frame as read_frame
+    from twicelook.models.networks import Networks as Networks
+    from twicelook.photos.checked import CheckedPhoto as CheckedPhoto
+    from twicelook.photos.checker import PhotoChecker as PhotoChecker
+    from twicelook.photos.records import CheckResult as CheckResult
+    from twicelook.reports.evaluation.check import verify_report as verify_report
+    from twicelook.reports.evaluation.report import write_report as write_report
+    from twicelook.scoring.evaluation import Evaluation as Evaluation
+    from twicelook.scoring.evaluation import evaluate as evaluate
+    from twicelook.scoring.tracks import TrackScores as TrackScores
+    from twicelook.scoring.tracks import evaluate_tracks as evaluate_tracks
 
 __version__ = "0.3.0"
 
@@ -58,35 +64,7 @@ _HOMES = {
     "verify_report": "twicelook.reports.evaluation.check",
     "write_report": "twicelook.reports.evaluation.report",
 }
-__all__ = [
-    "CatalogListing",
-    "CheckResult",
-    "CheckedPhoto",
-    "Count",
-    "Detections",
-    "Enrolment",
-    "Evaluation",
-    "Footage",
-    "Lane",
-    "Networks",
-    "PhotoChecker",
-    "ProductCounter",
-    "TrackScores",
-    "Training",
-    "TwicelookError",
-    "add_barcodes",
-    "check",
-    "detect",
-    "enrol",
-    "evaluate",
-    "evaluate_tracks",
-    "read_frame",
-    "train",
-    "verify_report",
-    "video",
-    "watch",
-    "write_report",
-]
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> object:

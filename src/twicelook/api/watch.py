@@ -50,29 +50,17 @@ def watch(
         if folder:
             stack.enter_context(closing(LaneLog(folder))).listen(lane, keep_frames)
         annotated(lane, annotate, stack, lane.options.live)
-        yield from _drive(lane, reader, stop, started, warn)
+        yield from drive(lane, reader, stop, started, warn)
 
 
 def drive(
     lane: Lane,
-    source: int | PathLike,
-    stop: threading.Event | None = None,
-    started: Callable[[Lane], None] | None = None,
-    warn: Callable[[str], None] = warnings.warn,
-) -> Generator[LaneEvent, None, None]:
-    """``watch`` for a lane that the caller holds. It stays usable if the source cannot be opened."""
-    yield from _drive(
-        lane, open_source(source, lane.options.live, lane.options.certificate), stop, started, warn
-    )
-
-
-def _drive(
-    lane: Lane,
     reader: Reader | Path,
     stop: threading.Event | None,
     started: Callable[[Lane], None] | None,
-    warn: Callable[[str], None],
+    warn: Callable[[str], None] = warnings.warn,
 ) -> Generator[LaneEvent, None, None]:
+    """``watch`` for a lane that the caller holds. It stays usable if the source cannot be opened."""
     with ExitStack() as stack:
         clip = stack.enter_context(_clip(reader)) if isinstance(reader, Path) else None
         till = _till(lane, clip, warn)

@@ -68,7 +68,7 @@ def _in_workspace(port: int) -> list[str]:
     queued = queue_demo(workspace, local_user())
     serve(workspace, "127.0.0.1", port, Worker(workspace), ready)
     with workspace.reading() as db:
-        runs = [run for run in list_runs(db, size=10**6) if run.id in queued]
+        runs = [run for run in list_runs(db) if run.id in queued]
     return [
         f"{run.name}: {run.error or 'Some of its items failed.'}"
         for run in runs

@@ -16,6 +16,7 @@ from twicelook.cli.options import (
     PriceList,
     Region,
     Scheduler,
+    keywords,
 )
 from twicelook.cli.prices import show_bill
 from twicelook.cli.terminal import counted, progress_bar, say, show_table, warn
@@ -60,26 +61,12 @@ def detect(
 
     Example: twicelook detect frames/ --method agent --catalog shop --out agent.json
     """
+    options = keywords(locals())
     import twicelook
     from twicelook.core.files import as_path
 
     with progress_bar("Counting") as progress:
-        result = twicelook.detect(
-            paths,
-            method=method,
-            catalog=catalog,
-            out=out,
-            overlays=overlays,
-            names=names,
-            prices=prices,
-            region=region,
-            empty=empty,
-            jobs=jobs,
-            timeout=timeout,
-            scheduler=scheduler,
-            planner=planner,
-            progress=progress,
-        )
+        result = twicelook.detect(**options, progress=progress)
     for warning in result.warnings:
         warn(warning)
     errors = [step.error for image in result.images for step in image.steps[-1:] if step.error]

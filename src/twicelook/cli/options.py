@@ -1,8 +1,9 @@
 """Options that several commands take."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -35,7 +36,6 @@ Scheduler = Annotated[
 PlannerName = Annotated[
     str, typer.Option(metavar="NAME", help="Who picks each step: rules, bedrock or bedrock:MODEL_ID.")
 ]
-MarketName = Annotated[str, typer.Option(metavar="NAME|FILE", help="See: twicelook markets.")]
 CatalogFolder = Annotated[
     Path | None, typer.Option("--catalog", metavar="CATALOG", help="Name the products from this catalog.")
 ]
@@ -81,3 +81,8 @@ Images = Annotated[
 ]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")]
 PORT = 8765
+
+
+def keywords(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's ``locals()`` as the keywords of its function, which are its flags but for ``--json``."""
+    return {name: value for name, value in arguments.items() if name != "as_json"}

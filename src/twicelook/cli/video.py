@@ -23,6 +23,7 @@ from twicelook.cli.options import (
     TimeFormat,
     VoidCodes,
     Zones,
+    keywords,
 )
 from twicelook.cli.prices import show_bill
 from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
@@ -76,7 +77,7 @@ def video(
 
     Example: twicelook video lane3.mp4 --catalog shop --scans till.csv --out lane3/
     """
-    options = {name: value for name, value in locals().items() if name != "as_json"}
+    options = keywords(locals())
     import twicelook
 
     with progress_bar("Watching") as progress:

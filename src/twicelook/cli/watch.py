@@ -28,6 +28,7 @@ from twicelook.cli.options import (
     TimeFormat,
     VoidCodes,
     Zones,
+    keywords,
 )
 from twicelook.cli.prices import BILL_HEADER, bill_rows
 from twicelook.cli.terminal import counted, plain, results, say, table_of, warn
@@ -80,7 +81,7 @@ def watch(
 
     Example: twicelook watch 0 --catalog shop --prices prices.csv
     """
-    options = {key: value for key, value in locals().items() if key != "as_json"}
+    options = keywords(locals())
     import twicelook
     from twicelook.lane.live.events import needs_person
 

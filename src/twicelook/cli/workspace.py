@@ -128,7 +128,7 @@ def runs(as_json: Json = False) -> None:
     from twicelook.workspace.store.runs import list_runs
 
     with Workspace.open().reading() as db:
-        _show_runs([run.model_dump(mode="json") for run in list_runs(db, size=10**6)], as_json)
+        _show_runs([run.model_dump(mode="json") for run in list_runs(db)], as_json)
 
 
 def _show_runs(runs: list[dict[str, object]], as_json: bool) -> None:

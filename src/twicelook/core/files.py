@@ -7,7 +7,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import takewhile
+from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import IO
 
@@ -46,6 +46,11 @@ def as_text(name: PathLike) -> str:
 def folded(name: str) -> str:
     """A name as file systems that ignore case and Unicode form see it."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The name, and then what to try if that is taken: ``name (2)``, ``name (3)`` and so on."""
+    return chain([name], (f"{name} ({number})" for number in count(2)))
 
 
 def without_shared_folder(files: Sequence[Path]) -> list[Path]:

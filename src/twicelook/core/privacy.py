@@ -8,20 +8,16 @@ from functools import lru_cache
 from itertools import takewhile
 from os.path import expanduser
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from twicelook.core.files import as_text
-from twicelook.core.s3 import S3Path
+from twicelook.core.s3 import S3Path, SystemPath
 
 PROSE = frozenset({"message", "error", "planner_error", "warnings", "overlaps", "reference", "opencv_build"})
 """The fields of records in which a library, or the first release, may have written a path."""
 FILES = frozenset({"file", "file_name", "image", "picture"})
 
 Named = TypeVar("Named", bound=str | Path)
-if TYPE_CHECKING:
-    _Path = Path
-else:
-    _Path = type(Path())
 
 # A root that starts a word or follows a compiler's -I or -L, and the folders after it. A folder's name may
 # have spaces and quotes within it, but it does not end in one.
@@ -95,7 +91,7 @@ def _class_of(root: Path, name: str, as_prefix: bool) -> type[Path]:
     return type("NamedPath", (_NamedPath,), {"known_as": (root, name, as_prefix)})
 
 
-class _NamedPath(_Path):
+class _NamedPath(SystemPath):
     known_as: tuple[Path, str, bool]
 
     def __format__(self, spec: str) -> str:

@@ -23,9 +23,9 @@ _ERRNOS = dict.fromkeys(("404", "NoSuchKey"), errno.ENOENT)
 _ERRNOS |= dict.fromkeys(("PreconditionFailed", "ConditionalRequestConflict"), errno.EEXIST)
 _Class = TypeVar("_Class")
 if TYPE_CHECKING:
-    _Path = Path
+    SystemPath = Path
 else:
-    _Path = type(Path())
+    SystemPath = type(Path())
 
 
 @cache
@@ -72,7 +72,7 @@ def _without_disk_access(cls: type[_Class]) -> type[_Class]:
 
 
 @_without_disk_access
-class S3Path(_Path):
+class S3Path(SystemPath):
     """A folder is any prefix with something under it, so none is ever made or removed.
 
     It never addresses the disk: any method that is not defined here, and ``os.fspath``, raise ``OSError``.

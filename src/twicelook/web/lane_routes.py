@@ -101,7 +101,7 @@ def lane_page(request: Request, db: Db, lanes: Open) -> Response:
     return render(
         request,
         db,
-        "lane.html",
+        "footage/lane.html",
         catalogs=catalogs,
         clips=[(get_run(db, item.run), item) for item in (get_item(db, id) for id in newest)],
         skus={run.id: get_summary(db, run.id).skus[:2000] for run in catalogs},

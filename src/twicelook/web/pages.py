@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request
@@ -20,8 +21,9 @@ from twicelook.workspace.benchmarks import as_result
 from twicelook.workspace.checkout.catalog_use import catalogs_for, catalogs_used
 from twicelook.workspace.checkout.labels import is_labelled, skus_of
 from twicelook.workspace.checkout.predictions import method_names
-from twicelook.workspace.downloads import alerts_of, batch_listings, ready_counts
 from twicelook.workspace.footage.lanes.stored_events import sale_so_far
+from twicelook.workspace.footage.outcomes import alerts_of
+from twicelook.workspace.photos.downloads import batch_listings, ready_counts
 from twicelook.workspace.photos.outputs import number_of, outputs_of, ready_outputs
 from twicelook.workspace.store.history import list_events
 from twicelook.workspace.store.items import (
@@ -53,7 +55,7 @@ def photos(request: Request, db: Db, page: Page = 1) -> Response:
     return render(
         request,
         db,
-        "home.html",
+        "photos/home.html",
         runs=list_runs(db, "photos", page=page),
         page=page,
         choices=operator_routes.choices(),
@@ -63,13 +65,15 @@ def photos(request: Request, db: Db, page: Page = 1) -> Response:
 @private.get("/checkout")
 def checkout(request: Request, db: Db, page: Page = 1) -> Response:
     datasets, catalogs = list_runs(db, "dataset", page=page), list_runs(db, "catalog", page=page)
-    return render(request, db, "checkout.html", datasets=datasets, catalogs=catalogs, page=page)
+    return render(request, db, "checkout/home.html", datasets=datasets, catalogs=catalogs, page=page)
 
 
 @private.get("/footage")
 def footage(request: Request, db: Db, page: Page = 1) -> Response:
     runs, catalogs = list_runs(db, "footage", page=page), catalogs_for(db)
-    return render(request, db, "clips.html", runs=runs, catalogs=catalogs, methods=method_names(), page=page)
+    return render(
+        request, db, "footage/home.html", runs=runs, catalogs=catalogs, methods=method_names(), page=page
+    )
 
 
 @private.get("/benchmarks")
@@ -107,56 +111,36 @@ def api(request: Request, db: Db) -> Response:
 
 @shared.get("/runs/{id}")
 def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) -> Response:
-    run, values = get_run(db, id), dict[str, Any]()
-    summary, template = get_summary(db, id), f"run_{run.kind}.html"
+    run, summary = get_run(db, id), get_summary(db, id)
     used = [] if request.app.state.public else catalogs_used(db, run)
+    show = partial(render, request, db, run=run, summary=summary, used=used, dataset=_dataset(db, run))
     if run.kind == "comparison" and summary.record and not (wanted.tags or "images" in request.query_params):
-        values |= {
-            "scores": (scores := Scores.model_validate(summary.record)),
-            "charts": charts_of(scores),
-            "used": used,
-        }
-        return render(request, db, template, run=run, summary=summary, dataset=_dataset(db, run), **values)
-    if run.settings.lane:
-        found = page_of_items(db, replace(wanted, run=id), page)
-        return render(request, db, "run_lane.html", run=run, found=found, alerts=alerts_of(db, id))
-    if run.kind == "footage":
+        scores = Scores.model_validate(summary.record)
+        return show("checkout/comparison.html", scores=scores, charts=charts_of(scores))
+    if run.kind == "footage" and not run.settings.lane:
         clips = [item for item in all_items(db, id) if not item.source]
-        return render(
-            request, db, template, run=run, summary=summary, clips=clips, alerts=alerts_of(db, id), used=used
-        )
-    found = page_of_items(db, replace(wanted, run=id), page)
-    if (
-        run.kind == "photos"
-        and run.total == 1
-        and run.state == "done"
-        and found.items
-        and not request.query_params
-        and not summary.warnings
-    ):
-        return RedirectResponse(f"/items/{found.items[0].id}", 303)
-    if run.kind in ("comparison", "predictions"):
-        template, values = (
-            "run_images.html",
-            {"methods": _methods(db, run), "tags": wanted.tags, "used": used},
-        )
-    elif run.kind == "dataset":
-        values = {
-            "skus": skus_of(db, id),
-            "results": list_runs(db, dataset=id, size=200),
-            "catalogs": catalogs_for(db, summary.skus),
-            "methods": method_names(),
-        }
-    elif run.kind == "photos":
-        photos = list(all_items(db, id))
-        ready, warnings = ready_counts(photos)
-        summary.warnings += warnings
-        values = {"ready": ready, "choices": operator_routes.choices(), **_shop(run, photos)}
-    elif run.kind == "benchmark":
-        values = {"result": as_result(summary.record)}
-    return render(
-        request, db, template, run=run, summary=summary, dataset=_dataset(db, run), found=found, **values
-    )
+        return show("footage/clips.html", clips=clips, alerts=alerts_of(db, id))
+    show = partial(show, found=(found := page_of_items(db, replace(wanted, run=id), page)))
+    match run.kind:
+        case "photos":
+            alone = run.total == 1 and run.state == "done" and found.items
+            if alone and not (request.query_params or summary.warnings):
+                return RedirectResponse(f"/items/{found.items[0].id}", 303)
+            ready, warnings = ready_counts(photos := list(all_items(db, id)))
+            summary.warnings += warnings
+            return show(
+                "photos/batch.html", ready=ready, choices=operator_routes.choices(), **_shop(run, photos)
+            )
+        case "dataset":
+            show = partial(show, catalogs=catalogs_for(db, summary.skus), methods=method_names())
+            return show("checkout/dataset.html", skus=skus_of(db, id), results=list_runs(db, dataset=id))
+        case "catalog":
+            return show("checkout/catalog.html")
+        case "comparison" | "predictions":
+            return show("checkout/images.html", methods=_methods(db, run), tags=wanted.tags)
+        case "footage":
+            return show("footage/lane_day.html", alerts=alerts_of(db, id))
+    return show("benchmark.html", result=as_result(summary.record))
 
 
 @private.get("/runs/{id}/listings")
@@ -167,7 +151,7 @@ def listings_page(request: Request, db: Db, id: str) -> Response:
         board[(item.content.photo and item.content.photo.sku) or ""].append(item)
     for own in board.values():
         own.sort(key=lambda item: number_of(item.content))
-    return render(request, db, "listings.html", run=run, board=board, **_shop(run, photos))
+    return render(request, db, "photos/listings.html", run=run, board=board, **_shop(run, photos))
 
 
 def _shop(run: Run, photos: list[Item]) -> dict[str, Any]:
@@ -193,43 +177,30 @@ def item_page(request: Request, db: Db, id: Id, wanted: Wanted, queue: bool = Fa
     if item.pending or item.kind == "catalog":
         return RedirectResponse(f"/runs/{run.id}", 303)
     among: Filter = replace(wanted, open=True) if queue else replace(wanted, run=run.id)
-    values: dict[str, Any] = {
-        "item": item,
-        "run": run,
-        "neighbours": neighbours(db, id, among),
-        "in_queue": queue,
-    }
+    events, near = list_events(db, id), neighbours(db, id, among)
+    show = partial(render, request, db, item=item, run=run, neighbours=near, in_queue=queue, events=events)
     if item.kind == "photos":
-        values |= {"outputs": outputs_of(item, run), "ready": ready_outputs(item)}
-        return render(request, db, "photo.html", events=list_events(db, id), **values)
+        return show("photos/photo.html", outputs=outputs_of(item, run), ready=ready_outputs(item))
     if item.content.sale:
-        sale = sale_so_far(db, *item.content.sale)
-        return render(request, db, "lane_finding.html", sale=sale, events=list_events(db, id), **values)
+        return show("footage/lane_finding.html", sale=sale_so_far(db, *item.content.sale))
     image = get_item(db, item.source) if item.source else item
     if item.kind == "footage":
-        findings = items_about(db, image.id)
-        return render(
-            request, db, "clip.html", clip=image, findings=findings, events=list_events(db, id), **values
-        )
-    events = [*list_events(db, id), *(list_events(db, image.id) if image is not item else [])]
-    data = _inspected(db, run, item, image)
-    return render(
-        request,
-        db,
-        "inspector.html",
+        return show("footage/clip.html", clip=image, findings=items_about(db, image.id))
+    events += list_events(db, image.id) if image is not item else []
+    return show(
+        "checkout/inspector.html",
         image=image,
         dataset=_dataset(db, run),
-        data=data,
+        data=_inspected(db, run, item, image),
         lesson=_lesson(db, run, image) if image.content.labels and not request.app.state.public else None,
         events=sorted(events, key=lambda event: -event.id),
-        **values,
     )
 
 
 def _lesson(db: Connection, run: Run, image: Item) -> dict[str, Any]:
     """What the inspector offers to teach. The catalog that the last of its methods used comes first."""
     ids = run.settings.predictions or [run.id] * (run.kind == "predictions")
-    methods = [each for each in list_runs(db, "predictions", image.run, size=1000)[::-1] if each.id in ids]
+    methods = [each for each in list_runs(db, "predictions", image.run)[::-1] if each.id in ids]
     used = {each.settings.catalog: at for at, each in enumerate(methods, 1)}
     catalogs = [
         fit.catalog

@@ -15,10 +15,10 @@ from twicelook.photos.records import Listing, Role
 from twicelook.photos.style import Style, load_style
 from twicelook.web.operator_routes import PROVENANCE, Changes, current, provenance_in
 from twicelook.web.requests import Db, Form, Id, Store, Who, form_of
-from twicelook.workspace.downloads import batch_listings
 from twicelook.workspace.intake.samples import look_preview, sample
 from twicelook.workspace.photos import batches, listings
 from twicelook.workspace.photos import review as photo_review
+from twicelook.workspace.photos.downloads import batch_listings
 from twicelook.workspace.photos.job import checkers_of
 from twicelook.workspace.store import runs
 from twicelook.workspace.store.items import all_items, get_item

@@ -16,16 +16,10 @@ from twicelook.lane.records import AlertScores, ClipResult, FrameHealth
 from twicelook.reports.footage import tracks_spreadsheet
 from twicelook.web.requests import Db, Id, Page, Store, Wanted
 from twicelook.workspace.checkout.box_outcomes import Marks, marks
-from twicelook.workspace.checkout.coco_export import CocoExport
-from twicelook.workspace.downloads import (
-    alerts_of,
-    batch_archive,
-    batch_spreadsheet,
-    footage_spreadsheet,
-    predictions_coco,
-    ready_file,
-)
+from twicelook.workspace.checkout.coco_export import CocoExport, predictions_coco
 from twicelook.workspace.footage.clips import frames_of
+from twicelook.workspace.footage.outcomes import alerts_of, footage_spreadsheet
+from twicelook.workspace.photos.downloads import batch_archive, batch_spreadsheet, ready_file
 from twicelook.workspace.photos.outputs import ready_outputs
 from twicelook.workspace.store.items import get_item, page_of_items
 from twicelook.workspace.store.records import Item, ItemPage, Kind, Run, Summary

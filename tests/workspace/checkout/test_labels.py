@@ -15,7 +15,7 @@ from twicelook.core.errors import InputError
 from twicelook.workspace.checkout.box_outcomes import marks
 from twicelook.workspace.checkout.coco_export import CocoExport
 from twicelook.workspace.checkout.labels import skus_of
-from twicelook.workspace.downloads import predictions_coco
+from twicelook.workspace.photos.downloads import predictions_coco
 from twicelook.workspace.store.records import Label
 from twicelook.workspace.store.runs import get_summary, list_runs
 

@@ -20,6 +20,7 @@ import numpy as np
 import yaml
 
 import twicelook
+from tools.figures.lane.busy_tills import HANDLINGS, stage_busy_sale
 from twicelook.bench.trials import Share
 from twicelook.core.errors import InputError
 from twicelook.core.tables import table_bytes
@@ -30,7 +31,6 @@ from twicelook.media.clip_writer import write_clip
 from twicelook.media.clips import Clip
 from twicelook.synthesis.baskets import Unit
 from twicelook.synthesis.brushes import field, flat, shade
-from twicelook.synthesis.busy_tills import HANDLINGS, stage_busy_sale
 from twicelook.synthesis.transactions import ring_up, stage_sale
 
 SIZE, RATE = (960, 540), 20

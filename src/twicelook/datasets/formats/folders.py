@@ -7,8 +7,6 @@ from pathlib import Path
 
 from twicelook.media import IMAGE_SUFFIXES
 
-# A label may name a picture that Twicelook could not itself decode.
-PICTURE_SUFFIXES = frozenset({*IMAGE_SUFFIXES, ".bmp", ".gif"})
 _NOT_LABELS = re.compile(
     r"classes|labels|names|label_?map|train|val|valid|test|trainval|default|notes|(readme|licen[cs]e)(\..*)?",
     re.IGNORECASE,
@@ -41,4 +39,4 @@ def is_label_file(file: Path) -> bool:
 def without_suffix(name: str) -> str:
     """A picture's name without its extension. Other dots stay: many exports put them inside names."""
     stem, dot, suffix = name.rpartition(".")
-    return stem if dot + suffix.lower() in PICTURE_SUFFIXES else name
+    return stem if dot + suffix.lower() in IMAGE_SUFFIXES else name

@@ -11,9 +11,10 @@ from twicelook.core.boxes import Floats, box_around
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.tables import read_text
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image
-from twicelook.datasets.formats.folders import PICTURE_SUFFIXES, files_under, is_label_file, without_suffix
+from twicelook.datasets.formats.folders import files_under, is_label_file, without_suffix
 from twicelook.datasets.formats.names import YAML_SUFFIXES, named, read_yaml
 from twicelook.datasets.formats.yolo_splits import Split, chosen_split, training_notes, twin, without_twins
+from twicelook.media import IMAGE_SUFFIXES
 
 _NAMES_FILES = (
     "data.yaml",
@@ -71,11 +72,11 @@ def read_yolo(path: Path, *, layout: str | None = None) -> Dataset:
     for root in roots:
         prefix = f"{root.parent.name}/{root.name}/" if len(roots) > 1 else ""
         for folder in (root, *twin(root)):
-            for file in files_under(folder, {".txt", *PICTURE_SUFFIXES}):
+            for file in files_under(folder, {".txt", *IMAGE_SUFFIXES}):
                 name = without_twins(
                     prefix + (file.relative_to(folder).as_posix() if file != folder else file.name)
                 )
-                if file.suffix.lower() in PICTURE_SUFFIXES:
+                if file.suffix.lower() in IMAGE_SUFFIXES:
                     pictures[without_suffix(name)] = file
                 else:
                     labels[name.removesuffix(file.suffix)] = file

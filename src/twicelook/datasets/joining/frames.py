@@ -9,9 +9,9 @@ import numpy as np
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers
 from twicelook.core.errors import Advice, ImageError, InputError, Message
 from twicelook.datasets.dataset import Dataset, Image, some
-from twicelook.datasets.formats.folders import PICTURE_SUFFIXES, files_under
+from twicelook.datasets.formats.folders import files_under
 from twicelook.datasets.joining.name_matching import ImageFinder
-from twicelook.media import read_header
+from twicelook.media import IMAGE_SUFFIXES, read_header
 
 ADD_PICTURES = Advice("Add {images} with the folder of pictures.")
 _PICTURE_FOLDERS = ("images", "JPEGImages", "../images", "../JPEGImages")
@@ -33,16 +33,14 @@ def find_pictures(truth: Dataset, folder: Path | None) -> list[Image]:
     if folder is not None:
         if not folder.is_dir():
             raise InputError(Advice("{images} {folder} is not a folder.", folder=folder))
-        files = [
-            (file.relative_to(folder).as_posix(), file) for file in files_under(folder, PICTURE_SUFFIXES)
-        ]
+        files = [(file.relative_to(folder).as_posix(), file) for file in files_under(folder, IMAGE_SUFFIXES)]
     elif truth.files and not any(image.path for image in truth.images):
         home = truth.path if truth.path.is_dir() else truth.path.parent
         split = truth.path.stem.removeprefix("instances_")
-        files = [(file.name, file) for file in home.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES]
+        files = [(file.name, file) for file in home.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES]
         for place in (home / name for name in (*_PICTURE_FOLDERS, split, f"../{split}")):
             if not files and place.is_dir():
-                files = [(f.relative_to(place).as_posix(), f) for f in files_under(place, PICTURE_SUFFIXES)]
+                files = [(f.relative_to(place).as_posix(), f) for f in files_under(place, IMAGE_SUFFIXES)]
     else:
         files = []
     if not files and folder is None:

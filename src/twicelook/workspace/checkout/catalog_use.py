@@ -32,7 +32,7 @@ def _fit(catalog: Run | None, held: Sequence[str], wanted: Sequence[str]) -> Cat
 
 def catalogs_for(db: Connection, skus: Sequence[str] = ()) -> list[CatalogFit]:
     """Those that can be used: the one with most of these SKUs first, and among equals the newest."""
-    usable = (run for run in list_runs(db, "catalog", size=200) if run.active or run.state == "done")
+    usable = (run for run in list_runs(db, "catalog") if run.active or run.state == "done")
     fits = [_fit(run, get_summary(db, run.id).skus, skus) for run in usable]
     return sorted(fits, key=lambda fit: -fit.shared)
 

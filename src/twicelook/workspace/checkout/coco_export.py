@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from twicelook.checkout.records import Detections
 from twicelook.core.errors import InputError
 from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.formats.coco import coco_in_memory, id_key
@@ -18,6 +19,7 @@ from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.media import read_header
 from twicelook.workspace.checkout.labels import corrected_images, images_at, is_labelled, saved_labels
 from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.items import all_items
 from twicelook.workspace.store.records import Item, Label
 from twicelook.workspace.store.runs import get_run, get_summary
 
@@ -215,6 +217,17 @@ class CocoExport:
             return label.bbox
         orientation = read_header(self._blobs.on_disk(content.pictures["original"])).orientation
         return before_rotation(label.bbox, content.width, content.height, orientation)
+
+
+def predictions_coco(workspace: Workspace, db: Connection, id: str) -> dict[str, Any]:
+    """Under the ids of the dataset's own export."""
+    run = get_run(db, id, "predictions")
+    answers = [item for item in all_items(db, id) if item.content.counts]
+    counts = [item.content.counts[0] for item in answers]
+    document = Detections(method=run.name, catalog_revision=None, skus=[], images=counts).coco()
+    return CocoExport(workspace, db, run.dataset or "").with_own_ids(
+        document, [item.source for item in answers]
+    )
 
 
 def _name(category: Record) -> str:

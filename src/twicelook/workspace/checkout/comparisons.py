@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from sqlalchemy import Connection
 
 from twicelook.checkout.records import Count, Detections
 from twicelook.core.errors import InputError
+from twicelook.core.files import numbered
 from twicelook.datasets.formats.coco import coco_in_memory
 from twicelook.reports.evaluation.report import write_report
 from twicelook.reports.evaluation.tables import suspicion
@@ -54,8 +54,7 @@ def _distinct_names(methods: Sequence[Run]) -> list[str]:
     """Of runs that share a name, each after the first gets a number."""
     given, names = {each.name for each in methods}, list[str]()
     for name in (each.name for each in methods):
-        numbered = (f"{name} ({number})" for number in count(2))
-        names.append(next(n for n in numbered if n not in {*given, *names}) if name in names else name)
+        names.append(next(n for n in numbered(name) if n not in {*given, *names}) if name in names else name)
     return names
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -47,15 +47,21 @@ def method_names() -> list[str]:
     return [AGENT, *reversed(TOOLS), *installed()]
 
 
+def check_methods(workspace: Workspace, methods: Collection[str | None], catalog: str | None) -> None:
+    """Refuses any that is unknown, or that cannot run with this catalog."""
+    if not set(methods) <= {None, *method_names()}:
+        raise InputError(f"The methods are {', '.join(method_names())}.")
+    with workspace.reading() as db:
+        check_catalog(db, methods, catalog)
+
+
 def run_methods(
     workspace: Workspace, who: str, dataset: str, methods: Sequence[str], catalog: str | None, name: str = ""
 ) -> list[str]:
     """A run for each, or none if any of them cannot be run."""
-    if not set(methods) <= set(method_names()):
-        raise InputError(f"The methods are {', '.join(method_names())}.")
     with workspace.reading() as db:
         get_run(db, dataset, "dataset")
-        check_catalog(db, methods, catalog)
+    check_methods(workspace, methods, catalog)
     made = []
     for method in dict.fromkeys(methods):
         with new_run(workspace, "predictions", who, uploaded=False) as draft:

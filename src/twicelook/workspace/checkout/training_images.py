@@ -12,9 +12,8 @@ from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import folded, write_atomically
-from twicelook.datasets.formats.folders import PICTURE_SUFFIXES
 from twicelook.datasets.labelled import corners_of
-from twicelook.media import decode_image
+from twicelook.media import IMAGE_SUFFIXES, decode_image
 from twicelook.workspace.checkout.labels import corrected_images, former_labels, images_at, is_labelled
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Item, Run
@@ -81,7 +80,7 @@ def write_labelled(workspace: Workspace, images: Sequence[Item], folder: Path) -
     for image in images:
         name = PureWindowsPath(image.name)  # which knows both kinds of slash
         stem, suffix = (
-            (name.stem, name.suffix) if name.suffix.lower() in PICTURE_SUFFIXES else (name.name, ".jpg")
+            (name.stem, name.suffix) if name.suffix.lower() in IMAGE_SUFFIXES else (name.name, ".jpg")
         )
         uses[folded(stem)] += 1
         names.append(stem + f" ({image.id})" * (uses[folded(stem)] > 1) + suffix)

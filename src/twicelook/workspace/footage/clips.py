@@ -1,8 +1,7 @@
 """Clips with their till's log. Each clip is an item, and so is each of its findings."""
 
 import shutil
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -19,15 +18,13 @@ from twicelook.checkout.region import parse_region
 from twicelook.core.errors import ImageError, InputError, NotFoundError
 from twicelook.core.privacy import named
 from twicelook.lane.findings.evidence import picture_of
-from twicelook.lane.findings.outcomes import alert_scores
-from twicelook.lane.records import ALERTS, AlertScores, ClipResult, FrameHealth
+from twicelook.lane.records import ClipResult, FrameHealth
 from twicelook.lane.till_logs.layout import parse_layout
 from twicelook.lane.till_logs.reader import read_log
 from twicelook.lane.zones import read_zones
 from twicelook.media.clip_writer import write_playable
 from twicelook.media.clips import CLIP_KINDS, CLIP_SUFFIXES, Clip
-from twicelook.workspace.checkout.catalog_use import check_catalog
-from twicelook.workspace.checkout.predictions import copy_of_catalog, counter_of, method_names
+from twicelook.workspace.checkout.predictions import check_methods, copy_of_catalog, counter_of
 from twicelook.workspace.intake.uploads import Upload, keep_list, kept_list, take_in, top_folder
 from twicelook.workspace.jobs.job import THUMB, Job, Prepared, keep_jpeg
 from twicelook.workspace.store.blobs import Blobs
@@ -51,11 +48,8 @@ def add_footage(
     uploaded: bool = True,
 ) -> str:
     """``beside`` has files by their role in ``BESIDE``. One that cannot be read is refused at once."""
-    if settings.method not in (None, *method_names()):
-        raise InputError(f"The methods are {', '.join(method_names())}.")
+    check_methods(workspace, [settings.method], settings.catalog)
     parse_region(settings.region)
-    with workspace.reading() as db:
-        check_catalog(db, [settings.method], settings.catalog)
     with new_run(workspace, "footage", who, uploaded) as draft:
         files = take_in(upload, draft.blobs)
         top = top_folder(files)
@@ -197,25 +191,6 @@ def _own(clip: Item, number: int) -> dict[str, str]:
         if r.startswith(prefix)
     }
     return own | {"thumb": own["evidence-0"]} if "evidence-0" in own else own
-
-
-def reviewed_alerts(everything: Sequence[Item], ended: int = 0) -> AlertScores:
-    """A transaction counts once every alert in it has been decided.
-
-    A lane keeps no item for a match, so it says how many sales have ``ended``.
-    """
-    sales: defaultdict[object, list[tuple[bool, str]]] = defaultdict(list)
-    for item in everything:
-        if (finding := item.content.finding) and item.verdict != "replaced":
-            sale = item.content.sale or finding.transaction or item.source
-            sales[sale].append((finding.kind in ALERTS, item.verdict))
-    done = [each for each in sales.values() if all(verdict not in ALERTS for _, verdict in each)]
-    findings = [finding for each in done for finding in each]
-    return alert_scores(
-        len(done) + max(0, ended - len(sales)),
-        (verdict == "fault" for alert, verdict in findings if alert),
-        (alert for alert, verdict in findings if verdict == "fault"),
-    )
 
 
 def frames_of(workspace: Workspace, item: Item) -> bytes:

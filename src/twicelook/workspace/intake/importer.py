@@ -80,45 +80,35 @@ class Importer:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         name = as_text(self.name or (path.resolve().name if path.is_dir() else path.stem))
+        given = self.workspace, self.who
         if (catalog := path / FILE if path.is_dir() else path).suffix == ".sqlite" and catalog.is_file():
-            return add_catalog(self.workspace, self.who, from_disk([(FILE, catalog)]), name, uploaded=False)
+            return add_catalog(*given, from_disk([(FILE, catalog)]), name, uploaded=False)
         if is_page(path.name) and path.is_file():
-            return add_benchmark(self.workspace, self.who, _files(path), name, uploaded=False)
+            return add_benchmark(*given, _files(path), name, uploaded=False)
         for file, document in _documents(path):
-            if isinstance(document, dict) and {"market", "verified", "photos"} <= document.keys():
+            keys = set(document) if isinstance(document, dict) else set()
+            of_folder = self.name or file.resolve().parent.name
+            if {"market", "verified", "photos"} <= keys:
                 return self._checked(
-                    file,
-                    document,
-                    name if file == path and file.name != RECORD else self.name or file.resolve().parent.name,
+                    file, document, name if file == path and file.name != RECORD else of_folder
                 )
-            if isinstance(document, dict) and {"method", "clips"} <= document.keys():
-                return self._watched(file, document, self.name or file.resolve().parent.name)
+            if {"method", "clips"} <= keys:
+                return self._watched(file, document, of_folder)
             if as_result(document):
-                evidence = [file, *(each for each in [file.with_suffix(".html")] if each.is_file())]
-                return add_benchmark(
-                    self.workspace,
-                    self.who,
-                    from_disk((each.name, each) for each in evidence),
-                    name,
-                    uploaded=False,
-                )
+                evidence = [(each.name, each) for each in (file, file.with_suffix(".html")) if each.is_file()]
+                return add_benchmark(*given, from_disk(evidence), name, uploaded=False)
             if file == path and _is_predictions(document):
                 return add_predictions(
-                    self.workspace,
-                    self.who,
-                    self._dataset_of(path, document),
-                    _files(path),
-                    name,
-                    uploaded=False,
+                    *given, self._dataset_of(path, document), _files(path), name, uploaded=False
                 )
         if path.suffix.lower() in CLIP_SUFFIXES:
-            settings = Settings(**self.provenance.model_dump())
-            return add_footage(self.workspace, self.who, _files(path), name, settings, uploaded=False)
+            return add_footage(*given, _files(path), name, self._settings(), uploaded=False)
         if self.dataset:
-            return add_predictions(
-                self.workspace, self.who, self._dataset_of(path, None), _files(path), name, uploaded=False
-            )
+            return add_predictions(*given, self._dataset_of(path, None), _files(path), name, uploaded=False)
         return self._pictures(path, name)
+
+    def _settings(self, method: str | None = None) -> Settings:
+        return Settings(**self.provenance.model_dump(), method=method)
 
     def _dataset_of(self, path: Path, document: Any) -> str:
         """The one named, or else the newest that has all of the pictures."""
@@ -148,11 +138,7 @@ class Importer:
             found, draft.summary = read_images(
                 named(path), self.images and named(self.images), draft.blobs, keep
             )
-            draft.name, draft.items, draft.settings = (
-                name,
-                list(found),
-                Settings(**self.provenance.model_dump()),
-            )
+            draft.name, draft.items, draft.settings = name, list(found), self._settings()
             draft.summary.warnings = list(map(for_pages, draft.summary.warnings))
         return draft.id
 
@@ -167,7 +153,7 @@ class Importer:
         result = _read_as(Footage, document, file, "video")
         with new_run(self.workspace, "footage", self.who, uploaded=False) as draft:
             draft.name, draft.items = name, []
-            draft.settings = Settings(**self.provenance.model_dump(), method=result.method)
+            draft.settings = self._settings(result.method)
             places = kept_places(out := file.absolute().parent)
             for clip in result.clips:
                 written = [] if clip.error else [*places.get(clip.file, []), clip.file]

@@ -52,7 +52,7 @@ def sample_preview(name: str) -> bytes:
 def queue_demo(workspace: Workspace, who: str) -> list[str]:
     """The runs that were queued: none for a part of the demo that is there already."""
     with workspace.reading() as db:
-        there = {run.name for kind in ("photos", "dataset") for run in list_runs(db, kind, size=1000)}
+        there = {run.name for kind in ("photos", "dataset") for run in list_runs(db, kind)}
     try:
         named = bool(fetch_models())
     except ModelsUnavailableError:

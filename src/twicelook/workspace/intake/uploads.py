@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from twicelook.core.errors import InputError, TooLargeError
-from twicelook.core.files import as_text
+from twicelook.core.files import as_text, numbered
 from twicelook.workspace.store.blobs import Blobs
 
 MOST_FILES = 25_000
@@ -41,10 +41,8 @@ def take_in(upload: Upload, blobs: Blobs, warnings: list[str] | None = None) -> 
             continue
         room -= length
         # Phones call every picture that they have just taken by the same name.
-        unique, number = path, 1
-        while str(unique).casefold() in taken:
-            number += 1
-            unique = path.with_stem(f"{path.stem} ({number})")
+        names = (path.with_name(stem + path.suffix) for stem in numbered(path.stem))
+        unique = next(each for each in names if str(each).casefold() not in taken)
         taken.add(str(unique).casefold())
         files[str(unique)] = sha
     if damage:

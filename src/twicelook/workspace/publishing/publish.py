@@ -16,8 +16,6 @@ from twicelook.workspace.store.items import all_items
 from twicelook.workspace.store.records import WITH_PICTURES, Run
 from twicelook.workspace.store.runs import finished_run, get_run, list_runs
 
-_EVERY = 10**6
-
 
 @dataclass(frozen=True)
 class Publication:
@@ -27,7 +25,7 @@ class Publication:
 
 
 def find_run(db: Connection, id_or_name: str) -> Run:
-    everything = list_runs(db, size=_EVERY)
+    everything = list_runs(db)
     found = [run for run in everything if run.id == id_or_name] or [
         run for run in everything if run.name == id_or_name
     ]
@@ -66,7 +64,7 @@ def publish(workspace: Workspace, target: Path, wanted: Sequence[str] | None) ->
 def _chosen(db: Connection, wanted: Sequence[str] | None) -> Publication:
     """Results come with the dataset whose pictures they are about, and go by its consent."""
     if wanted is None:
-        named = [run for run in list_runs(db, size=_EVERY) if run.state == "done"]
+        named = [run for run in list_runs(db) if run.state == "done"]
     else:
         named = [finished_run(db, run.id, run.kind) for run in (find_run(db, each) for each in wanted)]
     if not named:
@@ -85,7 +83,7 @@ def _chosen(db: Connection, wanted: Sequence[str] | None) -> Publication:
 
 def _references(db: Connection) -> set[str]:
     """Predictions show the references that they matched, which need their catalog's consent."""
-    consented = (run for run in list_runs(db, "catalog", size=_EVERY) if run.settings.consent)
+    consented = (run for run in list_runs(db, "catalog") if run.settings.consent)
     return {
         sha for run in consented for item in all_items(db, run.id) for sha in item.content.pictures.values()
     }

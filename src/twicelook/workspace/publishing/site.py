@@ -64,7 +64,7 @@ def _current_copy(home: Path, derived_only: bool) -> Path:
         migrated = Workspace.open(whole)
         if not derived_only:
             with migrated.reading() as db:
-                write_snapshot(migrated, db, list_runs(db, size=10**6), folder, None)
+                write_snapshot(migrated, db, list_runs(db), folder, None)
         migrated.engine.dispose()
         if not derived_only:
             shutil.rmtree(whole)

@@ -15,7 +15,7 @@ from twicelook.media.clip_writer import write_playable
 from twicelook.reports.evaluation.check import embedded_record
 from twicelook.workspace.benchmarks import is_document, is_page, result_in
 from twicelook.workspace.checkout.comparison_reports import RECORD, written_again
-from twicelook.workspace.downloads import alerts_of
+from twicelook.workspace.footage.outcomes import alerts_of
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Run

@@ -27,6 +27,7 @@ from twicelook.workspace.store.records import (
 from twicelook.workspace.store.schema import items, runs
 
 ACTIVE = "queued", "running"
+_PAGE = 50
 _BRIEF = [column for column in runs.c if column.name != "summary"]
 _ABANDONED = 3600  # seconds after which files that belong to no run cannot be an upload in progress
 
@@ -103,10 +104,11 @@ def get_summary(db: Connection, id: str) -> Summary:
 
 
 def list_runs(
-    db: Connection, kind: Kind | None = None, dataset: str | None = None, page: int = 1, size: int = 50
+    db: Connection, kind: Kind | None = None, dataset: str | None = None, page: int | None = None
 ) -> list[Run]:
-    """Newest first."""
-    query = select(*_BRIEF).order_by(runs.c.created.desc()).limit(size).offset((page - 1) * size)
+    """Newest first: all of them, or one page."""
+    query = select(*_BRIEF).order_by(runs.c.created.desc())
+    query = query.limit(_PAGE).offset((page - 1) * _PAGE) if page else query
     for column, value in ((runs.c.kind, kind), (runs.c.dataset, dataset)):
         query = query if value is None else query.where(column == value)
     return _runs(db, query)

@@ -51,7 +51,7 @@ def catalog_folder(workspace: Workspace, id: str, in_use: Collection[Path]) -> P
 def catalog_named(workspace: Workspace, name: str) -> str:
     """The id of the one catalog with that id or name."""
     with workspace.reading() as db:
-        catalogs = list_runs(db, "catalog", size=10**6)
+        catalogs = list_runs(db, "catalog")
     found = [run.id for run in catalogs if name == run.id or folded(name) == folded(run.name)]
     if not found:
         raise InputError(f"{public_name(name)} is neither a folder nor a catalog of the workspace.")

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from twicelook.api.lane import Lane
-from twicelook.api.watch import drive
+from twicelook.api.watch import drive, open_source
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ConflictError, NotFoundError, TwicelookError
 from twicelook.lane.live.events import BasketEvent, LaneEvent, LaneItem
@@ -195,7 +195,8 @@ class OpenLane:
             try:
                 if self._driven:
                     self._start_again()
-                for _ in drive(self.lane, str(self.plan.source), self.closed, started=self._started):
+                source = open_source(str(self.plan.source), certificate=self.lane.options.certificate)
+                for _ in drive(self.lane, source, self.closed, self._started):
                     pass
                 break
             except LoginError as error:

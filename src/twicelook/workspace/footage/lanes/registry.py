@@ -24,8 +24,7 @@ from twicelook.lane.outputs.delivery import Delivery
 from twicelook.lane.tracking.teaching import Tap
 from twicelook.lane.zones import Zone, read_zones
 from twicelook.media.cameras import ask_permission
-from twicelook.workspace.checkout.catalog_use import check_catalog
-from twicelook.workspace.checkout.predictions import method_names
+from twicelook.workspace.checkout.predictions import check_methods
 from twicelook.workspace.footage.lanes.backlogs import enlist, undelivered
 from twicelook.workspace.footage.lanes.catalogs import catalog_folder, catalog_named, teach_catalog
 from twicelook.workspace.footage.lanes.days import Origin
@@ -130,7 +129,7 @@ class Lanes:
         self, catalog: str | None, method: str, region: str | None, zones: Sequence[Zone], live: bool
     ) -> OpenLane:
         """For a client that sends the frames."""
-        self._check(catalog, method)
+        check_methods(self._workspace, [method], catalog)
         options = {"method": method, "region": region, "zones": list(zones), "live": live}
         with self._lock:
             self._make_room()
@@ -142,7 +141,7 @@ class Lanes:
         """The server's camera has one lane, which everyone shares. It takes the catalog last asked for."""
         if not (source := os.environ.get(SOURCE)):
             raise InputError(f"The server has no camera. Name one in {SOURCE} when you start it.")
-        self._check(catalog, method)
+        check_methods(self._workspace, [method], catalog)
         options = {"method": method, "region": region, "live": True}
         with self._lock:
             if (opened := self._open.get(CAMERA)) is None or opened.closed.is_set():
@@ -223,18 +222,12 @@ class Lanes:
                 if abandoned or each in closed[:-_MOST_CLOSED]:
                     self._open.pop(each.plan.id).close()
 
-    def _check(self, catalog: str | None, method: str) -> None:
-        if method not in method_names():
-            raise InputError(f"The methods are {', '.join(method_names())}.")
-        with self._workspace.reading() as db:
-            check_catalog(db, [method], catalog)
-
     def _folder(self, catalog: str | None) -> Path | None:
         in_use = [held.folder for each in self.all() if (held := each.lane.counter.catalog)]
         return catalog_folder(self._workspace, catalog, in_use) if catalog else None
 
     def count(self, picture: bytes, name: str, catalog: str | None, method: str) -> PricedCount:
-        self._check(catalog, method)
+        check_methods(self._workspace, [method], catalog)
         counter, prices = _counter(self._folder(catalog), method)
         return prices.priced(counter.count(picture, name))
 
@@ -251,7 +244,7 @@ class Lanes:
             if opened.plan.own_catalog:
                 raise ConflictError("The shop's file names this lane's catalog.")
             if catalog != opened.plan.catalog:
-                self._check(catalog, AGENT)
+                check_methods(self._workspace, [AGENT], catalog)
                 opened.lane.reload(self._folder(catalog))
                 opened.plan.catalog = catalog
 

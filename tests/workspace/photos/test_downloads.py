@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 from PIL import Image
 
-from twicelook.workspace.downloads import ready_file
+from twicelook.workspace.photos.downloads import ready_file
 from twicelook.workspace.photos.outputs import ready_outputs
 from twicelook.workspace.store.records import Content, Output
 

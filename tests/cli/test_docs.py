@@ -74,3 +74,12 @@ def test_help_loads_no_heavy_library():
         "import sys, twicelook.cli; print({'numpy', 'cv2', 'PIL', 'scipy', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_every_path_in_the_architecture_exists():
+    paths = re.findall(r"`([a-z_]+/[a-z_/.]*)`", (ROOT / "docs/architecture.md").read_text())
+    homes = ROOT, ROOT / "src/twicelook"
+    assert (
+        len(paths) > 40
+        and [each for each in paths if not any((home / each).exists() for home in homes)] == []
+    )

@@ -85,6 +85,7 @@ def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch, tmp_path):
     truth, results = awkward_case(seed)
     expected = evaluate(truth, {"m": results}, resamples=0).model_dump()
     monkeypatch.setattr(boxes, "_PAIRS_AT_ONCE", 7)
+    monkeypatch.setattr(boxes, "_BOXES_AT_ONCE", 11)
     monkeypatch.setattr(matcher, "_ROWS_AT_ONCE", 5)
     monkeypatch.setattr(coco, "_BATCH", 3 + 40 * seed)
     # Neither of these is a place to cut the list of records.

@@ -1,19 +1,21 @@
 """The one box type: many boxes, over many images, as parallel arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from twicelook.core.sorting import stable_order
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 # Few enough that the arrays of one step stay in the processor's cache.
-_PAIRS_AT_ONCE = 2**15
+_BOXES_AT_ONCE, _PAIRS_AT_ONCE = 2**14, 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +48,16 @@ class Boxes:
     ) -> Self:
         """Boxes from sequences. A single value stands for every box."""
         sides = np.asarray(xywh, np.float64).reshape(-1, 4)
-        count = len(sides)
+
+        def column(values: ArrayLike, kind: type[Any]) -> NDArray[Any]:
+            given = np.asarray(values, kind)
+            return given if given.shape == (len(sides),) else np.full(len(sides), given)
+
         return cls(
             sides,
-            np.full(count, image, np.int64),
-            np.full(count, sku, np.int64),
-            np.full(count, score, np.float64),
-            np.full(count, area, np.float64),
-            np.full(count, crowd, np.bool_),
-            np.full(count, difficult, np.bool_),
+            *(column(each, np.int64) for each in (image, sku)),
+            *(column(each, np.float64) for each in (score, area)),
+            *(column(each, np.bool_) for each in (crowd, difficult)),
         )
 
     def __len__(self) -> int:
@@ -89,27 +92,44 @@ def intersections(a: Boxes, b: Boxes) -> Iterator[tuple[Integers, Integers, Floa
         return
     widest = np.zeros(max(a.image.max(), b.image.max()) + 1)
     np.maximum.at(widest, b.image, b.xywh[:, 2])
-    # Laying the images side by side lets one sorted list serve them all.
-    stride = 8 * max(np.abs(a.xywh).max(), np.abs(b.xywh).max()) + 1
-    lefts = b.image * stride + b.xywh[:, 0]
-    order = np.argsort(lefts)
-    lefts = lefts[order]
-    ax, ay, a_right, a_bottom = _edges(a.xywh)
+    strip_of, strips = _strips(b, len(widest))
+    theirs = strip_of(b.image, b.xywh[:, 0])
+    order, before = stable_order(theirs), np.bincount(theirs + 1, minlength=strips + 1).cumsum()
     bx, by, b_right, b_bottom = _edges(b.xywh[order])
-    first = np.searchsorted(lefts, a.image * stride + (ax - widest[a.image]), "left")
-    counts = np.searchsorted(lefts, a.image * stride + a_right, "right") - first
+    for start in range(0, len(a), _BOXES_AT_ONCE):
+        image, xywh = a.image[start : start + _BOXES_AT_ONCE], a.xywh[start : start + _BOXES_AT_ONCE]
+        ax, ay, a_right, a_bottom = _edges(xywh)
+        first = before[strip_of(image, ax - widest[image])]
+        for i, j in _spans(first, before[strip_of(image, a_right) + 1] - first):
+            height = np.minimum(a_bottom[i], b_bottom[j]) - np.maximum(ay[i], by[j])
+            level = np.flatnonzero(height > 0)
+            i, j = i[level], j[level]
+            shared = (np.minimum(a_right[i], b_right[j]) - np.maximum(ax[i], bx[j])) * height[level]
+            overlapping = np.flatnonzero(shared > 0)
+            yield start + i[overlapping], order[j[overlapping]], shared[overlapping]
+
+
+def _spans(first: Integers, counts: Integers) -> Iterator[tuple[Integers, Integers]]:
+    """Each row with each of its ``counts`` numbers from ``first`` on, in batches."""
     ends = np.cumsum(counts)
     cuts = np.searchsorted(ends, np.arange(_PAIRS_AT_ONCE, ends[-1], _PAIRS_AT_ONCE))
-    for start, stop in pairwise(np.unique([0, *cuts, len(a)])):
-        tried = counts[start:stop]
-        i = np.repeat(np.arange(start, stop), tried)
-        j = np.arange(len(i)) + np.repeat(first[start:stop] - (np.cumsum(tried) - tried), tried)
-        height = np.minimum(a_bottom[i], b_bottom[j]) - np.maximum(ay[i], by[j])
-        level = np.flatnonzero(height > 0)
-        i, j = i[level], j[level]
-        shared = (np.minimum(a_right[i], b_right[j]) - np.maximum(ax[i], bx[j])) * height[level]
-        overlapping = np.flatnonzero(shared > 0)
-        yield i[overlapping], order[j[overlapping]], shared[overlapping]
+    for start, stop in pairwise(sorted({0, *cuts.tolist(), len(first)})):
+        own = counts[start:stop]
+        rows = np.repeat(np.arange(start, stop), own)
+        yield rows, np.arange(len(rows)) + np.repeat(first[start:stop] - (np.cumsum(own) - own), own)
+
+
+def _strips(boxes: Boxes, images: int) -> tuple[Callable[[Integers, Floats], Integers], int]:
+    """Cuts each image into upright strips, two for each box. Gives the strip of any x, and their number."""
+    own = 2 * np.bincount(boxes.image, minlength=images)
+    reach = np.full(images, 1e-9)
+    np.maximum.at(reach, boxes.image, boxes.xywh[:, 0])
+    firsts, zoom = (own + 1).cumsum() - own - 1, 1 / reach
+
+    def strip_of(image: Integers, x: Floats) -> Integers:
+        return np.asarray(firsts[image] + ((x * zoom[image]).clip(0, 1) * own[image]).astype(np.int64))
+
+    return strip_of, int(own.sum()) + images
 
 
 def overlaps(a: Boxes, b: Boxes) -> tuple[Integers, Integers, Floats]:

@@ -37,6 +37,8 @@ def public_fields(records: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     }
 
     def public(key: str, value: Any) -> Any:
+        if isinstance(value, int | float):
+            return value
         return names[key][value] if isinstance(value, str) and is_rooted(value) else with_texts(value, quoted)
 
     return [{key: public(key, value) for key, value in record.items()} for record in records]

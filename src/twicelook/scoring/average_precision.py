@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,7 @@ def coco_figures(ranking: Ranking, skus: int, images: Flags, in_pixels: bool) ->
     early_recall = np.full((2, skus), np.nan)
     curve = np.zeros(0)
     for size in range(len(SIZE_RANGES) if in_pixels else 1):
-        total = np.bincount(truth_sku[truth_ignored >> size * steps & 1 == 0], minlength=skus)
+        total = np.bincount(truth_sku, truth_ignored >> size * steps & 1 == 0, skus)
         if not len(present := np.flatnonzero(total)):
             continue
         needed = _hits_needed(total[present])
@@ -66,14 +67,15 @@ def coco_figures(ranking: Ranking, skus: int, images: Flags, in_pixels: bool) ->
             if size == step == 0:
                 curve = sampled.mean(axis=0)
         if size == 0:
+            at = np.flatnonzero(hit != 0)
             for row, most in enumerate((1, 10)):
-                found_early = np.bincount(sku, np.bitwise_count(hit) * (rank < most), skus)
+                found_early = np.bincount(sku[at], np.bitwise_count(hit[at]) * (rank[at] < most), skus)
                 early_recall[row, present] = found_early[present] / total[present] / steps
     ap, ar = precision.mean(axis=1), recall.mean(axis=1)
     return np.stack([ap[0], precision[0, 0], precision[0, 5], *ap[1:], *early_recall, *ar], axis=1), curve
 
 
-def _hits_needed(total: Integers) -> Integers:
+def _hits_needed(total: NDArray[Any]) -> Integers:
     """The fewest hits that reach each recall level, decided by the same float comparison as COCO's."""
     needed = np.ceil(RECALLS * total[:, None])
     needed -= (needed - 1) / total[:, None] >= RECALLS
@@ -87,23 +89,24 @@ def _precisions(
     """For each threshold: every SKU's best precision at or beyond each recall level, and its hits."""
     # Most boxes are no hit and count alike at every threshold. They only lengthen the ranking.
     varies = (hit != 0) | ((skip != 0) & (skip != 2 ** len(THRESHOLDS) - 1))
-    plain = np.concatenate([[0], np.cumsum((skip == 0) & ~varies)])
+    plain = np.concatenate([[0], np.cumsum((skip == 0) & ~varies, dtype=np.int32)])
     rows = np.flatnonzero(varies)
     hit, skip, plain_before, plain_at_starts = hit[rows], skip[rows], plain[rows], plain[starts]
-    starts = np.searchsorted(rows, starts)
+    starts = np.append(np.searchsorted(rows, starts), len(rows))
     # As whole numbers with earlier SKUs on top, so that one running maximum serves them all.
-    bits = 61 - len(starts).bit_length()
-    floors = np.arange(len(starts))[::-1] << (bits + 1)
-    needed = needed - 1
+    bits = 61 - len(needed).bit_length()
+    floors = np.arange(len(needed))[::-1] << (bits + 1)
+    counted, needed = np.zeros(len(rows) + 1, np.int32), needed - 1
     for step in range(len(THRESHOLDS)):
-        at, skipped = (np.flatnonzero(lanes & (1 << step) != 0) for lanes in (hit, skip))
-        first = np.searchsorted(at, starts)
-        found = np.diff(first, append=len(at))
-        before = starts - np.searchsorted(skipped, starts) + plain_at_starts
-        ranked = at + 1 - np.searchsorted(skipped, at) + plain_before[at] - np.repeat(before, found)
-        precision = (np.arange(1, len(at) + 1) - np.repeat(first, found)) / ranked
-        levels = (precision * 2.0**bits).astype(np.int64) + np.repeat(floors, found)
-        best = np.maximum.accumulate(levels[::-1])[::-1] & (2 ** (bits + 1) - 1)
-        # A zero follows each SKU's hits, for the levels that it does not reach.
-        best = np.insert(best / 2.0**bits, first + found, 0)
-        yield best[np.minimum(needed, found[:, None]) + (first + np.arange(len(first)))[:, None]], found
+        at = np.flatnonzero(hit & (1 << step) != 0)
+        np.cumsum(skip & (1 << step) == 0, out=counted[1:])
+        edges = np.searchsorted(at, starts)
+        first, found = edges[:-1], edges[1:] - edges[:-1]
+        ranked = (counted[1:] + plain_before)[at] - (counted[starts[:-1]] + plain_at_starts).repeat(found)
+        precision = (np.arange(1, len(at) + 1) - first.repeat(found)) / ranked
+        levels = (precision * 2.0**bits).astype(np.int64) + floors.repeat(found)
+        # The last is a zero, for the levels that a SKU does not reach.
+        best = np.zeros(len(at) + 1)
+        np.maximum.accumulate(levels[::-1], out=levels[::-1])
+        np.multiply(levels & (2 ** (bits + 1) - 1), 2.0**-bits, out=best[:-1])
+        yield best.take(np.where(needed < found[:, None], needed + first[:, None], len(at))), found

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from twicelook.core.boxes import Flags, Floats, Integers
+from twicelook.core.sorting import run_starts, stable_order
 from twicelook.scoring.average_precision import FIGURES, Ranking, coco_figures
 from twicelook.scoring.record import Money, Slice, detection, share
 from twicelook.scoring.table import ERRORS, Kind, MatchTable, count_kinds, faults
@@ -19,6 +21,11 @@ class Scorer:
     prices: Floats | None
     in_pixels: bool
 
+    @cached_property
+    def _in_play(self) -> Flags:
+        """The rows of the baskets with more than a box under the threshold."""
+        return self.table.baskets.true + self.table.baskets.predicted > 0
+
     def whole(self, skus: Sequence[str]) -> tuple[dict[str, Any], list[Slice], list[float]]:
         """The fields of ``Figures`` for everything, a slice for each SKU in play, and the precision curve."""
         table, baskets = self.table, self.table.baskets
@@ -26,9 +33,9 @@ class Scorer:
         coco, curve = coco_figures(self.ranking, table.skus, everything, self.in_pixels)
         mine = count_kinds(table.predictions.sku, table.kind, table.skus)
         theirs = count_kinds(table.truth.sku, table.truth_kind, table.skus)
-        rows = np.flatnonzero(baskets.true + baskets.predicted)
-        rows = rows[np.argsort(baskets.sku[rows], kind="stable")]
-        present, starts = np.unique(baskets.sku[rows], return_index=True)
+        rows = np.flatnonzero(self._in_play)
+        rows = rows[stable_order(baskets.sku[rows])]
+        starts = np.flatnonzero(run_starts(baskets.sku[rows]))
         by_sku = [
             # A SKU is counted in the images that hold it or where it is predicted.
             Slice(
@@ -37,7 +44,7 @@ class Scorer:
                     coco[sku : sku + 1], mine[sku], theirs[sku], own, int(baskets.is_sku[own].sum())
                 ),
             )
-            for sku, own in zip(present, np.split(rows, starts[1:]), strict=False)
+            for sku, own in zip(baskets.sku[rows[starts]], np.split(rows, starts[1:]), strict=False)
         ]
         return self._of_images(everything, coco), by_sku, curve.tolist()
 
@@ -53,10 +60,9 @@ class Scorer:
         ]
 
     def _of_images(self, images: Flags, coco: Floats) -> dict[str, Any]:
-        mine, theirs = (kinds[images].sum(axis=0) for kinds in self.table.kinds_by_image)
-        return self._fields(
-            coco, mine, theirs, np.flatnonzero(images[self.table.baskets.image]), int(images.sum())
-        )
+        mine, theirs = (images @ kinds for kinds in self.table.kinds_by_image)
+        rows = np.flatnonzero(images[self.table.baskets.image] & self._in_play)
+        return self._fields(coco, mine, theirs, rows, int(images.sum()))
 
     def _fields(
         self, coco: Floats, mine: Integers, theirs: Integers, rows: Integers, images: int
@@ -92,15 +98,14 @@ class Scorer:
             column[rows] for column in (baskets.image, baskets.sku, baskets.true, baskets.predicted)
         )
         surplus = predicted - true
-        firsts = (
-            np.diff(image[surplus != 0], prepend=-1) != 0
-        )  # of each miscounted image, as they are in order
+        wrong = np.flatnonzero(surplus)
+        firsts = run_starts(image[wrong])  # of each miscounted image, as they are in order
         off, present, most = (
             np.bincount(sku, each) for each in (np.abs(surplus), true, np.maximum(true, predicted))
         )
         money = None
         if self.prices is not None:
-            charged = (surplus * self.prices[sku])[surplus != 0]
+            charged = (surplus * self.prices[sku])[wrong]
             # Rounding keeps 0.1 + 0.2 - 0.3 from spoiling a bill.
             bills = np.bincount(firsts.cumsum(), charged).round(6)
             money = Money(

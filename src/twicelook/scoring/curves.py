@@ -29,7 +29,7 @@ def sweep(table: MatchTable) -> list[SweepPoint]:
     products = int(table.baskets.true.sum())
 
     is_sku = table.baskets.is_sku
-    passes, rows = passes[is_sku[rows]].astype(np.uint8), rows[is_sku[rows]]
+    passes = (passes * is_sku[rows]).astype(np.uint8)
     surplus = -table.baskets.true * is_sku
     wrong_skus = np.bincount(table.baskets.image, surplus != 0, table.images)
     points = []

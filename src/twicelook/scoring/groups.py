@@ -88,7 +88,7 @@ def _neighbours_are_alike(images: Sequence[Image], truth: Boxes) -> bool:
 
 def difficulty_slices(images: Sequence[Image], products: Integers) -> dict[str, Flags]:
     """By the data's own ``level``, else by thirds of the product count."""
-    if any(_attribute(image, "level") != _NONE for image in images):
+    if any(_attribute(image, "level") != _NONE for image in images if "level" in image.attributes):
         slices = _slices(selected_values(images, "level", ""), "level")
         usual = {"easy": 0, "medium": 1, "hard": 2}
         return dict(sorted(slices.items(), key=lambda item: usual.get(item[0].lower(), len(usual))))
@@ -101,9 +101,14 @@ def attribute_slices(images: Sequence[Image], asked: Sequence[str]) -> dict[str,
     for field in _fields(images):
         if field.lower() not in _BOOKKEEPING | {name.lower() for name in asked}:
             values = [_attribute(image, field) for image in images]
-            if 1 < len(set(_spelled_alike(values))) <= min(_MOST_SLICES, len(images) / 2):
+            if _has_few_kinds(values, min(_MOST_SLICES, len(images) / 2)):
                 slices[field] = _slices(values, field)
     return slices
+
+
+def _has_few_kinds(values: Sequence[Any], most: float) -> bool:
+    """A field such as a serial number shows what it is within its first hundred values."""
+    return len(set(_spelled_alike(values[:100]))) <= most and 1 < len(set(_spelled_alike(values))) <= most
 
 
 def _fields(images: Sequence[Image]) -> list[str]:

@@ -56,7 +56,10 @@ def label_suspects(tables: Sequence[MatchTable], joined: Joined) -> list[LabelSu
     for own, odds in zip(disputes, _odds(disputes, len(joined.skus)), strict=True):
         refuted = (own.kind == _NOTHING) & seen[:, own.label].any(axis=0)
         rows = np.flatnonzero((odds >= np.log(_LEAST_ODDS)) & ~refuted)
-        found += [(own.kind[at], -odds[at], own.label[at], own.boxes, at) for at in rows.tolist()]
+        rows = rows[np.argsort(-odds[rows], kind="stable")]
+        for kind in range(len(_KINDS)):
+            surest = rows[own.kind[rows] == kind][:_SUSPECTS_OF_A_KIND].tolist()
+            found += [(kind, -odds[at], own.label[at], own.boxes, at) for at in surest]
     found.sort(key=lambda each: each[:2])
 
     def suspect(kind: int, label: int, boxes: Boxes | None, at: int) -> LabelSuspect:

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers, intersections
+from twicelook.core.sorting import run_starts, stable_order
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
 SIZE_RANGES = ((0, 1e10), (0, 32**2), (32**2, 96**2), (96**2, 1e10))
@@ -60,7 +61,8 @@ class Matches:
 def match(
     truth: Boxes, predictions: Boxes, iou: float, max_dets: int | None, ignore_difficult: bool
 ) -> Matches:
-    truth = truth[_stable_order(truth.image)]
+    if (np.diff(truth.image) < 0).any():
+        truth = truth[stable_order(truth.image)]
     predictions, by_sku, rank = _ranked(predictions, max_dets)
     pairs = _overlapping(truth, predictions, min(iou, NEAR_IOU))
     truth_ignored = _lanes_outside(truth.object_area)
@@ -70,12 +72,7 @@ def match(
     offers = in_preferred_order(pairs[right_sku & reaches(pairs.iou, min(iou, THRESHOLDS[0]))])
     lanes = ((1 << np.searchsorted(THRESHOLDS, offers.iou, "right")) - 1) * sum(_FIRST_LANES)
     lanes |= reaches(offers.iou, iou) * CHOSEN
-    # A prediction tries every product that counts before any that is ignored, so each pair is offered twice.
-    shunned = truth_ignored[offers.truth]
-    twice = _stable_order(np.concatenate([2 * offers.prediction, 2 * offers.prediction + 1]))
-    lanes = np.concatenate([lanes & ~shunned, lanes & shunned])[twice]
-    offers, lanes = offers[twice[lanes != 0] % max(len(shunned), 1)], lanes[lanes != 0]
-    won = take_turns(offers, lanes, truth, len(predictions))
+    won = _lanes_won(offers, lanes, truth_ignored[offers.truth], truth, len(predictions))
 
     matched, hits = np.zeros((2, len(predictions)), np.int64)
     np.bitwise_or.at(matched, offers.prediction, won)
@@ -85,6 +82,18 @@ def match(
     chosen = offers[won & CHOSEN != 0]
     partner[chosen.prediction] = chosen.truth
     return Matches(truth, predictions, by_sku, rank, pairs, hits, ignored, truth_ignored, partner)
+
+
+def _lanes_won(offers: Pairs, lanes: Integers, shunned: Integers, truth: Boxes, predictions: int) -> Integers:
+    """``shunned`` are the lanes in which an offer's product is ignored. An offer with no rival wins all."""
+    rivals = sum(np.bincount(side)[side] - 1 for side in (offers.prediction, offers.truth))
+    at = np.flatnonzero(rivals)
+    # A prediction tries every product that counts before any that is ignored, so each pair is offered twice.
+    twice = stable_order(np.concatenate([2 * offers.prediction[at], 2 * offers.prediction[at] + 1]))
+    halves = np.concatenate([lanes[at] & ~shunned[at], lanes[at] & shunned[at]])[twice]
+    rows, won = np.tile(at, 2)[twice], np.where(rivals, 0, lanes)
+    np.bitwise_or.at(won, rows, take_turns(offers[rows], halves, truth, predictions))
+    return won
 
 
 def reaches(iou: Floats, threshold: float) -> Flags:
@@ -109,7 +118,7 @@ def take_turns(offers: Pairs, lanes: Integers, truth: Boxes, predictions: int) -
     Images cannot affect each other, so the nth offer of every image is settled in one step.
     """
     turn = _place_in_run(truth.image[offers.truth])
-    order = _stable_order(turn)
+    order = stable_order(turn)
     mine, theirs, open_lanes = offers.prediction[order], offers.truth[order], lanes[order]
     # A crowd region is never used up.
     exhausts = np.where(truth.crowd, 0, _EVERY_LANE)[theirs]
@@ -129,7 +138,7 @@ def _ranked(predictions: Boxes, max_dets: int | None) -> tuple[Boxes, Integers, 
     ranked = predictions[_best_first_within(predictions.image, predictions.score)]
     by_sku = _best_first_within(ranked.sku, ranked.score)
     cells = ranked.image * (ranked.sku.max(initial=0) + 1) + ranked.sku
-    by_cell = _stable_order(cells)
+    by_cell = stable_order(cells)
     rank = np.empty_like(by_cell)
     rank[by_cell] = _place_in_run(cells[by_cell])
     if max_dets is not None and (rank >= max_dets).any():
@@ -139,28 +148,20 @@ def _ranked(predictions: Boxes, max_dets: int | None) -> tuple[Boxes, Integers, 
 
 def _best_first_within(keys: Integers, score: Floats) -> Integers:
     """A stable order by key, then by falling score. Whole keys are sorted a cacheful at a time."""
-    order = _stable_order(keys)
+    order = stable_order(keys)
     keys, score = keys[order], score[order]
     for start, stop in pairwise([*np.unique(np.searchsorted(keys, keys[::_ROWS_AT_ONCE])), len(keys)]):
         level = np.unique(-score[start:stop], return_inverse=True)[1]
         order[start:stop] = order[start:stop][
-            _stable_order((keys[start:stop] - keys[start]) * len(level) + level)
+            stable_order((keys[start:stop] - keys[start]) * len(level) + level)
         ]
     return order
-
-
-def _stable_order(keys: Integers) -> Integers:
-    """A stable argsort of small non-negative keys, several times faster for being a plain sort."""
-    if (keys[1:] >= keys[:-1]).all():
-        return np.arange(len(keys))
-    bits = len(keys).bit_length()
-    return np.sort(keys << bits | np.arange(len(keys))) & ((1 << bits) - 1)
 
 
 def _place_in_run(keys: Integers) -> Integers:
     """0, 1, 2... within each run of equal keys."""
     places = np.arange(len(keys))
-    return places - np.maximum.accumulate(np.where(np.diff(keys, prepend=-1) != 0, places, 0))
+    return places - np.maximum.accumulate(places * run_starts(keys))
 
 
 def _overlapping(truth: Boxes, predictions: Boxes, least_iou: float) -> Pairs:

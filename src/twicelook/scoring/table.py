@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Integers
+from twicelook.core.sorting import distinct
 from twicelook.scoring.matcher import (
     CHOSEN,
     COVERED,
@@ -33,7 +34,7 @@ class Kind(IntEnum):
     # A crowd or ignored product, a box on one, or a box under the confidence threshold.
     UNCOUNTED = 7
 
-    @property
+    @cached_property
     def key(self) -> str:
         return self.name.lower()
 
@@ -43,6 +44,7 @@ class Kind(IntEnum):
 
 
 ERRORS = tuple(kind for kind in Kind if kind not in (Kind.RIGHT, Kind.UNCOUNTED))
+_OF_PRODUCTS = np.isin(list(Kind), (Kind.MISSED, Kind.MERGED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +95,8 @@ class MatchTable:
     def baskets(self) -> Baskets:
         truth, predictions = self.truth, self.predictions
         cells = np.concatenate([boxes.image * self.skus + boxes.sku for boxes in (truth, predictions)])
-        cells, rows = np.unique(cells, return_inverse=True)
+        firsts, rows = distinct(cells)
+        cells = cells[firsts]
         theirs, mine = rows[: len(truth)], rows[len(truth) :]
         true = np.bincount(theirs[self.truth_kind != Kind.UNCOUNTED], minlength=len(cells))
         predicted = np.bincount(mine[self.kind != Kind.UNCOUNTED], minlength=len(cells))
@@ -121,8 +124,7 @@ def count_kinds(owner: Integers, kind: Integers, owners: int) -> Integers:
 
 def faults(of_predictions: Integers, of_truth: Integers) -> Integers:
     """Counts for each of ``ERRORS``: of products if missed or merged, otherwise of boxes."""
-    sides = [of_truth if kind in (Kind.MISSED, Kind.MERGED) else of_predictions for kind in ERRORS]
-    return np.stack([side[..., kind] for side, kind in zip(sides, ERRORS, strict=True)], axis=-1)
+    return np.where(_OF_PRODUCTS, of_truth, of_predictions)[..., ERRORS[0] : ERRORS[-1] + 1]
 
 
 def build_table(

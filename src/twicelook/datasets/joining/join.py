@@ -154,9 +154,10 @@ def _counts_from_one(
 
 def _labels_outside(truth: Dataset, labels: Boxes, frames: Frames) -> list[str]:
     """No method can find such a label, and the method must not get the blame."""
-    size, corner, sides = frames.upright[labels.image], labels.xywh[:, :2], labels.xywh[:, 2:]
+    size, corner, sides = frames.upright.take(labels.image, axis=0), labels.xywh[:, :2], labels.xywh[:, 2:]
     centre = corner + sides / 2
-    outside = size.all(axis=1) & ((centre < 0) | (centre > size)).any(axis=1)
+    beyond = (centre < 0) | (centre > size)
+    outside = (size[:, 0] != 0) & (size[:, 1] != 0) & (beyond[:, 0] | beyond[:, 1])
     if not outside.any():
         return []
     row = int(outside.argmax())

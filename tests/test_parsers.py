@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twicelook import TwicelookError, evaluate, evaluate_tracks
-from twicelook.api.photos.inputs import Entry, with_distinct_stems
-from twicelook.api.photos.manifest import apply_manifest
+from twicelook.api.photos.naming.entries import Entry, with_distinct_stems
+from twicelook.api.photos.naming.manifest import apply_manifest
 from twicelook.core.tables import read_table
 from twicelook.photos.markets import PROFILES, load_market
 from twicelook.photos.tips import how_to_shoot

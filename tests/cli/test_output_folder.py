@@ -301,7 +301,7 @@ def test_the_lock_is_held_until_the_reports_are_written(run, tmp_path, monkeypat
         refusals.append(refusal)
 
     photo(tmp_path / "in/a.jpg", 0)
-    monkeypatch.setattr("twicelook.api.photos.summaries.write_zip", second_run)
+    monkeypatch.setattr("twicelook.api.photos.folder.summaries.write_zip", second_run)
     run("in", zip=tmp_path / "up.zip")
     assert len(refusals) == 1
 

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from twicelook import TwicelookError, check
-from twicelook.api.photos.grouping import group, suggested_grouping
+from twicelook.api.photos.naming.grouping import group, suggested_grouping
 from twicelook.demo.photos import SAMPLES, bottle, stand, table
 from twicelook.media import encode_jpeg, read_image
-from twicelook.photos.items.choice import choose_main
+from twicelook.photos.items.choice import Member, numbers_of
 from twicelook.vision.colour import scale_light
 
 RED, GREEN = (170, 40, 40), (40, 130, 60)
@@ -83,7 +83,14 @@ def test_a_batch_that_looks_like_items_gets_the_flag_suggested(names, how):
     ],
 )
 def test_the_best_photo_that_has_not_failed_leads_or_else_one_that_can_be_accepted(verdicts, main):
-    assert choose_main([-3, 0, -1], verdicts) == main
+    members = [Member(None, merit, verdict) for merit, verdict in zip([-3, 0, -1], verdicts, strict=True)]
+    numbers = numbers_of(members)
+    assert numbers.pop(main) == 0 and numbers == [1, 2]
+
+
+def test_the_places_that_a_person_has_set_stand():
+    assert numbers_of([Member(None, 0, "pass"), Member(0, -5, None), Member(None, -1, None)]) == [1, 0, 2]
+    assert numbers_of([Member(1, 0, "pass"), Member(None, -5, None), Member(None, -1, None)]) == [1, 2, 0]
 
 
 def save(folder, **photos):

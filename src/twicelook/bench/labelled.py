@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from twicelook import __version__
 from twicelook.api.photos.batch import Batch, Shelf
-from twicelook.api.photos.inputs import Entry, gather
-from twicelook.api.photos.manifest import FILE_HEADINGS, FileIndex
-from twicelook.api.photos.plan import Plan
+from twicelook.api.photos.folder.plan import Plan
+from twicelook.api.photos.naming.entries import Entry, gather
+from twicelook.api.photos.naming.manifest import FILE_HEADINGS, FileIndex
 from twicelook.batch import Progress
 from twicelook.bench.trials import Share
 from twicelook.core.errors import InputError

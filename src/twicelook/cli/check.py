@@ -173,28 +173,14 @@ def _show_next_step(result: "CheckResult", folder: Path | None, archive: Path | 
         if result.counts()["fixed"]:
             say("Nothing was saved. Add --out DIR to save the fixes.")
         return
-    (what, ready), page = _uploads(folder, archive, result.markets), folder / "report.html"
-    if ready:
+    page = folder / "report.html"
+    if ready := sum(result.uploads.values()):
+        what = "from " * (not archive) + ", ".join(result.uploads)
         say(f"Upload {what} ({counted(ready, 'file')}); see {page} for before and after.")
     else:
         say(f"Nothing is ready to upload; {page} says why.")
     if any(photo.has_proposal for photo in result.photos):
         say("The page shows each cut-out that is in doubt. Add --accept FILE to take one that is right.")
-
-
-def _uploads(folder: Path, archive: Path | None, markets: list[str]) -> tuple[str, int]:
-    """What to upload, and how many photos that is. Only this run's markets are known to be up to date."""
-    from twicelook.api.photos.market_folders import choose_ledgers
-    from twicelook.api.photos.summaries import archive_of
-
-    ledgers = choose_ledgers(folder, markets)
-    counts = {each.shelf: sum(bool(record.result.output) for record in each.records()) for each in ledgers}
-    places = ", ".join(
-        str(archive_of(archive, shelf) if archive else folder / "ready" / shelf)
-        for shelf, count in counts.items()
-        if count
-    )
-    return places if archive else f"from {places}", sum(counts.values())
 
 
 def show_verdicts(result: "CheckResult") -> None:

@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from pathlib import PurePath
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from twicelook.agent import Gate, Measured, Step
 from twicelook.photos.style import Style
@@ -189,6 +189,8 @@ class CheckResult(BaseModel):
     """How many photos an earlier run into the same folder had finished."""
     ready: int = 0
     """How many photos the output folder holds for uploading, those of earlier runs included."""
+    uploads: dict[str, int] = Field({}, exclude=True)
+    """The zips or folders of this run's markets, each with its number of ready photos."""
 
     def counts(self) -> dict[Verdict, int]:
         counted = Counter(photo.verdict for photo in self.photos)

@@ -1,6 +1,6 @@
 """Finding the same picture twice in a batch, without comparing every pair."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 import cv2
@@ -12,6 +12,7 @@ from twicelook.vision.colour import delta_e
 _SIDE = 96
 _BANDS = 16
 _BUCKET, _CANDIDATES = 64, 6
+_OTHER_TINT = 20  # levels, in the mean of a sixteenth of the picture, which no compression moves so far
 
 
 def fingerprint(pixels: Pixels) -> bytes:
@@ -30,13 +31,14 @@ def find_duplicates(fingerprints: Iterable[bytes]) -> Iterator[tuple[int, int]]:
     tints: dict[int, Pixels] = {}
     for index, data in enumerate(fingerprints):
         thumbnail = np.frombuffer(data, np.uint8).reshape(_SIDE, _SIDE, 3)
-        tint = resize(thumbnail, 4, 4).astype(np.int16)
+        tint = resize(thumbnail, 4, 4)
         bands = list(enumerate(_hash_bands(thumbnail)))
         # Colour variants share a hash. Filing by colour too keeps many of them from crowding a copy out.
         colour = tuple(int(level) // 6 for level in cv2.mean(thumbnail)[:3])
         keys = [*bands, *((*band, *colour) for band in bands)]
-        votes = Counter(other for key in keys for other in buckets.get(key, ()))
-        nearest = sorted(votes, key=lambda other: int(np.abs(tints[other] - tint).sum()))[:_CANDIDATES]
+        others = dict.fromkeys(other for key in keys for other in buckets.get(key, ()))
+        near = (other for other in others if cv2.norm(tints[other], tint, cv2.NORM_INF) < _OTHER_TINT)
+        nearest = sorted(near, key=lambda other: cv2.norm(tints[other], tint, cv2.NORM_L1))[:_CANDIDATES]
         match = next((other for other in nearest if _same(thumbnail, thumbnails[other])), None)
         if match is not None:
             yield index, match

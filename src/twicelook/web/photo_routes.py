@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from twicelook.api.photos.grouping import read_grouping
+from twicelook.api.photos.naming.grouping import read_grouping
 from twicelook.core.errors import InputError
 from twicelook.cutout import clicks as mending
 from twicelook.media import encode_png

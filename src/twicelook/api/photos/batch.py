@@ -1,17 +1,18 @@
 """A seller's whole batch: every photo checked on all cores, then what only the batch can tell."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
 from twicelook.agent import planner_warnings
 from twicelook.api.photos.delivery import Delivery, Order, deliver, failed
-from twicelook.api.photos.inputs import Entry
-from twicelook.api.photos.ledger import Ledger, Record
-from twicelook.api.photos.manifest import NOT_FOUND
-from twicelook.api.photos.plan import Plan
+from twicelook.api.photos.folder.ledger import Ledger, Record, read_each, sha256_of
+from twicelook.api.photos.folder.plan import Plan
+from twicelook.api.photos.naming.entries import Entry
+from twicelook.api.photos.naming.manifest import NOT_FOUND
 from twicelook.batch import Cluster, Failure, Progress, WorkerPool, no_progress, run_batch
 from twicelook.models.weights import retry_with_models
 from twicelook.photos.checker import PhotoChecker
@@ -46,6 +47,13 @@ class Batch:
     accepted_before: set[tuple[str, str, str]] = field(default_factory=set)
     """The market, role and SHA-256 of what earlier runs were told to accept, under whatever SKU."""
     _tried: dict[Order, Delivery] = field(default_factory=dict)
+    _digests: dict[Path, str] = field(default_factory=dict)
+
+    def digests(self, paths: Iterable[Path]) -> Mapping[Path, str]:
+        """The SHA-256 of those files among others, each read once. It is empty if a file cannot be read."""
+        fresh = [path for path in dict.fromkeys(paths) if path not in self._digests]
+        self._digests.update(zip(fresh, read_each(_digest, fresh), strict=True))
+        return self._digests
 
     def each(
         self, function: Callable[[Item], Result], items: Sequence[Item]
@@ -56,7 +64,9 @@ class Batch:
 
     def try_out(self, entries: Mapping[Shelf, Sequence[Entry]]) -> dict[Shelf, Done]:
         """Check those of these entries that are main photos. A later ``run`` does not check them again."""
-        parts = {replace(shelf, plan=Plan(list(own))): shelf for shelf, own in entries.items()}
+        parts = {
+            replace(shelf, plan=Plan(list(own), shelf.plan.earlier)): shelf for shelf, own in entries.items()
+        }
         done = {part: Done() for part in parts}
         replace(self, accepted=(), accepted_before=set())._work(done, [["main"]])
         for part, deliveries in done.items():
@@ -96,26 +106,29 @@ class Batch:
 
         retry_with_models(attempt, bool, self.warnings)
 
-    def _order(self, shelf: Shelf, entry: Entry, like: bytes = b"") -> Order:
-        place = shelf.checker.market.name, entry.role
-        before = frozenset(each[2] for each in self.accepted_before if each[:2] == place)
-        return Order(
-            entry, shelf.checker, shelf.ledger, self.masks, like, entry.path in self.accepted, before
-        )
+    def _orders(self, shelf: Shelf, entries: Iterable[Entry], done: Done) -> Iterator[Order]:
+        checker, before = shelf.checker, defaultdict[str, set[str]](set)
+        for market, role, sha256 in self.accepted_before:
+            before[role].update([sha256] * (market == checker.market.name))
+        records = (*shelf.plan.kept, *(each.record for each in done.values()))
+        palettes = {each.result.sku: each.palette for each in records if each.result.role == "main"}
+        for entry in entries:
+            like = palettes.get(entry.sku, b"") if entry.role != "main" and checker.matches_views else b""
+            accepted = entry.path in self.accepted
+            yield Order(
+                entry, checker, shelf.ledger, self.masks, like, accepted, frozenset(before[entry.role])
+            )
 
     def _without_work(self, shelf: Shelf) -> Done:
         plan, done = shelf.plan, Done()
-        for entry in plan.entries:
+        for order in self._orders(shelf, plan.entries, done):
+            entry = order.entry
+            tried = self._tried.get(Order(entry, shelf.checker, shelf.ledger, self.masks))
+            overruled = tried and order.accepts(tried.record.result.sha256 or "")
             rematch = shelf.checker.matches_views and entry.role == "secondary"
-            tried, order = (
-                self._tried.get(Order(entry, shelf.checker, shelf.ledger, self.masks)),
-                self._order(shelf, entry),
-            )
-            if order.accepted or (tried and tried.record.result.sha256 in order.accepted_before):
-                tried = None
             if entry.missing:
-                done[entry] = failed(Order(entry, shelf.checker, shelf.ledger), *NOT_FOUND)
-            elif tried and (entry in plan.earlier or not shelf.ledger):
+                done[entry] = failed(order, *NOT_FOUND)
+            elif tried and not overruled and (entry in plan.earlier or not shelf.ledger):
                 done[entry] = tried
             elif entry in plan.settled and not (rematch and entry.path.is_file()):
                 done[entry] = Delivery(plan.earlier[entry], resumed=True)
@@ -126,17 +139,17 @@ class Batch:
         by_photo: defaultdict[object, list[Order]] = defaultdict(list)
         shelf_of = {shelf.checker: shelf for shelf in done}
         for shelf, finished in done.items():
-            records = [*shelf.plan.kept, *(each.record for each in finished.values())]
-            palettes = {each.result.sku: each.palette for each in records if each.result.role == "main"}
-            for entry in (each for each in shelf.plan.entries if each not in finished and each.role in roles):
-                like = (
-                    palettes.get(entry.sku, b"")
-                    if entry.role == "secondary" and shelf.checker.matches_views
-                    else b""
-                )
-                by_photo[entry.path, entry.sku, entry.role, entry.keeps_colours].append(
-                    self._order(shelf, entry, like)
-                )
+            earlier = shelf.plan.earlier
+            waiting = [each for each in shelf.plan.entries if each.role in roles and each not in finished]
+            digests = self.digests(
+                each.path for each in waiting if each in earlier and earlier[each].signature
+            )
+            for order in self._orders(shelf, waiting, finished):
+                entry = order.entry
+                if (was := earlier.get(entry)) and order.is_met_by(was, digests.get(entry.path, "")):
+                    finished[entry] = Delivery(was, resumed=True)
+                else:
+                    by_photo[entry.path, entry.sku, entry.role, entry.keeps_colours].append(order)
         self._report(done)
         for orders, answer in self._in_workers(deliver, by_photo.values()):
             if isinstance(answer, Failure):
@@ -151,6 +164,12 @@ class Batch:
     def _report(self, done: dict[Shelf, Done]) -> None:
         first = next(iter(done))
         self.progress(len(done[first]), len(first.plan.entries))
+
+
+def _digest(path: Path) -> str:
+    with suppress(OSError):  # the photo's own check tells of that
+        return sha256_of(path) or ""
+    return ""
 
 
 def _add_notes(deliveries: Done, kept: Sequence[Record], has_manifest: bool) -> None:

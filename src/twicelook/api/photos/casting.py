@@ -1,26 +1,27 @@
-"""What an item's photos decide together: which leads in each market, and whether a cast is corrected."""
+"""Giving a run's photos their SKUs and roles, by a manifest, by a grouping, and by trying main photos."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
+from pathlib import Path, PurePath
 
 from pydantic import BaseModel, ValidationError
 
 from twicelook import __version__
 from twicelook.api.photos.batch import Batch, Shelf
-from twicelook.api.photos.delivery import Order, signature_of
-from twicelook.api.photos.inputs import Entry, in_place_of
-from twicelook.api.photos.ledger import sha256_of
+from twicelook.api.photos.delivery import Order
+from twicelook.api.photos.naming.entries import Entry, in_place_of
+from twicelook.api.photos.naming.grouping import Grouping, Items, group
+from twicelook.api.photos.naming.manifest import apply_items, apply_manifest
 from twicelook.batch import Failure
-from twicelook.core.errors import ImageError
+from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import STATE, write_atomically
 from twicelook.models.weights import retry_with_models
 from twicelook.photos.checker import PhotoChecker
-from twicelook.photos.items.choice import choose_main, merits_of
-from twicelook.photos.items.views import View, share_a_cast
+from twicelook.photos.items.choice import Member, keeps_colours, merits_of, numbers_of
+from twicelook.photos.items.views import View
 from twicelook.photos.records import Verdict
 
 
@@ -40,15 +41,38 @@ class Casting:
     checker: PhotoChecker
     """Any of the run's: a view does not depend on the market."""
     folder: Path | None
+    named: Sequence[Entry]
+    manifest: Path | None
+    grouping: Grouping | None
     _known: dict[Path, _Known] = field(default_factory=dict)
     _asked: set[tuple[Path, bool]] = field(default_factory=set)
     _trials: set[tuple[PhotoChecker, Path, str | None]] = field(default_factory=set)
 
-    def views(self, paths: Sequence[Path], in_full: bool) -> dict[Path, View | None]:
+    def entries(
+        self, checker: PhotoChecker, named: Sequence[Entry], earlier: Sequence[Entry] = ()
+    ) -> list[Entry]:
+        """``earlier`` are those of other runs, which a manifest may mean too."""
+        entries = apply_manifest(self.manifest, named, checker.market, earlier) if self.manifest else named
+        if self.grouping:
+            entries = apply_items(self._items, entries, checker.market)
+        return self._arranged(checker, entries)
+
+    @cached_property
+    def _items(self) -> Items:
+        assert self.grouping is not None
+        paths = [entry.path for entry in self.named]
+        views = self._views(paths, in_full=True) if self.grouping == "auto" else {}
+        if any(view and not view.features for view in views.values()):
+            raise InputError("Grouping by look needs the models. Run `twicelook models` with a connection.")
+        absolute: dict[PurePath, View | None] = {each.absolute(): views.get(each) for each in paths}
+        return group(self.grouping, list(absolute), absolute)
+
+    def _views(self, paths: Sequence[Path], in_full: bool) -> dict[Path, View | None]:
         """None for a file that cannot be read. Only ``in_full`` do photos on white go through a network."""
         fresh = [path for path in dict.fromkeys(paths) if (path, in_full) not in self._asked]
         self._asked |= {(path, in_full) for path in fresh}
-        self._known |= {path: self._stored(path) for path in fresh if path not in self._known}
+        digests = self.batch.digests(fresh)
+        self._known |= {path: self._stored(digests[path]) for path in fresh if path not in self._known}
 
         def lacking() -> list[Path]:
             views = ((path, self._known[path].view) for path in fresh if self._known[path].sha256)
@@ -67,26 +91,25 @@ class Casting:
         retry_with_models(attempt, bool, self.batch.warnings)
         return {path: self._known[path].view for path in paths}
 
-    def arrange(self, checker: PhotoChecker, entries: Sequence[Entry]) -> list[Entry]:
+    def _arranged(self, checker: PhotoChecker, entries: Sequence[Entry]) -> list[Entry]:
         """The same entries in the same order, with the roles that were left open filled in."""
-        items = defaultdict[str, list[Entry]](list)
+        items = defaultdict[str | None, list[Entry]](list)
         for entry in entries:
-            if entry.sku and not entry.missing:
-                items[entry.sku].append(entry)
-        several = [own for own in items.values() if len(own) > 1]
-        views = self.views([entry.path for own in several for entry in own], in_full=False)
+            items[entry.sku].append(entry)
+        several = [own for sku, own in items.items() if sku and len(own) > 1]
+        views = self._views([e.path for own in several for e in own if not e.missing], in_full=False)
         # Photos on white are ranked by their flaws alone, unless they compete with one that is not.
-        mixed = [own for own in several if any((view := views[e.path]) and not view.on_white for e in own)]
-        views |= self.views([entry.path for own in mixed for entry in own], in_full=True)
+        mixed = [
+            own for own in several if any((view := views.get(e.path)) and not view.on_white for e in own)
+        ]
+        views |= self._views([e.path for own in mixed for e in own if not e.missing], in_full=True)
         cast = dict[Entry, Entry]()
         for own in several:
-            seen = [views[entry.path] for entry in own]
-            as_shot = not share_a_cast([view for view in seen if view])
-            judged = [
-                replace(entry, merit=merit, keeps_colours=as_shot)
-                for entry, merit in zip(own, merits_of(seen), strict=True)
-            ]
-            cast |= dict(zip(own, self._with_main(checker, judged), strict=True))
+            seen = [views.get(entry.path) for entry in own]
+            as_shot, merits = keeps_colours(seen), zip(own, merits_of(seen), strict=True)
+            judged = {each: replace(each, merit=merit, keeps_colours=as_shot) for each, merit in merits}
+            in_order = sorted(own, key=lambda each: each.number)
+            cast |= dict(zip(in_order, self._placed(checker, [judged[e] for e in in_order]), strict=True))
         return [cast.get(entry, entry) for entry in entries]
 
     def settle(self, plan: Callable[[], list[Shelf]]) -> list[Shelf]:
@@ -107,29 +130,30 @@ class Casting:
                     if result.verdict != "error" and not result.lacked_models:
                         self._store(known)
 
-    def _with_main(self, checker: PhotoChecker, own: list[Entry]) -> list[Entry]:
-        free = [entry for entry in own if entry.role_chosen]
-        if len(free) < 2 or all(entry.number for entry in free):
-            return own
-        verdicts = [self._known[e.path].as_main.get(self._signature(checker, e)) for e in free]
-        main = free[at := choose_main([entry.merit or 0 for entry in free], verdicts)]
-        if verdicts[at] is None:
-            self._trials.add((checker, main.path, main.sku))
-        order = [main, *(entry for entry in free if entry is not main)]
-        numbers = dict(zip(order, sorted(entry.number for entry in free), strict=True))
-        return [in_place_of(e, checker.market, numbers[e]) if e in numbers else e for e in own]
+    def _placed(self, checker: PhotoChecker, own: list[Entry]) -> Iterator[Entry]:
+        """Each in its place. A main photo that has won its place untried is put down for a trial."""
+        members = [
+            Member(None if each.role_chosen else each.number, each.merit or 0, self._as_main(checker, each))
+            for each in own
+        ]
+        rivals = sum(each.role_chosen for each in own)
+        for entry, member, number in zip(own, members, numbers_of(members), strict=True):
+            if entry.role_chosen and rivals > 1 and not (number or member.as_main):
+                self._trials.add((checker, entry.path, entry.sku))
+            yield in_place_of(entry, checker.market, number) if entry.role_chosen else entry
+
+    def _as_main(self, checker: PhotoChecker, entry: Entry) -> Verdict | None:
+        return (
+            "error" if entry.missing else self._known[entry.path].as_main.get(self._signature(checker, entry))
+        )
 
     def _signature(self, checker: PhotoChecker, entry: Entry) -> str:
-        order = Order(replace(entry, role="main"), checker, None)
-        return signature_of(order, self._known[entry.path].sha256.encode())
+        return Order(replace(entry, role="main"), checker, None).signature(self._known[entry.path].sha256)
 
     def _place(self, sha256: str) -> Iterable[Path]:
         return [self.folder / STATE / "views" / f"{sha256}.json"] if self.folder and sha256 else []
 
-    def _stored(self, path: Path) -> _Known:
-        sha256 = ""
-        with suppress(OSError):  # the photo's own check tells of that
-            sha256 = sha256_of(path) or ""
+    def _stored(self, sha256: str) -> _Known:
         for place in self._place(sha256):
             with suppress(FileNotFoundError, ValidationError):
                 if (known := _Known.model_validate_json(place.read_bytes())).version == __version__:

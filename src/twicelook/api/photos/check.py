@@ -2,22 +2,21 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from twicelook.api.photos.batch import Batch, Shelf
 from twicelook.api.photos.casting import Casting
-from twicelook.api.photos.grouping import read_grouping, suggested_grouping
-from twicelook.api.photos.inputs import Entry, gather, with_distinct_stems
-from twicelook.api.photos.ledger import MASKS, READY
-from twicelook.api.photos.manifest import FileIndex, apply_manifest, bulk_upload_warnings
-from twicelook.api.photos.market_folders import all_ledgers, choose_ledgers, shelve
-from twicelook.api.photos.plan import Plan, Scope, plan_absent, plan_run
-from twicelook.api.photos.results import folder_report, run_result
-from twicelook.api.photos.sku_source import SkuSource
-from twicelook.api.photos.summaries import Summaries, edited_manifest
+from twicelook.api.photos.folder.contents import Contents
+from twicelook.api.photos.folder.ledger import MASKS, READY
+from twicelook.api.photos.folder.plan import Plan, Scope
+from twicelook.api.photos.folder.summaries import edited_manifest
+from twicelook.api.photos.into_folder import check_into
+from twicelook.api.photos.naming.entries import Entry, gather, with_distinct_stems
+from twicelook.api.photos.naming.grouping import read_grouping, suggested_grouping
+from twicelook.api.photos.naming.manifest import FileIndex
+from twicelook.api.photos.results import run_result
 from twicelook.batch import Cluster, Progress, WorkerPool, no_progress
 from twicelook.core.errors import InputError, OutputError, require_positive
 from twicelook.core.files import STATE, PathLike, as_path, as_paths, check_writable, claimed, folded
@@ -107,31 +106,21 @@ def check(
         listed = edited_manifest(folder)
     require_positive(jobs=jobs, timeout=timeout)
     named = photos_in(roots, folder, warnings)
-    cluster = (
-        Cluster(
-            scheduler,
-            fetch_models,
-            [
-                *roots,
-                *([folder / STATE] if folder else []),
-                *([model_file(Path(cut_out_model))] if cut_out_model else []),
-            ],
-        )
-        if scheduler
-        else None
-    )
+    shared = [*roots, *([folder / STATE] if folder else [])]
+    shared += [model_file(Path(cut_out_model))] if cut_out_model else []
+    cluster = Cluster(scheduler, fetch_models, shared) if scheduler else None
     accepted, crew = _accepted(as_paths(accept), named), WorkerPool()
     batch = Batch(masks, jobs, timeout, progress or no_progress, warnings, cluster, crew, accepted)
     scope = Scope([root.resolve() for root in roots], named, bool(listed or grouping))
-    source = SkuSource(Casting(batch, checkers[0], folder), named, listed, grouping)
+    casting = Casting(batch, checkers[0], folder, named, listed, grouping)
     try:
         if folder:
             with claimed(folder), _as_output_error(folder):
-                result = _into_folder(folder, archive, batch, checkers, scope, source)
+                result = check_into(Contents(folder), archive, checkers, scope, casting)
         else:
-            shelves = source.casting.settle(
+            shelves = casting.settle(
                 lambda: [
-                    Shelf(each, None, Plan(with_distinct_stems(source.entries(each, named))))
+                    Shelf(each, None, Plan(with_distinct_stems(casting.entries(each, named))))
                     for each in checkers
                 ]
             )
@@ -149,69 +138,6 @@ def _accepted(files: Sequence[Path], named: Sequence[Entry]) -> set[Path]:
     if missing := [entry.label for entry in found if entry.missing]:
         raise InputError(f"--accept: {missing[0]} is not among the photos.")
     return {entry.path for entry in found}
-
-
-def _into_folder(
-    folder: Path,
-    archive: Path | None,
-    batch: Batch,
-    checkers: Sequence[PhotoChecker],
-    scope: Scope,
-    source: SkuSource,
-) -> CheckResult:
-    """Whatever can be refused is refused before the folder changes."""
-    markets, warnings, manifest = [checker.market for checker in checkers], batch.warnings, source.manifest
-    summaries = Summaries.open(folder, archive, with_manifest=bool(source.grouping and not manifest))
-    ledgers = choose_ledgers(folder, [market.name for market in markets])
-    summaries.choose_zips(ledgers)
-    if manifest:
-        for market in markets:
-            apply_manifest(manifest, scope.named, market)
-    summaries.withdraw()
-    stored = (record for each in all_ledgers(folder) for record in each.records() if record.accepted)
-    batch.accepted_before.update((each.market, each.result.role, each.result.sha256 or "") for each in stored)
-
-    def planned() -> list[Shelf]:
-        shelves = [
-            Shelf(
-                each,
-                ledger,
-                plan_run(ledger, scope, each.market, partial(source.entries, each), warnings, elsewhere),
-            )
-            for each, ledger in zip(checkers, ledgers, strict=True)
-        ]
-        for shelf, ledger in zip(shelves, ledgers, strict=True):
-            shelf.plan.prepare(ledger)
-        return shelves
-
-    try:
-        if ledgers[0].shelf:
-            shelve(folder)
-        everywhere = all_ledgers(folder) if ledgers[0].shelf else []
-        elsewhere = [] if scope.listed else [record for each in everywhere for record in each.records()]
-        shelves = source.casting.settle(planned)
-        for ledger in (each for each in everywhere if each not in ledgers):
-            plan_absent(ledger, scope, warnings).prepare(ledger)
-        done = batch.run(shelves, bool(manifest))
-    except BaseException:
-        with suppress(OutputError, OSError):  # what was finished, in this run or before, is still reported
-            finished = [record for ledger in all_ledgers(folder) for record in ledger.whole_records()]
-            summaries.write(
-                folder_report(folder, checkers, finished, ["The last run was not finished."]), finished
-            )
-        raise
-    for shelf, deliveries in zip(shelves, done, strict=True) if scope.listed or archive else ():
-        ready = (entry.stem for entry, each in deliveries.items() if each.record.result.output)
-        warnings += bulk_upload_warnings(ready, shelf.checker.market)
-    records = [each.record for deliveries in done for each in deliveries.values()]
-    records += [record for shelf in shelves for record in shelf.plan.kept]
-    records += [
-        record for each in all_ledgers(folder) if each not in ledgers for record in each.whole_records()
-    ]
-    result, report = run_result(shelves, done, warnings), folder_report(folder, checkers, records, warnings)
-    result.ready, report.resumed = report.ready, result.resumed
-    summaries.write(report, records)
-    return result
 
 
 def _markets(market: PathLike | Iterable[PathLike]) -> list[Market]:
@@ -232,7 +158,7 @@ def photos_in(paths: Sequence[Path], out: Path | None, warnings: list[str]) -> l
         written_before = (out / STATE).is_dir() or (out / RECORD).is_file()
     entries = gather(paths, ours if written_before else [], warnings)
     for entry in entries:
-        if any(entry.path.resolve().is_relative_to(folder) for folder in ours):
+        if any(map(entry.path.resolve().is_relative_to, ours)):
             raise InputError(f"{entry.path} lies where outputs are written. Choose another output folder.")
     return entries
 

@@ -1,23 +1,22 @@
-"""One photo of a batch: check it for each market, and write its files unless they are current."""
+"""One photo of a batch: check it for each market, and write its files."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache
 
 from twicelook import __version__
 from twicelook.agent import first_permitted
-from twicelook.api.photos.inputs import Entry
-from twicelook.api.photos.ledger import MASKS, READY, Ledger, Record
+from twicelook.api.photos.folder.ledger import MASKS, READY, Ledger, Record
+from twicelook.api.photos.naming.entries import Entry
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.errors import ImageError
-from twicelook.core.memo import Memo
 from twicelook.media import encode_jpeg, encode_png, read_bytes
 from twicelook.media.encode import suffixes_of
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.checker import PhotoChecker, check_for_all
 from twicelook.photos.previews import opaque, with_doubt_marked
-from twicelook.photos.records import PhotoResult, unreadable
+from twicelook.photos.records import PhotoResult, Role, unreadable
 from twicelook.vision.fingerprints import fingerprint
 
 _PREVIEW, _LARGE = 400, 1400
@@ -37,6 +36,28 @@ class Order:
     accepted_before: frozenset[str] = frozenset()
     """The SHA-256 of each picture that a person has accepted in this role and market."""
 
+    def accepts(self, sha256: str) -> bool:
+        return self.accepted or sha256 in self.accepted_before
+
+    def signature(self, sha256: str) -> str:
+        """Of all that the result depends on, for a file with that digest."""
+        asked = self.like, self.entry.keeps_colours, self.accepts(sha256), self.masks, sha256
+        return hashlib.sha256(ascii((_settings(self.checker, self.entry.role), asked)).encode()).hexdigest()
+
+    def is_met_by(self, earlier: Record, sha256: str) -> bool:
+        """A photo that was checked without the networks or the planner is checked again."""
+        made_do = earlier.result.lacked_models or any(step.planner_error for step in earlier.result.steps)
+        return earlier.signature == self.signature(sha256) and not made_do
+
+
+@lru_cache(maxsize=32)
+def _settings(checker: PhotoChecker, role: Role) -> str:
+    market, planner = checker.market.for_role(role), checker.planner
+    rules = market.model_dump_json(), [rule.decides for rule in market.rules]
+    look = checker.style, checker.cut_out, checker.networks.cut_out, checker.keep_colours
+    options = checker.verify, "" if planner is first_permitted else planner
+    return hashlib.sha256(ascii((__version__, rules, look, options)).encode()).hexdigest()
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -46,29 +67,23 @@ class Delivery:
 
 def deliver(orders: Sequence[Order]) -> list[Delivery]:
     """The function that the batch runner fans out. The orders are all for one file and role."""
-    entry, memo = orders[0].entry, Memo()
+    entry = orders[0].entry
     try:
         data = read_bytes(entry.path)
     except ImageError as error:
         return [failed(order, error.code, error.message) for order in orders]
-    content = hashlib.sha256(data).digest()
-    orders = [replace(o, accepted=o.accepted or content.hex() in o.accepted_before) for o in orders]
-    found = ((order, order.ledger.find(order.entry) if order.ledger else None) for order in orders)
-    done = {
-        order: Delivery(was, resumed=True) for order, was in found if was and _stands(was, order, content)
-    }
-    waiting = [order for order in orders if order not in done]
+    sha256, deliveries = hashlib.sha256(data).hexdigest(), []
     asked = {"role": entry.role, "keep_colours": entry.keeps_colours}
-    options = {order.checker: asked | {"like": order.like, "accept": order.accepted} for order in waiting}
-    for order, checked in zip(waiting, check_for_all(options, data, entry.label), strict=True):
-        record = _record(order, checked.record, signature_of(order, content))
+    options = {each.checker: asked | {"like": each.like, "accept": each.accepts(sha256)} for each in orders}
+    for order, checked in zip(orders, check_for_all(options, data, entry.label), strict=True):
+        record = _record(replace(order, accepted=order.accepts(sha256)), checked.record)
+        record.signature = order.signature(sha256)
         record.palette = checked.palette if entry.sku and order.checker.matches_views else b""
-        if (original := checked.original) is not None:
-            record.fingerprint = memo.get("fingerprint", partial(fingerprint, original))
+        record.fingerprint = b"" if checked.original is None else fingerprint(checked.original)
         if order.ledger:
-            order.ledger.replace(record, _files(order, order.ledger, checked, record, memo))
-        done[order] = Delivery(record)
-    return [done[order] for order in orders]
+            order.ledger.replace(record, _files(order, order.ledger, checked, record))
+        deliveries.append(Delivery(record))
+    return deliveries
 
 
 def failed(order: Order, code: str, message: str) -> Delivery:
@@ -78,23 +93,7 @@ def failed(order: Order, code: str, message: str) -> Delivery:
     return Delivery(record)
 
 
-def _stands(earlier: Record, order: Order, content: bytes) -> bool:
-    """A photo that was checked without the networks or the planner is checked again."""
-    made_do = earlier.result.lacked_models or any(step.planner_error for step in earlier.result.steps)
-    return earlier.signature == signature_of(order, content) and not made_do
-
-
-def signature_of(order: Order, content: bytes) -> str:
-    checker = order.checker
-    market, planner = checker.market.for_role(order.entry.role), checker.planner
-    rules = market.model_dump_json(), [rule.decides for rule in market.rules]
-    look = checker.style, checker.cut_out, checker.networks.cut_out, order.like
-    decided = checker.keep_colours, order.entry.keeps_colours, order.accepted
-    options = order.masks, checker.verify, "" if planner is first_permitted else planner
-    return hashlib.sha256(ascii((__version__, rules, look, decided, options)).encode() + content).hexdigest()
-
-
-def _record(order: Order, result: PhotoResult, signature: str = "") -> Record:
+def _record(order: Order, result: PhotoResult) -> Record:
     entry, checker = order.entry, order.checker
     result.sku, result.role, result.market = entry.sku, entry.role, checker.market.name
     result.role_chosen, result.merit = entry.role_chosen, entry.merit
@@ -109,13 +108,10 @@ def _record(order: Order, result: PhotoResult, signature: str = "") -> Record:
         number=entry.number,
         keeps_colours=entry.keeps_colours,
         accepted=order.accepted,
-        signature=signature,
     )
 
 
-def _files(
-    order: Order, ledger: Ledger, checked: CheckedPhoto, record: Record, memo: Memo
-) -> dict[str, bytes]:
+def _files(order: Order, ledger: Ledger, checked: CheckedPhoto, record: Record) -> dict[str, bytes]:
     files, result, entry = {}, record.result, order.entry
     if checked.data:
         suffixes = suffixes_of(checked.format)
@@ -124,7 +120,7 @@ def _files(
         result.output_sha256 = hashlib.sha256(checked.data).hexdigest()
         files[result.output] = checked.data
     if checked.original is not None:
-        record.before = memo.get("before", partial(_preview, checked.original))
+        record.before = _preview(checked.original)
     if result.has_proposal and checked.original is not None and checked.raw_mask is not None:
         large = shrink(checked.original, _LARGE)
         marked = with_doubt_marked(large, checked.raw_mask, checked.doubt)
@@ -133,7 +129,7 @@ def _files(
         result.mask = ledger.name(MASKS, f"{entry.stem}.png")
         files[result.mask] = encode_png(checked.mask)
     if checked.fixed is not None:
-        record.after = memo.get(result.output_sha256, partial(_preview, checked.fixed))
+        record.after = _preview(checked.fixed)
     return files
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from twicelook.api.photos.batch import Done, Shelf
-from twicelook.api.photos.ledger import Record
+from twicelook.api.photos.folder.ledger import Record
 from twicelook.core.files import as_text
 from twicelook.core.s3 import S3Path
 from twicelook.photos.checker import PhotoChecker

@@ -144,14 +144,15 @@ class Worker:
         if not prepared:
             once(steps.prepare)
         job, work = JOBS[run.kind], partial(steps.work, self.workspace, run)
+        left = self._pending(run)
         while True:
-            for ids in self._pending(run):
+            for ids in left:
                 timeout = self.timeout * job.patience
                 for id, answer in run_batch(work, ids, self.jobs, timeout, cancelled, self._cluster(), pool):
                     self._record(run, id, answer)
             if job.finish and run.total >= job.finishes_from:
                 once(steps.finish)
-            if cancelled() or self._state(run) != "running" or not self._pending(run):
+            if cancelled() or self._state(run) != "running" or not (left := self._pending(run)):
                 return
 
     def _pending(self, run: Run) -> list[list[int]]:

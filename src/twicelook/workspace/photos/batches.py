@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from sqlalchemy import Connection
-
-from twicelook.api.photos.inputs import Entry, stem_of, with_distinct_stems
-from twicelook.api.photos.manifest import NOT_FOUND, apply_manifest
+from twicelook.api.photos.naming.entries import Entry, stem_of, with_distinct_stems
+from twicelook.api.photos.naming.manifest import NOT_FOUND, apply_manifest
 from twicelook.core.errors import ConflictError
 from twicelook.core.privacy import named
 from twicelook.media.folders import pass_over, pictures_among
@@ -15,11 +13,11 @@ from twicelook.photos.markets import Market
 from twicelook.photos.records import unreadable
 from twicelook.workspace.intake.uploads import Files, Upload, take_in, top_folder, within_folder
 from twicelook.workspace.photos.job import checkers_of, judged
-from twicelook.workspace.photos.outputs import GIVEN
+from twicelook.workspace.photos.rechecks import restarting, store
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import record
-from twicelook.workspace.store.items import NewItem, all_items, files_in_use, insert_items, recount, set_state
+from twicelook.workspace.store.items import NewItem, all_items, files_in_use, insert_items, recount
 from twicelook.workspace.store.records import Content, Item, Run, Settings, State
 from twicelook.workspace.store.runs import change_run, get_run, get_summary, new_run
 
@@ -69,10 +67,11 @@ def add_to_batch(workspace: Workspace, id: str, upload: Upload) -> None:
 def change_look(workspace: Workspace, who: str, id: str, wanted: Settings) -> None:
     """Check every photo again for other markets or in another look. What people have decided stays."""
     checkers_of(wanted)
-    with workspace.writing() as db:
-        run, everything = get_run(db, id, "photos"), list(all_items(db, id))
-        if wanted.look == run.settings.look:
+    with workspace.reading() as db:
+        if wanted.look == get_run(db, id, "photos").settings.look:
             return
+    with restarting(workspace, id) as db:
+        run, everything = get_run(db, id, "photos"), list(all_items(db, id))
         if lost := [
             each for each in everything if "view" in each.content.pictures and not _has_original(each)
         ]:
@@ -84,40 +83,23 @@ def change_look(workspace: Workspace, who: str, id: str, wanted: Settings) -> No
             mode="json", include={"market", "markets", "style", "cut_out", "keep_colours"}
         )
         change_run(db, id, settings=run.settings.model_dump(mode="json") | chosen)
-        for each in everything:  # so that a page opened before cannot approve a picture that it never showed
+        for each in everything:
+            # So that a page which was opened before cannot approve a picture that it never showed.
             if each.verdict in ("review", "reshoot") and not each.pending:
                 record(db, who, each, "look", each.state)
-        outdated = _set_waiting(db, run, everything)
-    _start(workspace, id, outdated)
+            if _has_original(each):
+                store(db, each, each.content, again=True)
 
 
 def check_again(workspace: Workspace, run: Run, photos: Sequence[Item]) -> None:
-    with workspace.writing() as db:
-        wanted = {each.id for each in photos}
-        outdated = _set_waiting(db, run, [each for each in all_items(db, run.id) if each.id in wanted])
-    _start(workspace, run.id, outdated)
+    wanted = {each.id for each in photos}
+    with restarting(workspace, run.id) as db:
+        for item in [each for each in all_items(db, run.id) if each.id in wanted and _has_original(each)]:
+            store(db, item, item.content, again=True)
 
 
 def _has_original(item: Item) -> bool:
     return "original" in item.content.pictures
-
-
-def _set_waiting(db: Connection, run: Run, photos: Sequence[Item]) -> set[str]:
-    """Gives the files that nothing needs any more. The job stays stopped until they are gone."""
-    before = files_in_use(db, run.id)
-    for item in filter(_has_original, photos):
-        item.content.pictures = {role: sha for role, sha in item.content.pictures.items() if role in GIVEN}
-        set_state(db, item.id, item.state, pending=True)
-    recount(db, run.id)
-    change_run(db, run.id, state="cancelled", error=None)
-    return before - files_in_use(db, run.id)
-
-
-def _start(workspace: Workspace, id: str, outdated: set[str]) -> None:
-    for sha in outdated:
-        workspace.blobs(id).path(sha).unlink(missing_ok=True)
-    with workspace.writing() as db:
-        change_run(db, id, state="queued")
 
 
 def _pictures_in(upload: Upload, blobs: Blobs, warnings: list[str], in_use: set[str]) -> tuple[str, Files]:

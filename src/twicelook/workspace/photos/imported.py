@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from twicelook.api.photos.inputs import listed_name
-from twicelook.api.photos.ledger import Record
-from twicelook.api.photos.market_folders import all_ledgers
+from twicelook.api.photos.folder.contents import Contents
+from twicelook.api.photos.folder.ledger import Ledger, Record
+from twicelook.api.photos.naming.entries import listed_name
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ImageError, InputError
 from twicelook.media import decode_image, read_bytes, read_image
@@ -27,11 +27,7 @@ def fill_draft(draft: Draft, result: CheckResult, out: Path) -> None:
         market=result.market, markets=markets, style=result.style, cut_out=result.cut_out
     )
     _name_duplicates_by_file(result)
-    kept = {
-        _key(record.result, record.market): record
-        for ledger in all_ledgers(out)
-        for record in ledger.records()
-    }
+    kept = {_key(record.result, record.market): record for record in Contents(out).records()}
     by_photo = defaultdict(list)
     for at, photo in enumerate(result.photos):
         photo.market = photo.market or result.market
@@ -81,7 +77,7 @@ def _photo(
     ``number`` is its place among its SKU's secondary images, by the report's order.
     """
     first, content, results, stems = rows[0], Content(look=draft.settings.look), {}, {}
-    sources = [*(str(all_ledgers(out)[0].path_of(each.source)) for each in records if each), first.file]
+    sources = [*(str(Ledger(out).path_of(each.source)) for each in records if each), first.file]
     original = next(
         filter(None, (located(each, out, first.sha256) for each in sources if first.sha256)), None
     )

@@ -24,7 +24,8 @@ from twicelook.vision.fingerprints import fingerprint
 from twicelook.vision.masks import bounding_box, resize_like
 from twicelook.workspace.jobs.job import THUMB, VIEW, Job, keep_jpeg
 from twicelook.workspace.photos.listings import settle_listings
-from twicelook.workspace.photos.outputs import GIVEN, stem_for
+from twicelook.workspace.photos.outputs import stem_for
+from twicelook.workspace.photos.rechecks import as_given
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import all_items, get_item, photos_of_sku, set_state
@@ -74,7 +75,7 @@ def check_item(workspace: Workspace, run: Run, item: Item) -> State:
         record = checked.record
         record.sku, record.role_chosen, record.merit = listed.sku, listed.role_chosen, listed.merit
         results[checker.market.name] = checked
-    content = was.model_copy(update={"pictures": {k: v for k, v in was.pictures.items() if k in GIVEN}})
+    content = as_given(was)
     keep_results(blobs, results, {each.market.name: stem_for(each.market, was) for each in checkers}, content)
     content.look, content.view = run.settings.look, View.of(photo, in_full=bool(run.settings.items))
     if content.photo and listed.role == "main":

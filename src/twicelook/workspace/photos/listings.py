@@ -8,19 +8,19 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from twicelook.api.photos.grouping import group
-from twicelook.api.photos.identifiers import as_identifier
-from twicelook.api.photos.inputs import Entry, listed_name
-from twicelook.api.photos.manifest import name_clashes
+from twicelook.api.photos.naming.entries import Entry, listed_name
+from twicelook.api.photos.naming.grouping import group
+from twicelook.api.photos.naming.identifiers import as_identifier
+from twicelook.api.photos.naming.manifest import name_clashes
 from twicelook.core.errors import ConflictError, InputError
-from twicelook.photos.items.choice import choose_main, merits_of
-from twicelook.photos.items.views import share_a_cast
+from twicelook.photos.items.choice import Member, keeps_colours, merits_of, numbers_of
 from twicelook.photos.markets import Market, shipped_markets
 from twicelook.photos.records import PhotoResult
-from twicelook.workspace.photos.outputs import GIVEN, number_of, outputs_of
+from twicelook.workspace.photos.outputs import number_of, outputs_of
+from twicelook.workspace.photos.rechecks import changing, restarting, store
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import record
-from twicelook.workspace.store.items import all_items, files_in_use, recount, set_state
+from twicelook.workspace.store.items import all_items
 from twicelook.workspace.store.records import Content, Item, Name, Run
 from twicelook.workspace.store.runs import change_run, get_run
 
@@ -38,15 +38,14 @@ class Arrangement(BaseModel):
 
 def settle_listings(workspace: Workspace, run: Run) -> None:
     """Once every photo has been seen. Those whose role or colours change by it are left waiting."""
-    with workspace.writing() as db:
+    with changing(workspace, run.id) as db:
         photos = list(all_items(db, run.id))
         if any(each.pending for each in photos):
             return
         contents = _copies(photos)
         if run.settings.items:
             _group(contents, run)
-        outdated = _store(db, run, photos, contents, _skus(contents))
-    _discard(workspace, run, outdated)
+        _store(db, run, photos, contents, set(_members(contents)))
 
 
 def after_deletion(workspace: Workspace, id: str) -> None:
@@ -61,7 +60,7 @@ def after_deletion(workspace: Workspace, id: str) -> None:
 
 
 def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangement]) -> None:
-    with workspace.writing() as db:
+    with restarting(workspace, id) as db:
         run, photos = get_run(db, id, "photos"), list(all_items(db, id))
         if run.active or any(each.pending for each in photos):
             raise ConflictError("The batch is still being checked. Try again when it is done.")
@@ -77,9 +76,7 @@ def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangemen
         for each in wanted:
             _list_as(contents, each, named)
         refuse_name_clashes([], contents.values(), markets)
-        outdated = _store(db, run, photos, contents, touched, who)
-        change_run(db, id, state="queued", error=None)
-    _discard(workspace, run, outdated)
+        _store(db, run, photos, contents, touched, who)
 
 
 def refuse_name_clashes(kept: Iterable[Content], new: Iterable[Content], markets: Iterable[Market]) -> None:
@@ -102,10 +99,6 @@ def _photo(content: Content) -> PhotoResult:
 
 def _copies(photos: Sequence[Item]) -> Contents:
     return {each.id: each.content.model_copy(deep=True) for each in photos}
-
-
-def _skus(contents: Contents) -> set[str]:
-    return {_photo(each).sku or "" for each in contents.values()}
 
 
 def _members(contents: Contents) -> dict[str, list[Content]]:
@@ -157,36 +150,35 @@ def _settle(own: Sequence[Content], is_new: bool) -> None:
     views, photos = [each.view for each in own], [_photo(each) for each in own]
     # A photo that was stored without a view cannot be ranked against the others.
     if all(view or photo.verdict == "error" for view, photo in zip(views, photos, strict=True)):
+        as_shot = keeps_colours(views)
         for content, photo, merit in zip(own, photos, merits_of(views), strict=True):
-            photo.merit = merit
-            content.keeps_colours = len(own) > 1 and not share_a_cast([view for view in views if view])
+            photo.merit, content.keeps_colours = merit, as_shot
     if is_new and all(photo.role != "main" for photo in photos):  # its main photo has gone to another item
         for photo in photos:
             photo.role_chosen = True
-    free = [each for each in own if _photo(each).role_chosen]
-    if free and all(photo.role_chosen or photo.role != "main" for photo in photos):
-        verdicts = ["reshoot" if each.rejected else each.as_main for each in free]
-        main = free[choose_main([_photo(each).merit or 0 for each in free], verdicts)]
-        for each in free:
-            _photo(each).role = "main" if each is main else "secondary"
-    if free or is_new:
-        numbers = iter(range(1, len(own) + 1))
-        for content, photo in zip(own, photos, strict=True):
-            content.number = 0 if photo.role == "main" else next(numbers)
+    renumbered = is_new and any(photo.role == "main" and not photo.role_chosen for photo in photos)
+    members = [
+        Member(
+            None if photo.role_chosen or (renumbered and photo.role != "main") else number_of(content),
+            photo.merit or 0,
+            "reshoot" if content.rejected else content.as_main,
+        )
+        for content, photo in zip(own, photos, strict=True)
+    ]
+    for content, photo, number in zip(own, photos, numbers_of(members), strict=True):
+        photo.role, content.number = "secondary" if number else "main", number
 
 
 def _store(
     db: Connection, run: Run, photos: Sequence[Item], contents: Contents, skus: set[str], who: str = ""
-) -> set[str]:
-    """Settle those SKUs, and write what has changed. Gives the files that nothing needs any more."""
+) -> None:
+    """Settle those SKUs, and write what has changed."""
     for sku, own in _members(contents).items():
         if sku in skus:
             _settle(own, is_new=bool(who))
             for output in (output for each in own if who for output in each.outputs.values()):
                 output.position = None
-    changed = [item for item in photos if contents[item.id] != item.content]
-    before = files_in_use(db, run.id) if changed else set()
-    for item in changed:
+    for item in (each for each in photos if contents[each.id] != each.content):
         was, now = item.content, contents[item.id]
         if who or (_photo(was).sku, number_of(was)) != (_photo(now).sku, number_of(now)):
             _rename(item, now, run)
@@ -200,14 +192,11 @@ def _store(
         new_role = _photo(was).role != _photo(now).role or (bool(who) and len(leads) > 1)
         again = (new_role or recolour) and "original" in now.pictures
         if again:
-            now.pictures = {role: sha for role, sha in now.pictures.items() if role in GIVEN}
             # What was overruled for one role was not seen in the other.
             now.overrule = now.overrule if _photo(was).role == _photo(now).role else None
             if who and item.verdict in ("review", "reshoot"):  # so that a stale page cannot approve it
                 record(db, who, item, "list", item.state)
-        set_state(db, item.id, item.state.model_copy(update={"content": now}), pending=again)
-    recount(db, run.id)
-    return before - files_in_use(db, run.id) if changed else set()
+        store(db, item, now, again)
 
 
 def _may_have_a_cast(content: Content) -> bool:
@@ -222,8 +211,3 @@ def _rename(item: Item, now: Content, run: Run) -> None:
         output.stem = str(PurePosixPath(output.stem).with_name(name))
         output.position = None
     now.stem = next((each.stem for each in now.outputs.values()), now.stem)
-
-
-def _discard(workspace: Workspace, run: Run, outdated: set[str]) -> None:
-    for sha in outdated:
-        workspace.blobs(run.id).path(sha).unlink(missing_ok=True)

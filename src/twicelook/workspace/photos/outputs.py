@@ -2,13 +2,10 @@
 
 from pathlib import PurePosixPath
 
-from twicelook.api.photos.inputs import fitting_stem, listed_name, number_in
+from twicelook.api.photos.naming.entries import fitting_stem, listed_name, number_in
 from twicelook.media.metadata import stripped_suffix
 from twicelook.photos.markets import Market
 from twicelook.workspace.store.records import Content, Item, Output, Run
-
-GIVEN = "original", "outline"
-"""The pictures that came from a person. All others can be made again."""
 
 
 def outputs_of(item: Item, run: Run) -> dict[str, Output]:

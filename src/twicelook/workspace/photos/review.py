@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from twicelook.api.photos.identifiers import as_identifier
-from twicelook.api.photos.inputs import stem_of
+from twicelook.api.photos.naming.entries import stem_of
+from twicelook.api.photos.naming.identifiers import as_identifier
 from twicelook.batch import Failure, run_batch
 from twicelook.core.arrays import Mask, shrink
 from twicelook.core.errors import ConflictError, ImageError, InputError

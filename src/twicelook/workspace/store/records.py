@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from twicelook.api.photos.grouping import Grouping
+from twicelook.api.photos.naming.grouping import Grouping
 from twicelook.checkout.records import Count
 from twicelook.lane.records import ClipResult, Finding
 from twicelook.photos.items.views import View

@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from twicelook.api.photos.inputs import Entry, listed_name, number_in, stem_of, with_distinct_stems
-from twicelook.api.photos.ledger import MASKS, READY, Ledger, Record, sha256_of
-from twicelook.api.photos.manifest import name_clashes
-from twicelook.api.photos.moves import follow_moves, is_under
+from twicelook.api.photos.folder.ledger import MASKS, READY, Ledger, Record, sha256_of
+from twicelook.api.photos.folder.moves import follow_moves, is_under
+from twicelook.api.photos.naming.entries import Entry, listed_name, stem_of, with_distinct_stems
+from twicelook.api.photos.naming.manifest import name_clashes
 from twicelook.core.errors import InputError
 from twicelook.core.files import files_under, folded
 from twicelook.photos.markets import Market
@@ -22,7 +22,7 @@ class Plan:
     entries: list[Entry]
     """This run's photos, each with a stem that no other file in the folder has."""
     earlier: dict[Entry, Record] = field(default_factory=dict)
-    """For an entry, the record that an earlier run left under the same stem."""
+    """For an entry, the record that an earlier run left under the same stem, if its files are whole."""
     settled: set[Entry] = field(default_factory=set)
     """Rows of the manifest that the run does not name, and whose earlier record stands."""
     stale: list[Record] = field(default_factory=list)
@@ -58,6 +58,7 @@ class Scope:
 
 def plan_run(
     ledger: Ledger,
+    stored: Sequence[Record],
     scope: Scope,
     market: Market,
     listing: Callable[[Sequence[Entry], Sequence[Entry]], list[Entry]],
@@ -68,14 +69,13 @@ def plan_run(
 
     ``listing`` gives the run's entries their SKUs and roles. It also gets those of earlier runs.
     """
-    stored, roots, named = ledger.records(), scope.roots, scope.named
-    changed = ledger.changed_files(stored)
-    pairs = _present(ledger, stored, scope)
-    by_key = {now.key: now for _, now in pairs if now.market in ("", market.name)}
+    roots, named, changed = scope.roots, scope.named, ledger.changed_files(stored)
+    sources = ledger.sources_of(named)
+    pairs = _present(ledger, stored, roots, sources)
+    by_key = {now.key: now for _, now in pairs if now.market == market.name}
 
     # A photo keeps its subfolder, whether it is named alone or with its batch.
     folders = {source: PurePosixPath(record.stem).parent for (source, _), record in by_key.items()}
-    sources = {entry.path: ledger.source_of(entry.path) for entry in named}
     entries = [replace(e, stem=folders.get(sources[e.path], e.stem.parent) / e.stem.name) for e in named]
     in_run = set(sources.values())
     outside = [
@@ -86,18 +86,21 @@ def plan_run(
     if scope.listed:
         entries = listing(entries, [ledger.entry_of(each) for each in outside])
     else:
-        others = follow_moves(ledger, [each for each in elsewhere if each.result.sku], roots, named)
+        others = follow_moves(
+            ledger, [each for each in elsewhere if each.result.sku], roots, sources.values()
+        )
         entries = _as_listed_before(entries, sources, by_key.values(), others, market)
 
     ours = {name for record in stored for name in record.written} - changed
     strangers = _strangers(ledger, ours, warnings)
     matched: dict[Entry, Record] = {}
     for entry in entries:
-        record = None if entry.missing else by_key.get((ledger.source_of(entry.path), entry.sku))
+        source = "" if entry.missing else sources.get(entry.path) or ledger.source_of(entry.path)
+        record = by_key.get((source, entry.sku))
         same_name = record and (entry.sku is None or PurePosixPath(record.stem).name == entry.stem.name)
         if record and same_name and folded(record.stem) not in strangers:
             matched[entry] = record
-    intact = {key for key, record in by_key.items() if not changed & record.written.keys()}
+    intact = {key for key, record in by_key.items() if changed.isdisjoint(record.written)}
     kept = _not_replaced(ledger, [each for each in outside if each.key in intact], entries, warnings)
     if scope.listed:
         _refuse_clashes([*map(ledger.entry_of, kept)], entries, market)
@@ -109,17 +112,17 @@ def plan_run(
     for entry in entries:
         if record := matched.get(entry):
             entry = replace(entry, stem=PurePosixPath(record.stem))
-            plan.earlier[entry] = record
-            if entry.path not in sources and record.key in intact:
-                plan.settled.add(entry)
+            if record.key in intact:
+                plan.earlier[entry] = record
+                plan.settled.update([entry] * (entry.path not in sources))
         plan.entries.append(entry if record else next(fresh))
     return plan
 
 
-def plan_absent(ledger: Ledger, scope: Scope, warnings: list[str]) -> Plan:
+def plan_absent(ledger: Ledger, stored: Sequence[Record], scope: Scope, warnings: list[str]) -> Plan:
     """For a market that the run does not name: its files of photos that were deleted or retaken go."""
-    pairs = _present(ledger, stored := ledger.records(), scope)
-    named = {ledger.source_of(entry.path): entry.path for entry in scope.named}
+    sources = ledger.sources_of(scope.named)
+    pairs, named = _present(ledger, stored, scope.roots, sources), {s: path for path, s in sources.items()}
     staying, retaken = set(), []
     for _, record in pairs:
         if record.source not in named:
@@ -138,9 +141,11 @@ def plan_absent(ledger: Ledger, scope: Scope, warnings: list[str]) -> Plan:
     return _keeping(staying, stored, pairs)
 
 
-def _present(ledger: Ledger, stored: Sequence[Record], scope: Scope) -> list[tuple[Record, Record]]:
+def _present(
+    ledger: Ledger, stored: Sequence[Record], roots: Sequence[Path], sources: Mapping[Path, str]
+) -> list[tuple[Record, Record]]:
     """Each record as it is stored and as it is now. Of two for one photo, the unmoved one counts."""
-    pairs = list(zip(stored, follow_moves(ledger, stored, scope.roots, scope.named), strict=True))
+    pairs = list(zip(stored, follow_moves(ledger, stored, roots, sources.values()), strict=True))
     chosen = {now.key: was for was, now in sorted(pairs, key=lambda pair: pair[0].key == pair[1].key)}
     return [(was, now) for was, now in pairs if chosen[now.key] is was]
 
@@ -178,11 +183,11 @@ def _as_listed_before(
         known |= found
 
     def listed(entry: Entry, record: Record) -> Entry:
-        sku, role, name = record.result.sku, record.result.role, PurePosixPath(record.stem).name
+        sku, role, number = record.result.sku, record.result.role, record.number
         if not sku:
             return entry
-        number = 0 if role == "main" else record.number or number_in(name)
-        if record.market not in ("", market.name):
+        name = PurePosixPath(record.stem).name
+        if record.market != market.name:
             name = listed_name(market, sku, number, record.identifier)
         stem = entry.stem.with_name(name)
         entry = replace(entry, role_chosen=record.result.role_chosen, keeps_colours=record.keeps_colours)

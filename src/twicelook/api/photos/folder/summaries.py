@@ -5,13 +5,14 @@ import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from twicelook.api.photos.ledger import READY, Ledger, Record, sha256_of, spelt_path, stored_shelves
-from twicelook.api.photos.manifest import manifest_of
-from twicelook.api.photos.market_folders import all_ledgers
+from twicelook.api.photos.folder.contents import Contents
+from twicelook.api.photos.folder.ledger import READY, Ledger, Record, sha256_of, spelt_path
+from twicelook.api.photos.naming.manifest import manifest_of
 from twicelook.core.errors import OutputError
 from twicelook.core.files import STATE, clear_partials, replacing, write_atomically
 from twicelook.photos.records import CheckResult
@@ -34,7 +35,7 @@ MANIFEST, _MANIFEST_DIGESTS = "items.csv", "items"
 
 @dataclass(frozen=True)
 class Summaries:
-    folder: Path
+    contents: Contents
     archive: Path | None
     """The zip's name. Where there are several markets, each one's zip has the market added to it."""
     asked: bool
@@ -45,25 +46,27 @@ class Summaries:
     """Those to write, by shelf."""
 
     @classmethod
-    def open(cls, folder: Path, archive: Path | None, with_manifest: bool) -> "Summaries":
-        """Refuses to go on if a file of the user's has the name of a report."""
-        flat = Ledger(folder)
-        flat.rebuild(_our_report(folder))
-        if archive is None and (note := folder / STATE / "zip").is_file():
-            return cls(folder, _last_archive(folder, note.read_bytes().decode()), False, with_manifest)
-        return cls(folder, archive, archive is not None, with_manifest)
+    def open(cls, contents: Contents, archive: Path | None, with_manifest: bool) -> "Summaries":
+        if archive is None and (note := contents.folder / STATE / "zip").is_file():
+            return cls(contents, _last_archive(contents, note.read_bytes().decode()), False, with_manifest)
+        return cls(contents, archive, archive is not None, with_manifest)
+
+    @property
+    def folder(self) -> Path:
+        return self.contents.folder
 
     def choose_zips(self, ledgers: Sequence[Ledger]) -> None:
         """Refuses to go on if a file of the user's has the name of one that was asked for."""
-        for ledger in dict.fromkeys([*ledgers, *all_ledgers(self.folder)]) if self.archive else ():
+        for ledger in dict.fromkeys([*ledgers, *self.contents.ledgers]) if self.archive else ():
             assert self.archive is not None
             path = archive_of(self.archive, ledger.shelf)
             clear_partials(path)
+            ours = partial(_holds_only, path, self.contents.records([ledger]))
             if self.asked and ledger in ledgers:
-                if path.is_file() and not (is_our_zip(path) or _holds_our_files(path, ledger)):
+                if path.is_file() and not (is_our_zip(path) or ours()):
                     raise _not_ours(path)
                 self.zips[ledger.shelf] = path
-            elif path.is_file() and is_our_zip(path) and _holds_our_files(path, ledger):
+            elif path.is_file() and is_our_zip(path) and ours():
                 self.zips[ledger.shelf] = path
 
     def withdraw(self) -> None:
@@ -74,12 +77,7 @@ class Summaries:
             )
         for path in self.zips.values():
             path.unlink(missing_ok=True)
-        for name in (
-            PAGE,
-            LISTINGS,
-            SPREADSHEET,
-            RECORD,
-        ):  # the JSON goes last, since it vouches for the spreadsheets
+        for name in (PAGE, LISTINGS, SPREADSHEET, RECORD):  # the JSON vouches for the sheets, so it goes last
             (self.folder / name).unlink(missing_ok=True)
 
     def write(self, result: CheckResult, records: Sequence[Record]) -> None:
@@ -94,9 +92,8 @@ class Summaries:
         within = dict(zip((photo.output for photo in result.photos if photo.output), outputs, strict=True))
         listings = [each.with_names(within) for each in result.listings]
         chosen = any(photo.role_chosen for photo in result.photos)  # so the seller has no list of her own
-        shelved = bool(stored_shelves(self.folder))
         for shelf, path in self.zips.items():
-            if bool(shelf) == shelved:
+            if bool(shelf) == bool(self.contents.shelves):
                 top = f"{Ledger(self.folder, shelf).name(READY)}/"
                 own = {name: (self.folder / name).read_bytes for name in outputs if name.startswith(top)}
                 with replacing(path) as file:
@@ -108,15 +105,24 @@ class Summaries:
                         with_sheet=chosen,
                     )
 
+    def uploads(self, ledgers: Sequence[Ledger], records: Sequence[Record]) -> dict[str, int]:
+        """The zip or the folder of each of those ledgers, with its number of ready photos."""
+        outputs, places = [name for record in records if (name := record.result.output)], {}
+        for ledger in ledgers:
+            top = ledger.name(READY)
+            if count := sum(name.startswith(f"{top}/") for name in outputs):
+                places[str(self.zips[ledger.shelf] if self.asked else self.folder / top)] = count
+        return places
+
 
 def archive_of(archive: Path, shelf: str) -> Path:
     return archive.with_name(f"{archive.stem}-{shelf}{archive.suffix}") if shelf else archive
 
 
-def _last_archive(folder: Path, source: str) -> Path:
+def _last_archive(contents: Contents, source: str) -> Path:
     """A zip that did not go along with a moved folder is still its zip. That of a copied folder is not."""
-    flat, ledgers = Ledger(folder), all_ledgers(folder)
-    homes = {record.home for ledger in ledgers for record in ledger.records()} - {"", flat.home}
+    flat, ledgers = Ledger(contents.folder), contents.ledgers
+    homes = {record.home for record in contents.records()} - {"", flat.home}
     left = [flat.path_of(source, home) for home in sorted(homes) if not spelt_path(home).is_dir()]
     there = (
         path
@@ -126,7 +132,8 @@ def _last_archive(folder: Path, source: str) -> Path:
     return next(there, flat.path_of(source))
 
 
-def _our_report(folder: Path) -> CheckResult | None:
+def our_report(folder: Path) -> CheckResult | None:
+    """Refuses to go on if a file of the user's has the name of a report."""
     report = None
     if (file := folder / RECORD).is_file():
         try:
@@ -155,8 +162,8 @@ def edited_manifest(folder: Path) -> Path | None:
     return None if sha256_of(file) in digests.read_bytes().decode().split() else file
 
 
-def _holds_our_files(archive: Path, ledger: Ledger) -> bool:
-    written = {digest for record in ledger.records() for digest in record.written.values()}
+def _holds_only(archive: Path, records: Sequence[Record]) -> bool:
+    written = {digest for record in records for digest in record.written.values()}
     with (
         suppress(zipfile.BadZipFile, RuntimeError),
         archive.open("rb") as file,

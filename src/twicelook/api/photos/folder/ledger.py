@@ -5,22 +5,25 @@ A file is ours only while its content is what the ledger says. Nothing else is e
 
 import hashlib
 import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from twicelook.api.photos.inputs import Entry, number_in, stem_of
-from twicelook.core.files import STATE, as_text, files_under, to_path, write_atomically
+from twicelook.api.photos.naming.entries import Entry, number_in
+from twicelook.core.files import STATE, to_path, write_atomically
 from twicelook.core.s3 import S3Path
-from twicelook.photos.records import CheckResult, Code, PhotoResult
+from twicelook.photos.records import PhotoResult
 
 READY, MASKS = "ready", "masks"
-_RECORDS = f"{STATE}/ledger"
+RECORDS = "ledger"
 _READERS = 16  # threads; in S3 each read is a round trip
+Read = TypeVar("Read")
 
 
 class Record(BaseModel):
@@ -55,7 +58,7 @@ class Record(BaseModel):
     @model_validator(mode="after")
     def _states_its_position(self) -> Self:
         if self.result.role == "secondary":
-            self.result.position = self.number or number_in(self.stem)
+            self.result.position = self.number = self.number or number_in(self.stem)
         return self
 
     @property
@@ -77,15 +80,20 @@ class Ledger:
 
     def source_of(self, path: Path) -> str:
         """Relative to the folder, so that photos and outputs can be moved or copied together."""
-        spelt = str(path)
-        if not isinstance(path, S3Path):
-            spelt = str(path.parent.resolve() / path.name)
-            if not isinstance(self.folder, S3Path):
-                with suppress(ValueError):  # they are on two drives
-                    spelt = os.path.relpath(spelt, self.folder.resolve())
-        return os.fsencode(spelt).hex()  # a path need not be valid Unicode
+        return _spelling(self._seen_from_here(path.parent), path)
 
-    @property
+    def sources_of(self, entries: Sequence[Entry]) -> dict[Path, str]:
+        place = cache(self._seen_from_here)
+        return {each.path: _spelling(place(each.path.parent), each.path) for each in entries}
+
+    def _seen_from_here(self, folder: Path) -> Path:
+        folder = folder.resolve()
+        if not (isinstance(folder, S3Path) or isinstance(self.folder, S3Path)):
+            with suppress(ValueError):  # they are on two drives
+                return Path(os.path.relpath(folder, spelt_path(self.home)))
+        return folder
+
+    @cached_property
     def home(self) -> str:
         """The folder's own place, by which the photos are found if it is moved without them."""
         return os.fsencode(str(self.folder.resolve())).hex()
@@ -110,26 +118,10 @@ class Ledger:
             keeps_colours=record.keeps_colours,
         )
 
-    def records(self) -> list[Record]:
-        return sorted(
-            self._read(self.folder / _RECORDS / self.shelf).values(), key=lambda record: record.stem
-        )
-
-    def whole_records(self) -> list[Record]:
-        """Those whose files are all as they were written."""
-        changed = self.changed_files(records := self.records())
-        return [record for record in records if not changed & record.written.keys()]
-
-    def find(self, entry: Entry) -> Record | None:
-        """The entry's record, if its files are all as they were written."""
-        record = _parsed(self._place((self.source_of(entry.path), entry.sku)))
-        return record if record and not self.changed_files([record]) else None
-
-    def changed_files(self, records: list[Record]) -> set[str]:
+    def changed_files(self, records: Sequence[Record]) -> set[str]:
         """Those of the records' files that are missing, or that someone has edited."""
         written = [pair for record in records for pair in record.written.items()]
-        with ThreadPoolExecutor(_READERS) as pool:
-            found = pool.map(sha256_of, [self.folder / name for name, _ in written])
+        found = read_each(sha256_of, [self.folder / name for name, _ in written])
         return {name for (name, digest), now in zip(written, found, strict=True) if now != digest}
 
     def replace(self, record: Record, files: dict[str, bytes]) -> None:
@@ -154,43 +146,9 @@ class Ledger:
     def forget(self, record: Record) -> None:
         self._place(record.key).unlink(missing_ok=True)
 
-    def rebuild(self, report: CheckResult | None) -> None:
-        """Take over the records of release 0.1 or, if the ledger was deleted, the report's files."""
-        journal = self._read(self.folder / STATE)
-        found = [record for record in journal.values() if not self.changed_files([record])]
-        if report and not (journal or files_under(self.folder / _RECORDS)):
-            found = [self._from_report(photo) for photo in report.photos if photo.output or photo.mask]
-        for record in found:
-            photo = record.result
-            if name := photo.output or photo.mask:
-                photo.market = record.market = photo.market or (report.market if report else "")
-                shelf = name.split("/")[1] if report and len(report.markets) > 1 else ""
-                below = name.partition("/")[2].removeprefix(f"{shelf}/")
-                record.source, record.stem = (
-                    self.source_of(to_path(photo.file)),
-                    str(stem_of(PurePosixPath(below))),
-                )
-                photo.file = as_text(Path(photo.file).name)
-                photo.notes = [note for note in photo.notes if note.code != Code.DUPLICATE]
-                Ledger(self.folder, shelf).add(record, {})
-        for path in journal:
-            path.unlink()
-
-    def _from_report(self, photo: PhotoResult) -> Record:
-        output, mask = within(photo.output, READY), within(photo.mask, MASKS)
-        written = {name: sha256_of(self.folder / name) or "" for name in (output, mask) if name}
-        if output and photo.output_sha256:
-            written[output] = photo.output_sha256
-        return Record(result=photo.model_copy(update={"output": output, "mask": mask}), written=written)
-
     def _place(self, key: tuple[str, str | None]) -> Path:
         name = hashlib.sha256(ascii(key).encode()).hexdigest()[:32]
-        return self.folder / _RECORDS / self.shelf / f"{name}.json"
-
-    def _read(self, folder: Path) -> dict[Path, Record]:
-        paths = [path for path in files_under(folder) if path.suffix == ".json" and path.parent == folder]
-        with ThreadPoolExecutor(_READERS) as pool:
-            return {path: found for path, found in zip(paths, pool.map(_parsed, paths), strict=True) if found}
+        return self.folder / STATE / self.name(RECORDS, f"{name}.json")
 
     def _prune(self, name: PurePosixPath) -> None:
         """Remove the subfolders that a file's removal has left empty."""
@@ -200,14 +158,24 @@ class Ledger:
                     (self.folder / parent).rmdir()
 
 
+def _spelling(folder: Path, file: Path) -> str:
+    return os.fsencode(str(folder / file.name)).hex()  # a path need not be valid Unicode
+
+
 def spelt_path(spelling: str) -> Path:
     return to_path(os.fsdecode(bytes.fromhex(spelling)))
 
 
-def stored_shelves(folder: Path) -> list[str]:
-    return sorted(
-        {path.parent.name for path in files_under(folder / _RECORDS) if path.parent != folder / _RECORDS}
-    )
+def read_each(read: Callable[[Path], Read], paths: Sequence[Path]) -> list[Read]:
+    if not any(isinstance(path, S3Path) for path in paths):
+        return list(map(read, paths))
+    with ThreadPoolExecutor(_READERS) as pool:
+        return list(pool.map(read, paths))
+
+
+def read_records(files: Sequence[Path]) -> dict[Path, Record]:
+    paths = [path for path in files if path.suffix == ".json"]
+    return {path: found for path, found in zip(paths, read_each(_parsed, paths), strict=True) if found}
 
 
 def within(written: str | None, top: str) -> str | None:
@@ -229,6 +197,8 @@ def _is_output(name: str) -> bool:
 
 
 def sha256_of(path: Path) -> str | None:
-    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    """None if there is no such file. A pipe, which would be waited on for ever, is none."""
+    if isinstance(path, S3Path) or path.is_file():
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     return None

@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeVar
 
-from twicelook.api.photos.grouping import Items
-from twicelook.api.photos.identifiers import IDENTIFIER, as_identifier, with_leading_zeros
-from twicelook.api.photos.inputs import Entry, in_place_of, listed_name
+from twicelook.api.photos.naming.entries import Entry, in_place_of, listed_name
+from twicelook.api.photos.naming.grouping import Items
+from twicelook.api.photos.naming.identifiers import IDENTIFIER, as_identifier, with_leading_zeros
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded
 from twicelook.core.gtin import ROUNDING_ADVICE, is_rounded

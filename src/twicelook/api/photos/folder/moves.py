@@ -4,19 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from twicelook.api.photos.inputs import Entry
-from twicelook.api.photos.ledger import Ledger, Record, sha256_of, spelt_path
+from twicelook.api.photos.folder.ledger import Ledger, Record, sha256_of, spelt_path
 from twicelook.core.s3 import S3Path
 
 
 def follow_moves(
-    ledger: Ledger, records: Sequence[Record], roots: Sequence[Path], named: Sequence[Entry]
+    ledger: Ledger, records: Sequence[Record], roots: Sequence[Path], named: Collection[str]
 ) -> list[Record]:
     """The records in their order, each with its photo's present place as far as that can be told.
 
-    A photo that was deleted or retaken in a moved folder gets the place that it would have there.
+    A photo that was deleted or retaken in a moved folder gets the place that it would have there. ``named``
+    are the sources of the run's photos.
     """
-    files = {ledger.path_of(ledger.source_of(entry.path)) for entry in named}
+    if {(each.source, each.home) for each in records} <= {(source, ledger.home) for source in named}:
+        return list(records)
+    files = set(map(ledger.path_of, named))
     places: dict[str, Path] = {}
     for record in records:
         # The photos either went along with the output folder, or stayed where they were.

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from statistics import median
 from typing import Literal, get_args
 
-from twicelook.api.photos.inputs import as_file_name, stem_of
+from twicelook.api.photos.naming.entries import as_file_name, stem_of
 from twicelook.core.errors import InputError
 from twicelook.core.files import as_text, folded
 from twicelook.photos.items.scores import evidence_of_breaks, fitted, score

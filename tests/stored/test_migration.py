@@ -210,3 +210,9 @@ def test_labels_from_before_the_exif_rotation_are_known_by_their_file(stored):
     api, runs = opened(stored / "rooted")
     images = api.get(f"{runs['dataset']}/items").json()["items"]
     assert [each["content"]["sideways"] for each in images] == [True, False]
+
+
+def test_a_damaged_row_does_not_keep_the_workspace_shut(first):
+    edited(first, "update items set content = json_set(content, '$.width', 'wide') where name = 'a.jpg'")
+    api, runs = opened(first)
+    assert api.get(f"{runs['dataset']}/items").json()["total"] > 0

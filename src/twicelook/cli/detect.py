@@ -10,6 +10,7 @@ from twicelook.cli.options import (
     CatalogFolder,
     ClassNames,
     Device,
+    Empty,
     Jobs,
     Json,
     PlannerName,
@@ -42,10 +43,7 @@ def detect(
     names: ClassNames = None,
     prices: PriceList = None,
     region: Region = None,
-    empty: Annotated[
-        Path | None,
-        typer.Option(metavar="PICTURE", help="The same view with no product. What it shows is not counted."),
-    ] = None,
+    empty: Empty = None,
     device: Device = None,
     jobs: Jobs = None,
     timeout: Annotated[

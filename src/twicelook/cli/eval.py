@@ -1,11 +1,13 @@
 """``twicelook eval``."""
 
+import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from twicelook.cli.options import keywords
 from twicelook.cli.terminal import warn
 from twicelook.core.errors import InputError
 
@@ -123,12 +125,13 @@ def eval_command(
     details: Annotated[
         bool, _option(_OUTPUT, "", "Also print every SKU, the sweep and the worst images.", "--details")
     ] = False,
-    json: Annotated[bool, _option(_OUTPUT, "", "Print one JSON document.", "--json")] = False,
+    as_json: Annotated[bool, _option(_OUTPUT, "", "Print one JSON document.", "--json")] = False,
 ) -> None:
     """Score detectors against labels, and say whether one beats another and why.
 
     Example: twicelook eval truth.json old.json new.json --report report.html
     """
+    options = keywords(locals(), "report", "details")
     from twicelook.cli.eval_view import show_evaluation, show_tracks
     from twicelook.datasets.formats.mot import is_mot
     from twicelook.scoring.evaluation import Evaluation, evaluate
@@ -147,34 +150,16 @@ def eval_command(
     if are_tracks:
         evaluation = evaluate_tracks(truth, predictions, **shared)
     else:
-        evaluation = evaluate(
-            truth,
-            predictions,
-            **shared,
-            conf=conf,
-            max_dets=max_dets,
-            ignore_difficult=ignore_difficult,
-            seed=seed,
-            group_by=group_by,
-            by=by or (),
-            format=format or (),
-            names=names,
-            images=images,
-            prices=prices,
-            attributes=attributes,
-            image_ids=image_ids.value if image_ids else None,
-            skip_unlabelled=skip_unlabelled,
-        )
+        options |= {"by": by or (), "format": format or (), "image_ids": image_ids and image_ids.value}
+        evaluation = evaluate(**options | shared)
     for warning in evaluation.warnings:
         warn(f"warning: {warning}")
     if report is not None:
         from twicelook.reports.evaluation.report import write_report
 
         warn(f"Wrote {' and '.join(map(str, write_report(evaluation, report)))}")
-    if json:
-        from json import dumps
-
-        print(dumps(evaluation.model_dump(mode="json")))
+    if as_json:
+        print(json.dumps(evaluation.model_dump(mode="json")))
         for gate in evaluation.gates:
             if not gate.passed:
                 warn(f"FAIL {gate.summary}")

@@ -49,7 +49,10 @@ Region = Annotated[
 Zones = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Polygons to ignore, and to scan and bag in.")
 ]
-Empty = Annotated[Path | None, typer.Option(metavar="PICTURE", help="The same view with no product in it.")]
+Empty = Annotated[
+    Path | None,
+    typer.Option(metavar="PICTURE", help="The same view with no product. What it shows is not counted."),
+]
 Annotate = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write an MP4 with boxes, names and the bill.")
 ]
@@ -83,6 +86,6 @@ Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes 
 PORT = 8765
 
 
-def keywords(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """A command's ``locals()`` as the keywords of its function, which are its flags but for ``--json``."""
-    return {name: value for name, value in arguments.items() if name != "as_json"}
+def keywords(arguments: Mapping[str, Any], *own: str) -> dict[str, Any]:
+    """A command's ``locals()`` as its function's keywords, without ``--json`` and the command's ``own``."""
+    return {name: value for name, value in arguments.items() if name not in ("as_json", *own)}

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from twicelook.cli.options import Json
 from twicelook.cli.terminal import say
 
 
 def verify_command(
     report: Annotated[Path, typer.Argument(help="A .json or .html file written by eval --report.")],
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Compute a report's scores again, and check that it and its inputs are unchanged.
 
@@ -19,7 +20,7 @@ def verify_command(
     from twicelook.reports.evaluation.check import verify_report
 
     result = verify_report(report)
-    if json:
+    if as_json:
         print(result.model_dump_json())
     else:
         for check in result.checks:

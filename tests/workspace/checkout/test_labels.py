@@ -13,9 +13,8 @@ from twicelook import evaluate, verify_report
 from twicelook.checkout.records import Count, Product
 from twicelook.core.errors import InputError
 from twicelook.workspace.checkout.box_outcomes import marks
-from twicelook.workspace.checkout.coco_export import CocoExport
+from twicelook.workspace.checkout.coco_export import CocoExport, predictions_coco
 from twicelook.workspace.checkout.labels import skus_of
-from twicelook.workspace.photos.downloads import predictions_coco
 from twicelook.workspace.store.records import Label
 from twicelook.workspace.store.runs import get_summary, list_runs
 

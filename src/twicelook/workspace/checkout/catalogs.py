@@ -12,16 +12,13 @@ from twicelook.checkout.prices import keep_price_list
 from twicelook.core.arrays import shrink
 from twicelook.core.privacy import named
 from twicelook.media import encode_png
-from twicelook.workspace.checkout.label_reading import chosen_part, label_sets
+from twicelook.workspace.checkout.label_reading import chosen_part, take_labelled
 from twicelook.workspace.checkout.labels import images_at, is_labelled
 from twicelook.workspace.checkout.training_images import write_labelled
 from twicelook.workspace.intake.uploads import (
     Upload,
-    keep_list,
     lay_out_upload,
-    take_in,
     top_folder,
-    within_folder,
 )
 from twicelook.workspace.jobs.job import Job, Prepared
 from twicelook.workspace.store.blobs import Blobs
@@ -43,10 +40,8 @@ def add_catalog(
     reading: Reading | None = None,
 ) -> str:
     with new_run(workspace, "catalog", who, uploaded) as draft:
-        files = take_in(upload, draft.blobs)
-        draft.name, draft.settings.reading = name or top_folder(files), reading or Reading()
-        draft.settings.upload, draft.settings.train = keep_list(files, draft.blobs), train
-        draft.summary.splits = label_sets(within_folder(files))
+        files = take_labelled(draft, upload, reading)
+        draft.name, draft.settings.train = name or top_folder(files), train
     return draft.id
 
 

@@ -20,15 +20,12 @@ from twicelook.datasets.joining.join import Joined, join
 from twicelook.datasets.public_names import coco_with_public_names
 from twicelook.media import IMAGE_SUFFIXES, decode_image
 from twicelook.reports.evaluation.inputs import sha256
-from twicelook.workspace.checkout.label_reading import chosen_part, label_sets, names_file, with_names
+from twicelook.workspace.checkout.label_reading import chosen_part, names_file, take_labelled
 from twicelook.workspace.intake.uploads import (
     Upload,
-    keep_list,
     kept_list,
     lay_out_upload,
-    take_in,
     top_folder,
-    within_folder,
 )
 from twicelook.workspace.jobs.job import THUMB, VIEW, Job, Prepared, keep_jpeg
 from twicelook.workspace.store.blobs import Blobs
@@ -61,11 +58,9 @@ def add_dataset(
     names: Upload = (),
 ) -> str:
     with new_run(workspace, "dataset", who, uploaded=True) as draft:
-        files = take_in(upload, draft.blobs)
+        draft.settings = Settings(**provenance.model_dump())
+        files = take_labelled(draft, upload, reading, names)
         draft.name = name or top_folder(files)
-        draft.settings = Settings(**provenance.model_dump(), upload=keep_list(files, draft.blobs))
-        draft.settings.reading = with_names(reading, names, draft.blobs)
-        draft.summary.splits = label_sets(within_folder(files))
     return draft.id
 
 

@@ -8,18 +8,18 @@ from twicelook.core.errors import Advice, ConflictError, InputError
 from twicelook.core.files import folded
 from twicelook.datasets.dataset import some
 from twicelook.datasets.formats.folders import is_label_file
-from twicelook.workspace.intake.uploads import Upload, keep_list, kept_list, take_in
+from twicelook.workspace.intake.uploads import Files, Upload, keep_list, kept_list, take_in, within_folder
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Reading, Run
-from twicelook.workspace.store.runs import change_run, get_run, get_summary, new_run
+from twicelook.workspace.store.runs import Draft, change_run, get_run, get_summary, new_run
 
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test(ing)?|dev|eval)(?![a-z])", re.IGNORECASE
 )
 
 
-def label_sets(files: Collection[str]) -> list[str]:
+def _label_sets(files: Collection[str]) -> list[str]:
     """Among a folder's files, each COCO or CSV file and each folder of labels."""
     found = set()
     for file in map(Path, files):
@@ -39,7 +39,7 @@ def chosen_part(folder: Path, files: Collection[str], split: str | None) -> Path
     """The labels that ``split`` names, or else the whole folder. ``files`` are named from within it."""
     if not split:
         return folder
-    sets = label_sets(files)
+    sets = _label_sets(files)
     wanted = folded(PurePosixPath(split.replace("\\", "/")).as_posix())
     begins_a_word = re.compile(rf"(?<![^\W_]){re.escape(wanted)}")
     fitting = [each for each in sets if folded(each) == wanted] or [
@@ -78,11 +78,14 @@ def _copy_upload(run: Run, source: Blobs, target: Blobs) -> None:
             target.put(source.get(sha))
 
 
-def with_names(reading: Reading | None, names: Upload, blobs: Blobs) -> Reading:
-    """Stores the list of class names, if one was sent."""
-    sent = list(names)[:1]
-    stored = keep_list(take_in(sent, blobs), blobs) if sent else None
-    return (reading or Reading()).model_copy(update={"names": stored})
+def take_labelled(draft: Draft, upload: Upload, reading: Reading | None, names: Upload = ()) -> Files:
+    """Stores an upload in its run, with how to read it and any list of class names."""
+    files, sent = take_in(upload, draft.blobs), list(names)[:1]
+    stored = keep_list(take_in(sent, draft.blobs), draft.blobs) if sent else None
+    draft.settings.upload = keep_list(files, draft.blobs)
+    draft.settings.reading = (reading or Reading()).model_copy(update={"names": stored})
+    draft.summary.splits = _label_sets(within_folder(files))
+    return files
 
 
 def names_file(reading: Reading, blobs: Blobs) -> Path | None:

@@ -134,8 +134,7 @@ def save(
         insert_items(db, id, added)
         recount(db, id)
         unused = pictures and pictures - files_in_use(db, id)
-    for each in was, *unused:
-        blobs.path(each).unlink(missing_ok=True)
+    blobs.discard([was, *unused])
     return withdrawn
 
 

@@ -25,15 +25,12 @@ from twicelook.workspace.checkout.catalog_use import check_catalog, stored_catal
 from twicelook.workspace.checkout.catalogs import NO_GAIN, keep_cutout
 from twicelook.workspace.checkout.coco_export import CocoExport
 from twicelook.workspace.checkout.datasets import sent_file
-from twicelook.workspace.checkout.label_reading import chosen_part, label_sets, names_file, with_names
+from twicelook.workspace.checkout.label_reading import chosen_part, names_file, take_labelled
 from twicelook.workspace.checkout.training_images import references_from
 from twicelook.workspace.intake.uploads import (
     Upload,
-    keep_list,
     lay_out_upload,
-    take_in,
     top_folder,
-    within_folder,
 )
 from twicelook.workspace.jobs.job import Job, Prepared
 from twicelook.workspace.store.folder import Workspace
@@ -85,11 +82,8 @@ def add_predictions(
     with workspace.reading() as db:
         get_run(db, dataset, "dataset")
     with new_run(workspace, "predictions", who, uploaded) as draft:
-        files = take_in(upload, draft.blobs)
+        files = take_labelled(draft, upload, reading, names)
         draft.name, draft.dataset = name or top_folder(files) or Path(next(iter(files))).stem, dataset
-        draft.settings.upload = keep_list(files, draft.blobs)
-        draft.settings.reading = with_names(reading, names, draft.blobs)
-        draft.summary.splits = label_sets(within_folder(files))
     return draft.id
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -66,6 +67,10 @@ class Blobs:
         for name, sha in files.items():
             write_atomically(folder / name, self.get(sha))
         return folder
+
+    def discard(self, shas: Iterable[str]) -> None:
+        for sha in shas:
+            self.path(sha).unlink(missing_ok=True)
 
     def clear_scratch(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)

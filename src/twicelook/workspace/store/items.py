@@ -180,8 +180,7 @@ def delete_photo(workspace: Workspace, id: int) -> None:
         db.execute(delete(items).where(items.c.id == id))
         recount(db, item.run)
         mine -= files_in_use(db, item.run)
-    for sha in mine:
-        workspace.blobs(item.run).path(sha).unlink(missing_ok=True)
+    workspace.blobs(item.run).discard(mine)
     workspace.scrub()
 
 

@@ -19,25 +19,29 @@ from twicelook.workspace.store.schema import events, runs
 
 
 def migrate(workspace: Workspace, db: Connection) -> None:
-    for id, kind, state, settings, summary in db.execute(
+    for run in db.execute(
         select(runs.c.id, runs.c.kind, runs.c.state, runs.c.settings, runs.c.summary)
     ).all():
-        if kind == "photos" and (market := settings.get("market")):
-            _list_outputs(db, id, market)
-        elif kind == "dataset":
-            # "named SKU" stood for a class with no id.
-            ids = ["" if key.startswith("named ") else key for key in summary.get("category_ids", [])]
-            change_run(db, id, summary=summary | {"category_ids": ids})
-            for sha in summary.get("files", {}).values():
-                with suppress(ImageError, ValueError):  # a file that is lost must not keep the workspace shut
-                    _mark_sideways(db, id, json.loads(workspace.blobs(id).get(sha)))
-        elif kind == "footage" and state != "done":
-            # Findings were listed only once every clip had been watched.
-            everything = list(all_items(db, id))
-            listed = {item.source for item in everything}
-            for item in everything:
-                if item.id not in listed and not item.pending:
-                    list_findings(db, item)
+        with suppress(ImageError, ValueError):  # a damaged file or row must not keep the workspace shut
+            if run.kind == "photos":
+                _list_outputs(db, run.id, run.settings["market"])
+            elif run.kind == "dataset":
+                # "named SKU" stood for a class with no id.
+                ids = ["" if key.startswith("named ") else key for key in run.summary.get("category_ids", [])]
+                change_run(db, run.id, summary=run.summary | {"category_ids": ids})
+                for sha in run.summary.get("files", {}).values():
+                    _mark_sideways(db, run.id, json.loads(workspace.blobs(run.id).get(sha)))
+            elif run.kind == "footage" and run.state != "done":
+                _list_findings(db, run.id)
+
+
+def _list_findings(db: Connection, run: str) -> None:
+    """They were listed only once every clip had been watched."""
+    everything = list(all_items(db, run))
+    listed = {item.source for item in everything}
+    for item in everything:
+        if item.id not in listed and not item.pending:
+            list_findings(db, item)
 
 
 def _list_outputs(db: Connection, run: str, market: str) -> None:

@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 class Handler:
-    """``site`` is the folder that ``deploy.prerendering.write_site`` filled."""
+    """``site`` is the folder that ``deploy.site_files.write_site`` filled."""
 
     def __init__(self, site: Path) -> None:
         self._site = site
@@ -64,9 +64,7 @@ class Handler:
         if (result := checked.record).lacked_models:
             _log.error("%s", " ".join(note.message for note in result.notes))
             raise Refusal(503, "The networks that this photo needs could not be loaded. Try later.")
-        _log.info(
-            "CheckedPhoto", extra={"market": wanted, "verdict": result.verdict, "seconds": result.seconds}
-        )
+        _log.info("Checked", extra={"market": wanted, "verdict": result.verdict, "seconds": result.seconds})
         for reason in result.reasons:
             if reason.code == "heic_extra_missing":  # a visitor cannot install the extra
                 reason.message = "This page cannot read HEIC. Export the photo as a JPEG."

@@ -1,6 +1,6 @@
 """``bench limits --method``: where a detection method breaks, and whether it says so when it does."""
 
-from collections import Counter as Tally
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +9,10 @@ import numpy as np
 from twicelook.batch import Progress
 from twicelook.bench.conditions import CONDITIONS
 from twicelook.bench.photo_limits import Cell, LimitsMap, Row
-from twicelook.bench.trials import run_trials, seeded
+from twicelook.bench.trials import run_trials, seeded, some_readable
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.records import Count, Detections, Product
-from twicelook.core.errors import ImageError, InputError
-from twicelook.datasets.labelled import LabelledPicture, read_labelled, spread_out
+from twicelook.datasets.labelled import LabelledPicture, read_labelled
 from twicelook.media import read_image
 from twicelook.scoring.evaluation import evaluate
 
@@ -25,10 +24,9 @@ def bench_checkout_limits(
     dataset: Path, method: str, catalog: Path | None, most: int, jobs: int | None, progress: Progress
 ) -> LimitsMap:
     warnings: list[str] = []
-    pictures = [each for each in read_labelled(dataset, None, warnings) if each.products]
-    pictures = [pictures[at] for at in spread_out(len(pictures), most) if _readable(pictures[at], warnings)]
-    if not pictures:
-        raise InputError(f"No picture of {dataset} can be read.")
+    labelled = {each.path: each for each in read_labelled(dataset, None, warnings) if each.products}
+    names = {path: each.name for path, each in labelled.items()}
+    pictures = [labelled[path] for path in some_readable(names, most, dataset, warnings)]
     counter = ProductCounter(catalog, method=method)
     settings = [("", 0.0), *((name, level) for name, each in CONDITIONS.items() for level in each.severities)]
     trials = [(picture, *setting) for setting in settings for picture in pictures]
@@ -45,14 +43,6 @@ def bench_checkout_limits(
             Row(defect=name, unit=condition.unit, cells=[untouched, *cells], breaks_at=next(broken, None))
         )
     return LimitsMap(photos=len(pictures), method=counter.name, rows=rows, warnings=warnings)
-
-
-def _readable(picture: LabelledPicture, warnings: list[str]) -> bool:
-    try:
-        return bool(read_image(picture.path))
-    except ImageError as error:
-        warnings.append(f"Left out {picture.name}: {error}")
-        return False
 
 
 def run_trial(counter: ProductCounter, trial: Trial) -> tuple[Count, Count]:
@@ -75,7 +65,7 @@ def _scored(severity: float, pairs: list[tuple[Count, Count]]) -> Cell:
         for side in zip(*pairs, strict=True)
     )
     scores = evaluate(truth, {"method": found}, resamples=0).methods[0]
-    outcomes = Tally(
+    outcomes = Counter(
         "review" if ours.review else "exact" if ours.basket == true.basket else "wrong"
         for true, ours in pairs
     )

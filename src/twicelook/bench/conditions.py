@@ -13,7 +13,7 @@ from twicelook.synthesis.packs import drawn_hand
 from twicelook.vision.colour import scale_light
 
 Scene = tuple[Pixels, Floats]
-"""The boxes are rows of left, top, right and bottom, in pixels."""
+"""The boxes are rows of left, top, right and bottom, in pixels. There is at least one."""
 
 
 def dim(pixels: Pixels, boxes: Floats, stops: float, rng: Random) -> Scene:
@@ -25,7 +25,7 @@ def dim(pixels: Pixels, boxes: Floats, stops: float, rng: Random) -> Scene:
 def glare(pixels: Pixels, boxes: Floats, strength: float, rng: Random) -> Scene:
     """A lamp's reflection, on one of the products."""
     size = np.array(pixels.shape[1::-1])
-    x, y = boxes[rng.integers(len(boxes))].reshape(2, 2).mean(axis=0) / size if len(boxes) else (0.5, 0.5)
+    x, y = boxes[rng.integers(len(boxes))].reshape(2, 2).mean(axis=0) / size
     across, down = np.meshgrid(*(np.linspace(0, 1, 64),) * 2)
     away = np.hypot((across - x) * size[0], (down - y) * size[1]) / size.max()
     veil = resize((strength * np.exp(-((away / 0.25) ** 2))).clip(0, 1).astype(np.float32), *size.tolist())
@@ -38,8 +38,6 @@ def defocus(pixels: Pixels, boxes: Floats, sigma: float, rng: Random) -> Scene:
 
 def occlude(pixels: Pixels, boxes: Floats, share: float, rng: Random) -> Scene:
     """A hand over that share of one product's box."""
-    if not len(boxes):
-        return pixels, boxes
     left, top, right, bottom = boxes[rng.integers(len(boxes))].astype(int)
     hand, angle = drawn_hand(rng), rng.uniform(0, 360)
     length, towards = 3.2 * np.sqrt((right - left) * (bottom - top)), np.radians(angle)
@@ -64,14 +62,9 @@ def tilt(pixels: Pixels, boxes: Floats, degrees: float, rng: Random) -> Scene:
         *((each + np.array([width, height]) / 2).astype(np.float32) for each in (corners, seen))
     )
     around = np.median(pixels[::8, ::8], axis=(0, 1)).tolist()
-    moved = (
-        cv2.perspectiveTransform(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2), warp)
-        if len(boxes)
-        else np.zeros((0, 4, 2))
-    )
-    return cv2.warpPerspective(pixels, warp, (width, height), borderValue=around), np.c_[
-        moved.min(axis=1), moved.max(axis=1)
-    ]
+    moved = cv2.perspectiveTransform(boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2), warp)
+    tilted = cv2.warpPerspective(pixels, warp, (width, height), borderValue=around)
+    return tilted, np.c_[moved.min(axis=1), moved.max(axis=1)]
 
 
 class Condition(NamedTuple):

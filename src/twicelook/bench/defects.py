@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from twicelook import __version__
 from twicelook.batch import Progress
 from twicelook.bench.fix_fidelity import Likeness, likeness
+from twicelook.bench.record import BenchRecord
 from twicelook.bench.trials import Share, clean_photos, load_clean, run_trials, seeded
 from twicelook.bench.variants import KINDS, Clean, Kind
 from twicelook.core.errors import InputError
@@ -62,13 +62,10 @@ class Summary(BaseModel):
     """The sign test on products, since one product's trials are not independent."""
 
 
-class DefectBench(BaseModel):
-    format: Literal[1] = 1
-    version: str = __version__
+class DefectBench(BenchRecord):
     seeds: int
     halves: list[Summary]
     trials: list[Trial]
-    warnings: list[str]
 
 
 def product_of(path: Path) -> str:

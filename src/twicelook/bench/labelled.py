@@ -1,16 +1,15 @@
 """``bench photos --labels``: real photos that someone has called good or not."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
-from twicelook import __version__
 from twicelook.api.photos.batch import Batch, Shelf
 from twicelook.api.photos.folder.plan import Plan
 from twicelook.api.photos.naming.entries import Entry, gather
 from twicelook.api.photos.naming.manifest import FILE_HEADINGS, FileIndex
 from twicelook.batch import Progress
+from twicelook.bench.record import BenchRecord
 from twicelook.bench.trials import Share
 from twicelook.core.errors import InputError
 from twicelook.core.privacy import public_name
@@ -31,14 +30,11 @@ class LabelledPhoto(BaseModel):
     reasons: list[str]
 
 
-class LabelledBench(BaseModel):
-    format: Literal[1] = 1
-    version: str = __version__
+class LabelledBench(BenchRecord):
     market: str
     problems_stopped: Share
     good_held_back: Share
     photos: list[LabelledPhoto]
-    warnings: list[str]
 
 
 def bench_labelled(

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from twicelook import __version__
 from twicelook.batch import Progress
 from twicelook.bench import variants
 from twicelook.bench.fix_fidelity import likeness
+from twicelook.bench.record import BenchRecord
 from twicelook.bench.trials import clean_photos, load_clean, run_trials, seeded
 from twicelook.core.arrays import Pixels
 from twicelook.media import decode_image, encode_jpeg
@@ -57,13 +57,10 @@ class Row(BaseModel):
     breaks_at: float | None = None
 
 
-class LimitsMap(BaseModel):
-    format: Literal[1] = 1
-    version: str = __version__
+class LimitsMap(BenchRecord):
     photos: int
     method: str | None = None
     rows: list[Row]
-    warnings: list[str]
 
 
 def bench_limits(folder: Path, most: int, jobs: int | None, progress: Progress) -> LimitsMap:

@@ -1,7 +1,7 @@
 """Running benchmark trials, and the shares that they are reported as."""
 
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Self, TypeVar
@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from twicelook.batch import Failure, Progress, run_batch
 from twicelook.bench.variants import Clean, Random
-from twicelook.core.arrays import reduced
+from twicelook.core.arrays import Pixels, reduced
 from twicelook.core.errors import ImageError, InputError, TwicelookError
+from twicelook.datasets.labelled import spread_out
 from twicelook.media import list_pictures, read_image
 from twicelook.models.weights import fetch_models
 from twicelook.scoring.statistics import wilson_interval
@@ -41,15 +42,30 @@ class Share(BaseModel):
         return f"{self.count}/{self.of} = {self.count / self.of:.1%} ({self.low:.0%} to {self.high:.0%})"
 
 
+def _readable(path: Path, name: str, warnings: list[str]) -> Pixels | None:
+    try:
+        return read_image(path).pixels
+    except ImageError as error:
+        warnings.append(f"Left out {name}: {error}")
+        return None
+
+
+def some_readable(pictures: Mapping[Path, str], most: int, source: Path, warnings: list[str]) -> list[Path]:
+    """At most so many of these named pictures, evenly spread."""
+    paths = list(pictures)
+    spread = (paths[at] for at in spread_out(len(paths), most))
+    if not (usable := [path for path in spread if _readable(path, pictures[path], warnings) is not None]):
+        raise InputError(f"No picture of {source} can be read.")
+    return usable
+
+
 def clean_photos(folder: Path, warnings: list[str]) -> list[Path]:
     """The photos that defects can be put into: a product on white."""
     usable = []
     for path, name in list_pictures([folder], warnings).items():
-        try:
-            small = reduced(read_image(path).pixels)
-        except ImageError as error:
-            warnings.append(f"Left out {name.as_posix()}: {error}")
+        if (pixels := _readable(path, name.as_posix(), warnings)) is None:
             continue
+        small = reduced(pixels)
         if on_white(small, fit_backdrop(small)) and Clean.of(small).box.extent:
             usable.append(path)
         else:

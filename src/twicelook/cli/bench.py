@@ -12,9 +12,8 @@ from twicelook.cli.terminal import progress_bar, say, show_table, warn
 from twicelook.core.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
-    from twicelook.bench.defects import DefectBench, Summary
-    from twicelook.bench.labelled import LabelledBench
-    from twicelook.bench.photo_limits import LimitsMap
+    from twicelook.bench.defects import Summary
+    from twicelook.bench.record import BenchRecord
     from twicelook.bench.runtime.record import RuntimeBench
 
 bench = typer.Typer(
@@ -65,7 +64,7 @@ def photos(
     if labels:
         with progress_bar("Checking") as progress:
             scored = bench_labelled(folder, labels, load_market(market), jobs, progress)
-        if not _delivered(scored, out and out / "labelled.json", as_json):
+        if not _delivered(scored, out, "labelled", as_json):
             wrong = [p for p in scored.photos if p.good != (p.verdict in ("pass", "fixed"))]
             rows = [(p.file, "good" if p.good else "problem", p.verdict, " ".join(p.reasons)) for p in wrong]
             show_table(("photo", "label", "verdict", "reasons"), rows, "Disagreements")
@@ -75,7 +74,7 @@ def photos(
     both: tuple[Half, ...] = ("dev", "test")
     with progress_bar("Trials") as progress:
         result = bench_defects(folder, seeds, [h for h in both if half in (h, Halves.both)], jobs, progress)
-    if not _delivered(result, out and out / "photos.json", as_json):
+    if not _delivered(result, out, "photos", as_json):
         for summary in result.halves:
             _show_half(summary)
 
@@ -103,16 +102,13 @@ def limits(
     """
     from twicelook.bench.checkout_limits import bench_checkout_limits
     from twicelook.bench.photo_limits import bench_limits
-    from twicelook.reports.pages import render_page
 
     with progress_bar("Trials") as progress:
         if method or catalog:
             result = bench_checkout_limits(folder, method or "agent", catalog, most, jobs, progress)
         else:
             result = bench_limits(folder, most, jobs, progress)
-    if out:
-        write_atomically(out / "limits.html", render_page("bench_limits.html", limits=result).encode())
-    if not _delivered(result, out and out / "limits.json", as_json):
+    if not _delivered(result, out, "limits", as_json, page=True):
         rows = [(f"{row.defect}\n{row.unit}", *map(str, row.cells)) for row in result.rows]
         header = "defect", "mild", *[""] * (len(rows[0]) - 3), "severe"
         show_table(header, rows, f"Simulated defects in {result.photos} photos")
@@ -137,6 +133,7 @@ def runtime(
     most: Annotated[int, typer.Option(min=1, help="Use at most this many pictures of each kind.")] = 8,
     repeats: Annotated[int, typer.Option(min=2, help="Runs of each picture in each environment.")] = 5,
     out: Out = None,
+    device: Device = None,
     as_json: Json = False,
 ) -> None:
     """Compare Python environments, such as two builds of OpenCV, on speed and on their answers.
@@ -149,7 +146,6 @@ def runtime(
     from twicelook.bench.runtime.schedule import Pictures, bench_runtime
     from twicelook.demo.checkout import write_shop
     from twicelook.demo.photos import write_photos
-    from twicelook.reports.pages import render_page
 
     interpreters = find_interpreters(environments)
     with tempfile.TemporaryDirectory() as folder, progress_bar("Runs") as progress:
@@ -161,23 +157,23 @@ def runtime(
         listing = Pictures(photos or Path(folder, "photos"), drawn=not photos)
         checkout = Pictures(baskets or Path(folder, "baskets"), drawn=not baskets)
         result = bench_runtime(interpreters, listing, checkout, most, repeats, progress)
-    if out:
-        write_atomically(out / "runtime.html", render_page("bench_runtime.html", runtime=result).encode())
-    if not _delivered(result, out and out / "runtime.json", as_json):
+    if not _delivered(result, out, "runtime", as_json, page=True):
         _show_runtime(result)
     if not result.decisions_identical:
         raise typer.Exit(1)
 
 
-def _delivered(
-    result: "DefectBench | LabelledBench | LimitsMap | RuntimeBench", path: Path | None, as_json: bool
-) -> bool:
+def _delivered(result: "BenchRecord", out: Path | None, name: str, as_json: bool, page: bool = False) -> bool:
     """Save the record, and print it if JSON was asked for: then there is no more to show."""
+    from twicelook.reports.pages import render_page
+
     document = result.model_dump_json(indent=1, ensure_ascii=True)
     for warning in result.warnings:
         warn(warning)
-    if path:
-        write_atomically(path, document.encode())
+    if out:
+        write_atomically(out / f"{name}.json", document.encode())
+    if out and page:
+        write_atomically(out / f"{name}.html", render_page(f"bench_{name}.html", **{name: result}).encode())
     if as_json:
         print(document)
     return as_json

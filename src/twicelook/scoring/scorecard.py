@@ -13,7 +13,7 @@ from twicelook.scoring.average_precision import Ranking
 from twicelook.scoring.bootstrap import draw_groups, resample, variance
 from twicelook.scoring.breakdowns import Scorer
 from twicelook.scoring.comparison import Contender, compare, own_interval, verdict, with_baskets
-from twicelook.scoring.cost_and_routes import conduct, overlap_warnings
+from twicelook.scoring.conduct import conduct, overlap_warnings
 from twicelook.scoring.curves import calibration, own_review, review_curve, sweep
 from twicelook.scoring.diagnosis import diagnose
 from twicelook.scoring.gates import gates_of

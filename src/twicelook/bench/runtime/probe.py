@@ -63,7 +63,7 @@ def _build() -> Build:
 
 
 def _check(path: Path) -> Answer:
-    checked = PhotoChecker("amazon", download=False).check_file(read_bytes(path), path.name)
+    checked = PhotoChecker("amazon", threads=1, download=False).check_file(read_bytes(path), path.name)
     result = checked.record
     figures = dict(result.measured)
     for number, step in enumerate(result.steps, 1):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from twicelook import __version__
+from twicelook.bench.record import BenchRecord
 
 Job = Literal["photo agent", "foreground", "watershed"]
 Part = Literal["OpenCV", "networks", "elsewhere"]
@@ -24,7 +24,7 @@ class Environment(BaseModel):
     build: Build
 
 
-class Hardware(BaseModel):
+class Machine(BaseModel):
     processor: str
     architecture: str
     cores: int
@@ -100,10 +100,8 @@ class JobResult(BaseModel):
         return part.seconds[environment] / (self.whole.seconds[environment] or 1)
 
 
-class RuntimeBench(BaseModel):
-    format: Literal[1] = 1
-    version: str = __version__
-    hardware: Hardware
+class RuntimeBench(BenchRecord):
+    hardware: Machine
     environments: list[Environment]
     repeats: int
     decisions_identical: bool
@@ -111,4 +109,3 @@ class RuntimeBench(BaseModel):
     jobs: list[JobResult]
     samples: list[Sample]
     """Every timed run, in the order in which they were made."""
-    warnings: list[str]

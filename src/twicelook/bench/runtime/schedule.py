@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,16 +16,15 @@ from twicelook.bench.runtime.record import (
     Build,
     Difference,
     Environment,
-    Hardware,
     Job,
     JobResult,
+    Machine,
     RuntimeBench,
     Sample,
 )
-from twicelook.core.errors import ImageError, InputError
+from twicelook.bench.trials import some_readable
 from twicelook.core.files import as_text
-from twicelook.datasets.labelled import spread_out
-from twicelook.media import list_pictures, read_image
+from twicelook.media import list_pictures
 from twicelook.models.weights import fetch_models
 
 
@@ -74,53 +73,34 @@ def bench_runtime(
 
     builds = {name: probe.build for name, probe in probes.items()}
     kinds = {each.kind for found in differences.values() for each in found.values()}
+
+    def result(job: Job) -> JobResult:
+        own = [sample for sample in samples if sample.job == job]
+        return JobResult(
+            job=job,
+            pictures=len(work[job]),
+            drawn=sources[job].drawn,
+            whole=stages(own, names, lambda timing: {"whole job": timing.seconds})[0],
+            stages=stages(own, names, lambda timing: timing.stages),
+            parts=stages(own, names, lambda timing: {str(part): time for part, time in timing.parts.items()}),
+            differences=list(differences[job].values()),
+        )
+
     return RuntimeBench(
-        hardware=_hardware(),
+        hardware=_machine(),
         environments=[Environment(name=name, build=build) for name, build in builds.items()],
         repeats=repeats,
         decisions_identical="decision" not in kinds,
         scores_identical=not kinds & {"decision", "scores"},
-        jobs=[
-            _result(job, sources[job], len(work[job]), samples, names, list(differences[job].values()))
-            for job in work
-        ],
+        jobs=list(map(result, work)),
         samples=samples,
         warnings=warnings + _confounders(builds),
     )
 
 
-def _result(
-    job: Job,
-    source: Pictures,
-    count: int,
-    samples: list[Sample],
-    names: Sequence[str],
-    found: list[Difference],
-) -> JobResult:
-    own = [sample for sample in samples if sample.job == job]
-    return JobResult(
-        job=job,
-        pictures=count,
-        drawn=source.drawn,
-        whole=stages(own, names, lambda timing: {"whole job": timing.seconds})[0],
-        stages=stages(own, names, lambda timing: timing.stages),
-        parts=stages(own, names, lambda timing: {str(part): time for part, time in timing.parts.items()}),
-        differences=found,
-    )
-
-
 def _readable(folder: Path, most: int, warnings: list[str]) -> dict[Path, str]:
-    listed, usable = list(list_pictures([folder], warnings).items()), {}
-    for path, name in (listed[at] for at in spread_out(len(listed), most)):
-        try:
-            read_image(path)
-        except ImageError as error:
-            warnings.append(f"Left out {name.as_posix()}: {error}")
-        else:
-            usable[path] = as_text(name.as_posix())
-    if not usable:
-        raise InputError(f"No picture of {folder} can be read.")
-    return usable
+    names = {path: as_text(name.as_posix()) for path, name in list_pictures([folder], warnings).items()}
+    return {path: names[path] for path in some_readable(names, most, folder, warnings)}
 
 
 def _confounders(builds: Mapping[str, Build]) -> list[str]:
@@ -138,13 +118,13 @@ def _confounders(builds: Mapping[str, Build]) -> list[str]:
     return found
 
 
-def _hardware() -> Hardware:
+def _machine() -> Machine:
     processor = platform.processor() or platform.machine()
     with suppress(OSError):
         # Arm kernels give no model name, only the number of the core's design.
         if found := re.search(r"^(model name|CPU part)\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M):
             processor = found[2] if found[1] == "model name" else f"Arm part {found[2]}"
-    return Hardware(
+    return Machine(
         processor=processor,
         architecture=platform.machine(),
         cores=os.cpu_count() or 1,

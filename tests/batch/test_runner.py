@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from twicelook.batch import Failure, WorkerPool, run_batch
+from twicelook.batch import pool as pool_module
 from twicelook.core.errors import OutputError
 
 # Workers must be able to import the function, so the items are expressions and the function is eval.
@@ -51,6 +52,15 @@ def test_a_worker_that_dies_between_batches_costs_no_item():
             time.sleep(0.01)
     assert list(pool.run(abs, [-1], *arguments)) == [(-1, 1)]
     pool.dismiss()
+
+
+def test_an_early_worker_takes_the_first_item_and_an_unused_one_ends():
+    imported = "'wave' in __import__('sys').modules"
+    with pool_module.early_worker("wave"):
+        assert [dict(run_batch(eval, [imported]))[imported] for _ in range(2)] == [True, False]
+    with pool_module.early_worker("wave"):
+        (unused,) = pool_module._early
+    assert not unused.alive
 
 
 def test_workers_are_reused_and_end_with_the_batch():

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -47,8 +47,10 @@ class WorkerPool:
             self._idle.pop().kill()
 
     def _free_worker(self) -> "_Worker":
-        while self._idle:
-            if (worker := self._idle.pop()).alive:  # no item is to blame for one that died waiting
+        while self._idle or _early:
+            worker = (self._idle or _early).pop()
+            worker.answers = self._answers
+            if worker.alive:  # no item is to blame for one that died waiting
                 return worker
         return _Worker(self._answers, self._folder)
 
@@ -101,22 +103,39 @@ class WorkerPool:
                 worker.kill()
 
 
+_early: list["_Worker"] = []
+
+
+@contextmanager
+def early_worker(module: str) -> Iterator[None]:
+    """For a command: its first worker imports ``module`` while the command is still importing its own."""
+    _early.append(_Worker(queue.Queue(), None, module))
+    try:
+        yield
+    finally:
+        while _early:
+            _early.pop().kill()
+
+
 class _Worker:
     """A plain subprocess: multiprocessing would run the caller's script again in every worker."""
 
-    def __init__(self, answers: "queue.Queue[tuple[_Worker, Any]]", folder: Path | None) -> None:
+    def __init__(
+        self, answers: "queue.Queue[tuple[_Worker, Any]]", folder: Path | None, *imports: str
+    ) -> None:
+        self.answers = answers
         settings = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
         # Dask sets this, and then each array's pages come from the system anew: a third of a photo's time.
         settings.pop("MALLOC_TRIM_THRESHOLD_", None)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+            [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), *imports],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=settings,
             cwd=folder,
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
-        threading.Thread(target=self._listen, args=(answers,), daemon=True).start()
+        threading.Thread(target=self._listen, daemon=True).start()
 
     @property
     def alive(self) -> bool:
@@ -132,10 +151,11 @@ class _Worker:
         self._process.kill()
         self._process.wait()
 
-    def _listen(self, answers: "queue.Queue[tuple[_Worker, Any]]") -> None:
+    def _listen(self) -> None:
         assert self._process.stdout
         with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), self._process:
             while True:
-                answers.put((self, pickle.load(self._process.stdout)))
+                answer = pickle.load(self._process.stdout)
+                self.answers.put((self, answer))
         message = f"The process working on it ended with code {self._process.returncode}."
-        answers.put((self, Failure("crashed", message)))
+        self.answers.put((self, Failure("crashed", message)))

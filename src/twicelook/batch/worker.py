@@ -3,8 +3,10 @@
 import os
 import pickle
 import queue
+import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from typing import IO, Any
 
 import cv2
@@ -26,6 +28,8 @@ def _receive(pipe: IO[bytes], tasks: "queue.Queue[Any]") -> None:
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into the answers
+    for module in sys.argv[1:]:
+        import_module(module)
     tasks: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_receive, args=(take_over_stdin(), tasks), daemon=True).start()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from twicelook.cli.options import Device, Jobs, Json, PlannerName, Scheduler
+from twicelook.cli.options import Device, Jobs, Json, PlannerName, Scheduler, start_worker_for
 from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ _LOOK = "One look for all photos"
 
 
 def check(
+    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
     market: Annotated[
         list[str] | None,
@@ -99,6 +100,7 @@ def check(
 
     Example: twicelook check photos/ --market amazon --out listing/
     """
+    start_worker_for(context, paths, "twicelook.api.photos.delivery")
     import twicelook
     from twicelook.api.photos.watching import arrivals
     from twicelook.core.errors import InputError, OutputError

@@ -33,6 +33,7 @@ _METHODS = (
 
 
 def detect(
+    context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
     method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "agent",
     catalog: CatalogFolder = None,

@@ -19,6 +19,14 @@ def _for_whole_process(device: str | None) -> str | None:
     return device
 
 
+def start_worker_for(context: typer.Context, paths: list[Path], module: str) -> None:
+    """For a few files, starting up is half of the wait. A folder may turn out to need no worker."""
+    if all(map(os.path.isfile, paths)):
+        from twicelook.batch.pool import early_worker
+
+        context.with_resource(early_worker(module))
+
+
 Device = Annotated[
     str | None,
     typer.Option(

@@ -40,7 +40,7 @@ class ProductLocation:
     by: Literal["key", "finder", "cut", "guess"]
     """``guess`` is the middle of the frame, for want of the networks."""
     key: ColourKey | None = None
-    """Only on a plain ground."""
+    """Only on a plain ground, and not after a cut-out."""
     white: bool = False
     cut: Cutout | None = None
     """A cut-out that was made to settle a doubt, kept so that it is not made twice."""
@@ -70,10 +70,10 @@ def locate(pixels: Pixels, networks: Networks, known: ProductLocation | None = N
     small = reduced(without_edge_lines(pixels))
     rim = fit_backdrop(small)
     white = on_white(small, rim)
+    if known and known.by == "cut":
+        return ProductLocation(known.product, "cut", white=white, cut=known.cut)
     key = key_out(small, rim) if white or rim.plain else None
     keyed = key.product if key and key.product.any() else None
-    if known and known.by == "cut":
-        return ProductLocation(known.product, "cut", key, white, known.cut)
     if key and white:
         return ProductLocation(keyed, "key", key, white)
     if known:

@@ -105,7 +105,7 @@ class PhotoAnalysis:
         where, occupied = self.location, self.subject
         if not where.white:
             return backdrop_level(self.pixels, occupied, spared)
-        if where.key and where.by != "cut":
+        if where.key:
             visible = where.key.marks & binary_mask(where.key.ink, _VISIBLE)
             if where.product is None or frame_contact(visible) <= frame_contact(occupied) + _SHADOW_AT_FRAME:
                 occupied = where.key.marks
@@ -180,7 +180,9 @@ class PhotoAnalysis:
 
     @cached_property
     def units(self) -> int:
-        return 0 if self.product is None else len(components(self.product, least=LIMITS.unit_share))
+        if self.product is None:
+            return 0
+        return len(components(self.product[bounding_box(self.product).slices], least=LIMITS.unit_share))
 
     @cached_property
     def overlays(self) -> list[Overlay]:

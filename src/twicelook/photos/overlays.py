@@ -109,12 +109,14 @@ def _badges(small: Pixels, body: Mask, keyed: bool) -> Iterator[Mask]:
         window = np.s_[y : y + h, x : x + w]
         flat = binary_mask(labels[window] == index, 0)
         colour, spread = cv2.meanStdDev(small[window], mask=flat)
+        if index == 0 or spread.max() > 3 or colour.min() > 235:
+            continue
         plate = convex_hull(flat)
         contrast = binary_mask(np.abs(small[window] - colour.ravel()).max(axis=2), 70)
         # Writing lies within its plate. The ground in a shadow's notches reaches in from outside.
         outside = ~grow(np.pad(plate, 1), -1)[1:-1, 1:-1]
         writing = components(contrast & ~components_touching(contrast, outside), least=0.1)
-        if index == 0 or spread.max() > 3 or colour.min() > 235 or len(writing) < 2:
+        if len(writing) < 2:
             continue
         badge = np.zeros_like(body)
         badge[window] = plate

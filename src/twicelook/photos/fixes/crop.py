@@ -38,7 +38,7 @@ def _canvas(request: FixRequest, aspect: float) -> Window:
     height = tight / max(min(DEFAULT_FILL, most - 0.02), least + 0.02)
     # The shadow comes along if there is room for it.
     marks = bounding_box(photo.location.key.marks, photo.pixels.shape) if photo.location.key else box
-    marks = box if photo.location.by == "cut" or not marks.extent else marks
+    marks = marks if marks.extent else box
     height = max(height, min(loosest, 1.04 * max(marks.height, marks.width / aspect)))
     for rule in market.every(Size):
         needed = rule.min / rule.length(aspect, 1)

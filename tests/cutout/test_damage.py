@@ -6,7 +6,7 @@ from twicelook.cutout.advice import advised
 from twicelook.cutout.belief import Belief
 from twicelook.cutout.damage import chance_of_damage, doubt_map, weigh
 from twicelook.cutout.matte import tidied
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.vision.masks import Window
 
 SIDE = 672

@@ -8,7 +8,7 @@ from twicelook import PhotoChecker
 from twicelook.cutout.location import ProductLocation
 from twicelook.demo.photos import bottle, stand, table
 from twicelook.models.networks import Networks
-from twicelook.photos.analysis import PhotoAnalysis
+from twicelook.photos.judging.analysis import PhotoAnalysis
 from twicelook.vision.masks import iou, resize_like
 
 SHAPE = 1200, 1200

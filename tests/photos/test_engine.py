@@ -111,6 +111,12 @@ def test_an_overruled_photo_gets_its_doubtful_cut_out_in_one_pass(packshot, pass
     assert any(note.code == "overruled" for note in result.notes)
 
 
+def test_what_was_overruled_is_told_though_the_cut_out_no_longer_shows_it():
+    result = PhotoChecker("amazon").check(SAMPLES["scene"](), overrule="cut_out")
+    assert result.verdict == "fixed"
+    assert any(note.code == "overruled" and "a room" in note.message for note in result.notes)
+
+
 def test_the_cut_out_that_is_accepted_is_the_one_that_was_shown(packshot, doubting):
     checker, pixels = PhotoChecker("amazon"), packshot(ground=table(), height=760)
     shown, taken = checker.check(pixels), checker.check(pixels, accept=True)
@@ -128,7 +134,7 @@ def test_weights_are_downloaded_for_the_first_photo_that_needs_them(packshot, mo
                 raise ModelsUnavailableError("They have not been downloaded.")
             return default.encoder.encode(pixels, side)
 
-    monkeypatch.setattr("twicelook.photos.analysis.fetch_models", lambda: downloads.append(1))
+    monkeypatch.setattr("twicelook.photos.judging.analysis.fetch_models", lambda: downloads.append(1))
     networks = replace(default, encoder=Absent())
     pixels, look = packshot(ground=255 if on_white else table()), {"background": "transparent"}
     assert PhotoChecker(networks=networks).check(packshot()).verdict == "pass" and not downloads

@@ -5,7 +5,7 @@ import pytest
 from twicelook import PhotoChecker
 from twicelook.core.arrays import resize, shrink
 from twicelook.demo.photos import table
-from twicelook.photos.light import read_light
+from twicelook.photos.judging.light import read_light
 from twicelook.vision.backdrop import fit_backdrop
 from twicelook.vision.colour import scale_light
 

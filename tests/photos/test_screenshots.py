@@ -8,7 +8,7 @@ from twicelook.core.arrays import reduced
 from twicelook.demo.photos import bottle, stand, table
 from twicelook.media import decode_image, encode_jpeg, encode_png
 from twicelook.photos.checker import PhotoChecker
-from twicelook.photos.screenshots import has_system_bars
+from twicelook.photos.judging.screenshots import has_system_bars
 
 # The screen, and in shares of its width: the status bar's line, the clock's place and its letters' size.
 SCREENS = {

@@ -12,8 +12,8 @@ from twicelook.cutout.location import ProductLocation
 from twicelook.demo.photos import table
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import Subject
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.assessment import assess
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.assessment import assess
 from twicelook.photos.markets import load_market
 from twicelook.vision.occlusion import holding_hands, measure_occlusion
 

@@ -124,7 +124,7 @@ def test_from_choosing_a_look_to_a_zip_for_each_market(serving, phone, packshot,
 def in_doubt(tmp_path, monkeypatch, models):
     """A workspace with a photo whose every cut-out was turned down, and that photo's run."""
     from twicelook.agent import Gate
-    from twicelook.photos import policy
+    from twicelook.photos.fixes import policy
     from twicelook.workspace.photos.batches import add_photos
     from twicelook.workspace.photos.job import check_item
     from twicelook.workspace.store.folder import Workspace

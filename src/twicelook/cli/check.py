@@ -194,10 +194,8 @@ def show_verdicts(result: "CheckResult") -> None:
         for listing in listings:
             if told := remarks(listing):
                 say(f"  {listing.sku}: {' '.join(told)}")
-    names, several = (
-        without_shared_folder([Path(photo.file) for photo in result.photos]),
-        len(result.markets) > 1,
-    )
+    names = without_shared_folder([Path(photo.file) for photo in result.photos])
+    several = len(result.markets) > 1
     rows = [
         (
             str(name),
@@ -211,7 +209,7 @@ def show_verdicts(result: "CheckResult") -> None:
     show_table(("photo", *["item"] * bool(shop), *["market"] * several, "verdict", "why"), rows)
     counts = ", ".join(f"{count} {verdict}" for verdict, count in result.counts().items() if count)
     again = f" ({result.resumed} from an earlier run)" if result.resumed else ""
-    markets = ", ".join(result.markets) or result.market
+    markets = ", ".join(result.markets)
     say(f"{markets}: {counts}{again}.{'' if result.verified else ' The fixes were not verified.'}")
     for market, listings in shop.items():  # again, since a long table has scrolled the first away
         say(f"{headline(listings)} for {market}.")

@@ -12,7 +12,7 @@ from twicelook.cutout.damage import Damage, chance_of_damage, doubt_map, weigh
 from twicelook.cutout.matte import full_alpha, tidied
 from twicelook.models.networks import Networks
 from twicelook.vision.alpha import sigmoid
-from twicelook.vision.masks import Window, binary_mask, crop_mask, grow, opened, resize_like
+from twicelook.vision.masks import Window, binary_mask, crop_mask, grow, in_frame, opened, resize_like
 
 _FIRM = 6.0  # the log-odds that a mask of only 0 and 255 is given
 _THIN = 10  # px of the view: the radius below which a part is too thin for the networks to judge
@@ -74,7 +74,7 @@ def cut_by_person(pixels: Pixels, outline: Mask, networks: Networks) -> Cutout:
     view = view_of(pixels, window)
     drawn = crop_mask(outline, window, pixels.shape, (view.shape[1], len(view)))
     alpha = networks.edges.refine(view, sigmoid(_firm(drawn)))
-    return Cutout(_in_frame(full_alpha(pixels[window.slices], alpha, networks.edges), window, pixels), None)
+    return Cutout(in_frame(full_alpha(pixels[window.slices], alpha, networks.edges), window, pixels), None)
 
 
 def believed(pixels: Pixels, rough: Mask, networks: Networks, excluded: Mask | None) -> Belief:
@@ -94,14 +94,8 @@ def _finished(pixels: Pixels, belief: Belief, logits: Floats, networks: Networks
     window = belief.window
     alpha = full_alpha(pixels[window.slices], tidied(logits), networks.edges)
     evidence, wrong = weigh(alpha, belief)
-    doubt = shrink(_in_frame(doubt_map(wrong), window, pixels), VIEW_SIDE)
-    return Cutout(_in_frame(alpha, window, pixels), Damage(chance_of_damage(evidence), doubt))
-
-
-def _in_frame(mask: Mask, window: Window, pixels: Pixels) -> Mask:
-    whole = np.zeros(pixels.shape[:2], np.uint8)
-    whole[window.slices] = resize_like(mask, whole[window.slices])
-    return whole
+    doubt = shrink(in_frame(doubt_map(wrong), window, pixels), VIEW_SIDE)
+    return Cutout(in_frame(alpha, window, pixels), Damage(chance_of_damage(evidence), doubt))
 
 
 def _firm(mask: Mask) -> Floats:

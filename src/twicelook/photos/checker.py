@@ -19,10 +19,10 @@ from twicelook.media.images import ImageLike, load_picture, name_of
 from twicelook.models.networks import Networks
 from twicelook.models.rembg import RembgModel, model_file
 from twicelook.models.runtime import usable_hardware
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.assessment import assess, set_aside
 from twicelook.photos.checked import CheckedPhoto
-from twicelook.photos.close_look import with_close_look, with_outline
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.assessment import assess, set_aside
+from twicelook.photos.judging.close_look import with_close_look, with_outline
 from twicelook.photos.markets import Market, load_market
 from twicelook.photos.pipeline import AnalysedPhoto, Pipeline
 from twicelook.photos.records import Code, Overrule, Reason, Role, unreadable
@@ -121,11 +121,8 @@ class PhotoChecker:
         started = time.perf_counter()
         for_photo = partial(self.market.for_photo, role, keep_colours or self.keep_colours)
         market = for_photo(overrule)
-        photo = (
-            image
-            if isinstance(image, AnalysedPhoto)
-            else replace(self.analyse(image, name), memo=Memo(accept))
-        )
+        if not isinstance(photo := image, AnalysedPhoto):
+            photo = replace(self.analyse(photo, name), memo=Memo(keeps=accept))
         palette = like.palette if isinstance(like, CheckedPhoto) else like
         checked = self._run(photo, market, role, palette, outline)
         if accept and not (overrule or checked.record.usable):
@@ -133,7 +130,8 @@ class PhotoChecker:
             stopped = checked.reasons[0]
             how: Overrule = "cut_out" if checked.proposal else "as_is"
             checked = self._run(photo, for_photo(how), role, palette, outline)
-            checked.notes.extend([set_aside(stopped)] * (how == "cut_out" and checked.record.usable))
+            if how == "cut_out" and checked.record.usable:
+                checked.notes.append(set_aside(stopped))
         checked.record.role, checked.record.market = role, market.name
         checked.record.has_proposal = checked.proposal is not None and checked.verdict == "review"
         checked.record.sha256 = photo.memo.get("sha256", lambda: _sha256(photo.data))
@@ -146,11 +144,8 @@ class PhotoChecker:
             return self.check(data, name, **options)
         except ImageError as error:
             record = unreadable(name, error.code, error.message)
-            record.role, record.market, record.sha256 = (
-                options.get("role", "main"),
-                self.market.name,
-                _sha256(data),
-            )
+            record.role, record.market = options.get("role", "main"), self.market.name
+            record.sha256 = _sha256(data)
             return CheckedPhoto(record)
 
     @property

@@ -11,22 +11,22 @@ from twicelook.core.memo import Memo
 from twicelook.core.timers import stage
 from twicelook.cutout.location import ProductLocation
 from twicelook.media import Picture, decode_image, strip_metadata
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.assessment import UNSAVED, Assessment, FileInfo, assess
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.fixes import FIXES, Edit
+from twicelook.photos.fixes.policy import BUDGET, CURABLE, CURED_BY_SAVING, FixPolicy, FixState, beyond_repair
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.assessment import UNSAVED, Assessment, FileInfo, assess, set_aside
 from twicelook.photos.look.layout import LaidOut, fits, place
 from twicelook.photos.look.styling import Styling, scale_for
-from twicelook.photos.policy import BUDGET, CURABLE, CURED_BY_SAVING, FixPolicy, FixState, beyond_repair
 from twicelook.photos.records import Code, PhotoResult, Reason
 from twicelook.photos.render import Layer, encode_for
 from twicelook.photos.rules import Background, FileSize, Formats
 from twicelook.photos.style import MOST_ENLARGED, WHITE
 from twicelook.photos.target import Target
 from twicelook.photos.verdicts import serious_defects, stop, why_not_fixed
-from twicelook.photos.working_copy import in_frame, working_copy
+from twicelook.photos.working_copy import working_copy
 from twicelook.vision.colour import scale_light
-from twicelook.vision.masks import bounding_box, resize_like
+from twicelook.vision.masks import bounding_box, in_frame, resize_like
 from twicelook.vision.palettes import matching_gains, palette_of
 
 _OF_THE_BACKDROP = Code.COLOUR_CAST, Code.TOO_DARK  # these are read from it, and we chose its colour
@@ -55,32 +55,43 @@ class Pipeline:
     """The palette of the view whose brightness and colour this one should have."""
 
     def run(self, analysis: PhotoAnalysis) -> CheckedPhoto:
-        photo, market, location = self.photo, self.target.working, analysis.location
-        found = assess(analysis, market, _file_info(photo.picture, photo.data))
-        found = self._with_enlarging_limit(found)
-        if photo.picture.halved:  # its file is not what was judged, so it cannot pass as it is
-            halved = Reason.of(Code.IMAGE_TOO_LARGE, "It is so large that it was read at half its size.")
-            found = replace(found, defects={Code.IMAGE_TOO_LARGE.value: halved} | found.defects)
-        record = PhotoResult(file=photo.name, verdict="pass", measured=found.measured(), notes=found.notes)
+        found, market, location = self._assessed(analysis), self.target.working, analysis.location
+        record = PhotoResult(
+            file=self.photo.name, verdict="pass", measured=found.measured(), notes=found.notes
+        )
         checked = CheckedPhoto(record, original=analysis.pixels, raw_mask=analysis.product)
         if location.missing_models:
             record.notes.append(Reason.of(Code.MODELS_UNAVAILABLE, location.missing_models))
-        if location.by == "guess" and not market.deciding(Background):
+        unseen = location.by == "guess"
+        if beyond_repair(found, market) or (unseen and not market.deciding(Background)):
             stop(record, serious_defects(found, market), location)
             return checked
-        allowed = not (self.target.style.lays_out or location.by == "guess")
-        if allowed and found.defects.keys() <= found.mild - CURABLE and self._gains(analysis) is None:
+        may_stay = not (self.target.style.lays_out or unseen)
+        if may_stay and found.defects.keys() <= found.mild - CURABLE and self._gains(analysis) is None:
             return self._unchanged(checked, found)
-        if beyond_repair(found, market):
-            stop(record, serious_defects(found, market), location)
-            return checked
         notes, fixed = list(record.notes), self._fix(checked, found)
-        if allowed and fixed.data is None and found.stopping.keys() <= CURED_BY_SAVING:
+        if may_stay and fixed.data is None and found.stopping.keys() <= CURED_BY_SAVING:
+            # The fixes came to nothing, and the market takes it without them.
             record.verdict, record.reasons, record.notes, record.final_check = "pass", [], notes, None
             for step in (step for step in record.steps if step.outcome == "kept"):
                 step.outcome = "rolled_back"
             return self._unchanged(replace(checked, previews=fixed.previews), found)
         return fixed
+
+    def _assessed(self, analysis: PhotoAnalysis) -> Assessment:
+        photo, target = self.photo, self.target
+        found = assess(analysis, target.working, _file_info(photo.picture, photo.data))
+        sized = target.style.size and analysis.product is not None and not target.market.overrule
+        if sized and (scale := scale_for(analysis, target)) > MOST_ENLARGED:
+            message = (
+                f"The product is too small for this size: it would have to be enlarged {scale:.1f} times."
+            )
+            found = found.with_defect(Code.LOW_RESOLUTION, message)
+        if photo.picture.halved:  # its file is not what was judged, so it cannot pass as it is
+            found = found.with_defect(
+                Code.IMAGE_TOO_LARGE, "It is so large that it was read at half its size."
+            )
+        return found
 
     def _unchanged(self, checked: CheckedPhoto, found: Assessment) -> CheckedPhoto:
         """The original, which the market takes: with no fix, or where none has helped."""
@@ -101,16 +112,6 @@ class Pipeline:
         if causes:
             record.verdict, record.reasons = "fixed", causes
         return self._save(replace(checked, placed=analysis.box), analysis, analysis.pixels, found.advice)
-
-    def _with_enlarging_limit(self, found: Assessment) -> Assessment:
-        photo = found.photo
-        if photo.product is None or not self.target.style.size or self.target.market.overrule:
-            return found
-        if (scale := scale_for(photo, self.target)) <= MOST_ENLARGED:
-            return found
-        message = f"The product is too small for this size: it would have to be enlarged {scale:.1f} times."
-        too_small = {Code.LOW_RESOLUTION.value: Reason.of(Code.LOW_RESOLUTION, message)}
-        return replace(found, defects=too_small | found.defects)
 
     def _fix(self, checked: CheckedPhoto, found: Assessment) -> CheckedPhoto:
         record, target, memo = checked.record, self.target, self.photo.memo
@@ -141,6 +142,9 @@ class Pipeline:
             return checked
         treated = {code for step in run.steps if step.outcome == "kept" for code in FIXES[step.tool].cures}
         cured = [each for code, each in found.defects.items() if code not in found.mild - treated]
+        record.notes += [
+            set_aside(e) for code, e in found.defects.items() if code in found.overruled - treated
+        ]
         if not (cured or target.style.lays_out or self._gains(fixed.photo) is not None):
             return checked
         record.verdict, record.reasons = "fixed", [Reason(code=r.code, message=r.message) for r in cured]

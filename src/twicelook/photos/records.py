@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from pathlib import PurePath
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from twicelook.agent import Gate, Measured, Step
 from twicelook.photos.style import Style
@@ -191,6 +191,14 @@ class CheckResult(BaseModel):
     """How many photos the output folder holds for uploading, those of earlier runs included."""
     uploads: dict[str, int] = Field({}, exclude=True)
     """The zips or folders of this run's markets, each with its number of ready photos."""
+
+    @model_validator(mode="after")
+    def _names_its_markets(self) -> Self:
+        """A report of release 0.1 has only ``market``."""
+        self.markets = self.markets or [self.market]
+        for photo in self.photos:
+            photo.market = photo.market or self.market
+        return self
 
     def counts(self) -> dict[Verdict, int]:
         counted = Counter(photo.verdict for photo in self.photos)

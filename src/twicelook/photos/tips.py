@@ -2,7 +2,7 @@
 
 import math
 
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.markets import Market
 from twicelook.photos.rules import Background, Fill, NoOverlays, ProductPixels, Size, Whole
 from twicelook.vision.sharpness import EXTENT

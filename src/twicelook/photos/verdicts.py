@@ -2,10 +2,10 @@
 
 from twicelook.agent import LoopResult
 from twicelook.cutout.location import ProductLocation
-from twicelook.photos.assessment import Assessment
 from twicelook.photos.fixes import FIXES, Edit
+from twicelook.photos.fixes.policy import BUDGET, CURABLE, FixState, beyond_repair
+from twicelook.photos.judging.assessment import Assessment
 from twicelook.photos.markets import Market
-from twicelook.photos.policy import BUDGET, CURABLE, FixState, beyond_repair
 from twicelook.photos.records import RESHOOT_HINTS, Code, PhotoResult, Reason
 from twicelook.photos.wording import doubt_about, why_undone
 

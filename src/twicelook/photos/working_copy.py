@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from twicelook.core.arrays import Mask, Pixels, shrink
+from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.memo import Memo
-from twicelook.photos.analysis import PhotoAnalysis
+from twicelook.photos.judging.analysis import PhotoAnalysis
 from twicelook.photos.markets import Market
 from twicelook.photos.rules import Background, ProductPixels, Size
 from twicelook.vision.masks import Window, crop_mask, resize_like
@@ -48,10 +46,3 @@ def working_copy(
         ("working", photo, window, size),
         lambda: photo.after_edit(pixels, replace(where, product=product, hands=hands, cut=cut, alpha=alpha)),
     ), window
-
-
-def in_frame(mask: Mask, window: Window, original: Pixels) -> Mask:
-    """A mask of the working copy, in the original's frame."""
-    whole = np.zeros(original.shape[:2], np.uint8)
-    whole[window.slices] = resize_like(mask, whole[window.slices])
-    return whole

@@ -72,6 +72,13 @@ def crop_mask(mask: Mask, window: Window, shape: tuple[int, ...], size: tuple[in
     )
 
 
+def in_frame(mask: Mask, window: Window, picture: Floats) -> Mask:
+    """A mask of that window, as one of the whole picture with 0 all round."""
+    whole = np.zeros(picture.shape[:2], np.uint8)
+    whole[window.slices] = resize_like(mask, whole[window.slices])
+    return whole
+
+
 def disc(radius: float) -> Mask:
     """A round kernel of 0 and 1, with a radius of at least one pixel."""
     size = 2 * max(1, round(radius)) + 1

@@ -26,7 +26,7 @@ from twicelook.cutout.methods import cut_by_networks
 from twicelook.media import encode_jpeg
 from twicelook.models.networks import Networks
 from twicelook.models.rembg import RembgModel
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.vision.alpha import composite
 from twicelook.vision.masks import iou, resize_like
 

@@ -13,7 +13,7 @@ from twicelook.core.arrays import reduced, shrink
 from twicelook.cutout.location import locate
 from twicelook.media import decode_image, encode_jpeg, read_image
 from twicelook.models.networks import Networks
-from twicelook.photos.overlays import find_overlays
+from twicelook.photos.judging.overlays import find_overlays
 
 COLOURS = (210, 20, 20), (20, 60, 200), (10, 130, 60), (240, 140, 0), (20, 20, 20)
 KINDS = "text", "badge", "border", "watermark"

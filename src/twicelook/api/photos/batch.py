@@ -107,17 +107,19 @@ class Batch:
         retry_with_models(attempt, bool, self.warnings)
 
     def _orders(self, shelf: Shelf, entries: Iterable[Entry], done: Done) -> Iterator[Order]:
-        checker, before = shelf.checker, defaultdict[str, set[str]](set)
-        for market, role, sha256 in self.accepted_before:
-            before[role].update([sha256] * (market == checker.market.name))
+        checker, accepted_before = shelf.checker, self.accepted_before
+        before = {
+            role: frozenset(
+                sha256 for *place, sha256 in accepted_before if place == [checker.market.name, role]
+            )
+            for role in ("main", "secondary")
+        }
         records = (*shelf.plan.kept, *(each.record for each in done.values()))
         palettes = {each.result.sku: each.palette for each in records if each.result.role == "main"}
         for entry in entries:
             like = palettes.get(entry.sku, b"") if entry.role != "main" and checker.matches_views else b""
             accepted = entry.path in self.accepted
-            yield Order(
-                entry, checker, shelf.ledger, self.masks, like, accepted, frozenset(before[entry.role])
-            )
+            yield Order(entry, checker, shelf.ledger, self.masks, like, accepted, before[entry.role])
 
     def _without_work(self, shelf: Shelf) -> Done:
         plan, done = shelf.plan, Done()

@@ -10,7 +10,7 @@ from twicelook.core.s3 import S3Path
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.items.listings import listings_of
 from twicelook.photos.markets import photo_limits
-from twicelook.photos.records import CheckResult, Listing, PhotoResult
+from twicelook.photos.records import CheckResult, PhotoResult
 
 
 def run_result(shelves: Sequence[Shelf], done: Sequence[Done], warnings: list[str]) -> CheckResult:
@@ -22,18 +22,10 @@ def run_result(shelves: Sequence[Shelf], done: Sequence[Done], warnings: list[st
     skus = {photo.sku for photo in photos}
     earlier = (record.result for shelf in shelves for record in shelf.plan.kept)
     kept = [_below(out, each, each.file) for each in earlier if each.sku in skus]
-    return CheckResult(
-        market=shelves[0].checker.market.name,
-        markets=[shelf.checker.market.name for shelf in shelves],
-        style=shelves[0].checker.style,
-        cut_out=shelves[0].checker.cut_out,
-        verified=shelves[0].checker.verify,
-        photos=sorted(photos, key=lambda photo: order[photo.file, photo.sku]),
-        listings=(listings := _listings([*photos, *kept], [shelf.checker for shelf in shelves])),
-        skus_without_main=_without_main(listings),
-        warnings=list(dict.fromkeys(warnings)),
-        resumed=sum(each.resumed for _, each in deliveries),
-    )
+    checkers = [shelf.checker for shelf in shelves]
+    result = _result(checkers, sorted(photos, key=lambda photo: order[photo.file, photo.sku]), kept, warnings)
+    result.resumed = sum(each.resumed for _, each in deliveries)
+    return result
 
 
 def folder_report(
@@ -44,31 +36,29 @@ def folder_report(
     records.sort(key=lambda record: order[record.key])
     start = out if isinstance(out, S3Path) or not out.is_absolute() else None
     photos = [_below(start, record.result, record.result.file) for record in records]
+    report = _result(checkers, photos, [], warnings)
+    report.verified = all(record.verified for record in records)
+    report.ready = sum(bool(photo.output) for photo in photos)
+    return report
+
+
+def _result(
+    checkers: Sequence[PhotoChecker], photos: list[PhotoResult], kept: list[PhotoResult], warnings: list[str]
+) -> CheckResult:
+    """``kept`` are photos of earlier runs, which count only for the listings."""
+    first, limits = checkers[0], {each.market.name: each.market.most_photos for each in checkers}
+    listings = listings_of([*photos, *kept], photo_limits() | limits)
     return CheckResult(
-        market=checkers[0].market.name,
-        style=checkers[0].style,
-        cut_out=checkers[0].cut_out,
-        markets=list(
-            dict.fromkeys([*(each.market.name for each in checkers), *(p.market for p in photos if p.market)])
-        ),
-        verified=all(record.verified for record in records),
+        market=first.market.name,
+        markets=list(dict.fromkeys([*limits, *(photo.market for photo in photos)])),
+        style=first.style,
+        cut_out=first.cut_out,
+        verified=first.verify,
         photos=photos,
-        listings=(listings := _listings(photos, checkers)),
-        skus_without_main=_without_main(listings),
+        listings=listings,
+        skus_without_main=list(dict.fromkeys(each.sku for each in listings if not each.ready)),
         warnings=list(dict.fromkeys(warnings)),
-        ready=sum(bool(photo.output) for photo in photos),
     )
-
-
-def _listings(photos: Sequence[PhotoResult], checkers: Sequence[PhotoChecker]) -> list[Listing]:
-    return listings_of(
-        photos, photo_limits() | {each.market.name: each.market.most_photos for each in checkers}
-    )
-
-
-def _without_main(listings: Sequence[Listing]) -> list[str]:
-    """The SKUs that lack a usable main image in some market."""
-    return list(dict.fromkeys(each.sku for each in listings if not each.ready))
 
 
 def _below(out: Path | None, photo: PhotoResult, file: str) -> PhotoResult:

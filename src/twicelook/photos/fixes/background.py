@@ -13,9 +13,9 @@ from twicelook.core.timers import stage
 from twicelook.cutout.location import ProductLocation
 from twicelook.cutout.methods import Cutout, cut_by_grabcut, cut_by_key, cut_by_networks, cut_with_advice
 from twicelook.models.networks import Networks
-from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.fixes.fix import Edit, Fix, FixRequest
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.records import Code
 from twicelook.photos.render import Draft, Layer
 from twicelook.vision.masks import binary_mask, grow, resize_like

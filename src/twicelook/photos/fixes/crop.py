@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from twicelook.photos.fixes.fix import Edit, Fix, FixRequest
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.markets import Market
 from twicelook.photos.records import Code
 from twicelook.photos.render import Canvas, Draft, Layer

@@ -5,7 +5,7 @@ import numpy as np
 
 from twicelook.core.arrays import Pixels, resize
 from twicelook.photos.fixes.fix import Edit, Fix, FixRequest
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.records import Code
 from twicelook.vision.masks import grow, resize_like
 from twicelook.vision.sharpness import EXTENT, measure_sharpness

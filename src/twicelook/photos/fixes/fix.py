@@ -7,8 +7,8 @@ from typing import Self
 from twicelook.agent import Gate
 from twicelook.core.arrays import Mask, Pixels
 from twicelook.cutout.location import ProductLocation
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.assessment import Assessment
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.assessment import Assessment
 from twicelook.photos.markets import Market
 from twicelook.photos.records import Code
 from twicelook.photos.render import Draft, Layer

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from twicelook.photos.fixes.fix import Edit, Fix, FixRequest
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.records import Code
 from twicelook.vision.colour import scale_light
 

@@ -14,8 +14,8 @@ from twicelook.cutout.location import PATCHES
 from twicelook.media.decode import taken_at
 from twicelook.models.dinov2 import WIDTH
 from twicelook.models.protocols import Patches
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.pipeline import AnalysedPhoto
 from twicelook.vision.colour import to_lab
 from twicelook.vision.masks import binary_mask, bounding_box, crop_mask, frame_contact, grow, iou, resize_like

@@ -10,9 +10,9 @@ from twicelook.core.arrays import Mask, shrink
 from twicelook.core.errors import ModelsUnavailableError
 from twicelook.core.memo import Memo
 from twicelook.cutout.methods import Cutout
-from twicelook.photos.analysis import PhotoAnalysis
 from twicelook.photos.fixes.background import cut_of
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.look.blurred_ground import in_place, window_round
 from twicelook.photos.look.layout import LaidOut, canvas_size, lay_out, place
 from twicelook.photos.look.shadow import floor_shadow

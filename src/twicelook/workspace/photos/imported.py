@@ -1,13 +1,12 @@
 """Bringing in the result of ``twicelook check``, with the files that it names."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from twicelook.api.photos.folder.contents import Contents
-from twicelook.api.photos.folder.ledger import Ledger, Record
+from twicelook.api.photos.folder.ledger import Ledger, Record, sha256_of
 from twicelook.api.photos.naming.entries import listed_name
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ImageError, InputError
@@ -22,7 +21,7 @@ from twicelook.workspace.store.runs import Draft
 
 
 def fill_draft(draft: Draft, result: CheckResult, out: Path) -> None:
-    markets = result.markets or [result.market]
+    markets = result.markets
     draft.settings = Settings(
         market=result.market, markets=markets, style=result.style, cut_out=result.cut_out
     )
@@ -30,7 +29,6 @@ def fill_draft(draft: Draft, result: CheckResult, out: Path) -> None:
     kept = {_key(record.result, record.market): record for record in Contents(out).records()}
     by_photo = defaultdict(list)
     for at, photo in enumerate(result.photos):
-        photo.market = photo.market or result.market
         by_photo[(photo.file, photo.sku, photo.sha256) if len(markets) > 1 else at].append(photo)
     draft.items, places = [], Counter[str | None]()
     for rows in by_photo.values():
@@ -54,10 +52,8 @@ def located(written: str | None, out: Path, sha256: str | None = None) -> Path |
     """A run's paths start where its command was run, which is often a folder above its output."""
     for start in (Path.cwd(), out, *out.parents) if written else ():
         with suppress(OSError, ValueError):
-            if (path := start / str(written)).is_file():
-                with path.open("rb") as file:
-                    if sha256 in (None, hashlib.file_digest(file, "sha256").hexdigest()):
-                        return path
+            if (found := sha256_of(path := start / str(written))) and sha256 in (None, found):
+                return path
     return None
 
 

@@ -114,8 +114,8 @@ def plan_run(
             entry = replace(entry, stem=PurePosixPath(record.stem))
             if record.key in intact:
                 plan.earlier[entry] = record
-                plan.settled.update([entry] * (entry.path not in sources))
         plan.entries.append(entry if record else next(fresh))
+    plan.settled = {entry for entry in plan.earlier if entry.path not in sources}
     return plan
 
 

@@ -15,9 +15,9 @@ from twicelook.cutout.location import ProductLocation, locate, locate_by_alpha
 from twicelook.cutout.own_alpha import is_outline
 from twicelook.models.networks import Networks
 from twicelook.models.weights import fetch_models
-from twicelook.photos.light import Light, is_gloomy, light_in_place, read_light
-from twicelook.photos.limits import LIMITS
-from twicelook.photos.overlays import Overlay, find_overlays
+from twicelook.photos.judging.light import Light, is_gloomy, light_in_place, read_light
+from twicelook.photos.judging.limits import LIMITS
+from twicelook.photos.judging.overlays import Overlay, find_overlays
 from twicelook.vision.backdrop import Backdrop, backdrop_level, fit_backdrop
 from twicelook.vision.colour import tinted_like, to_levels, to_linear
 from twicelook.vision.edge_lines import edge_line_level

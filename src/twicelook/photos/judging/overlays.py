@@ -8,7 +8,7 @@ import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, shrink
 from twicelook.models.protocols import TextDetector, TextMap
-from twicelook.photos.screenshots import has_system_bars
+from twicelook.photos.judging.screenshots import has_system_bars
 from twicelook.vision.colour import brightest_channel, darkest_channel
 from twicelook.vision.masks import (
     area,

@@ -1,13 +1,14 @@
 """The second stage: what is wrong with an analysed photo, for one market."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from twicelook.agent import Measured
 from twicelook.core.timers import stage
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.light import Light
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.light import Light
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.markets import Market
 from twicelook.photos.records import Code, Reason
 from twicelook.photos.rules import Background, Facts, NoOverlays, Whole
@@ -53,6 +54,10 @@ class Assessment:
         """The notes of a photo that is delivered as it was assessed."""
         left = (each for code, each in self.defects.items() if code in self.mild)
         return [*(set_aside(each) if each.code in self.overruled else each for each in left), *self.notes]
+
+    def with_defect(self, code: Code, message: str) -> Self:
+        """For one that no rule of the market shows."""
+        return replace(self, defects={code.value: Reason.of(code, message)} | self.defects)
 
     def measured(self) -> Measured:
         photo, facts = self.photo, self.facts

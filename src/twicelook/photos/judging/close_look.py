@@ -8,7 +8,7 @@ from twicelook.core.memo import Memo
 from twicelook.core.timers import stage
 from twicelook.cutout.location import ProductLocation
 from twicelook.cutout.methods import cut_by_networks, cut_by_person
-from twicelook.photos.analysis import PhotoAnalysis
+from twicelook.photos.judging.analysis import PhotoAnalysis
 from twicelook.photos.markets import Market
 from twicelook.photos.rules import Background, ProductPixels, Whole
 from twicelook.photos.working_copy import scaled

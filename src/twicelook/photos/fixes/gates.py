@@ -8,10 +8,10 @@ import numpy as np
 from twicelook.agent import Gate
 from twicelook.core.arrays import Floats, resize
 from twicelook.core.timers import stage
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.assessment import Assessment
 from twicelook.photos.fixes import Edit, Fix
-from twicelook.photos.limits import LIMITS
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.assessment import Assessment
+from twicelook.photos.judging.limits import LIMITS
 from twicelook.photos.records import Code
 from twicelook.vision.colour import LUMINANCE, darkest_channel, delta_e, to_levels, to_linear
 from twicelook.vision.masks import binary_mask, crop_mask, grow

@@ -8,14 +8,14 @@ from twicelook.core.arrays import Mask, Pixels, shrink
 from twicelook.core.errors import ModelsUnavailableError
 from twicelook.core.memo import Memo
 from twicelook.core.timers import stage
-from twicelook.photos.analysis import PhotoAnalysis
-from twicelook.photos.assessment import Assessment, assess
 from twicelook.photos.fixes import FIXES, Edit, Fix, FixRequest
 from twicelook.photos.fixes.background import LIFT, PERSON, REPLACE_BACKGROUND, reviewed
 from twicelook.photos.fixes.crop import CROP_AND_PAD
-from twicelook.photos.gates import judge
+from twicelook.photos.fixes.gates import judge
+from twicelook.photos.judging.analysis import PhotoAnalysis
+from twicelook.photos.judging.assessment import Assessment, assess
 from twicelook.photos.markets import Market
-from twicelook.photos.records import Code, Reason
+from twicelook.photos.records import Code
 from twicelook.photos.render import Draft, Layer, render
 from twicelook.photos.rules import Background
 from twicelook.photos.style import Style
@@ -66,8 +66,9 @@ class FixPolicy:
     def state_of(self, photo: PhotoAnalysis, edit: Edit, mask: Mask | None = None) -> FixState:
         found = assess(photo, self.market)
         if self.needs_cut and edit.draft.layer.alpha is None:
-            uncut = Reason.of(Code.BACKGROUND, "The product must be cut out for the look that you chose.")
-            found = replace(found, defects={uncut.code: uncut} | found.defects)
+            found = found.with_defect(
+                Code.BACKGROUND, "The product must be cut out for the look that you chose."
+            )
         return FixState(found, edit, mask)
 
     def best_rejected_cut(self) -> Edit | None:

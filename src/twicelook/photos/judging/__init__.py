@@ -1,0 +1,1 @@
+"""Measuring a photo, and naming what is wrong with it for a market."""

@@ -18,6 +18,7 @@ from twicelook.cli.options import (
     Region,
     Scheduler,
     keywords,
+    start_worker_for,
 )
 from twicelook.cli.prices import show_bill
 from twicelook.cli.terminal import counted, progress_bar, say, show_table, warn
@@ -60,7 +61,8 @@ def detect(
 
     Example: twicelook detect frames/ --method agent --catalog shop --out agent.json
     """
-    options = keywords(locals())
+    options = keywords(locals(), "context")
+    start_worker_for(context, paths, "twicelook.api.checkout.detect")
     import twicelook
     from twicelook.core.files import as_path
 

@@ -162,7 +162,10 @@ def test_pictures_that_nobody_labelled_are_not_empty_baskets(api, page, pictures
     expect(page.locator(".note").first).to_contain_text("2 of the 3 images are not labelled")
 
 
-def test_a_corrected_box_joins_the_catalog_and_the_labels_go_to_training(api, browser, dataset, shop):
+def test_a_corrected_box_joins_the_catalog_and_the_labels_go_to_training(api, browser, pictures, truth, shop):
+    tight = [each | {"bbox": [136, 25, 128, 350]} for each in truth["annotations"]]  # a loose box is refused
+    labels = json.dumps(truth | {"annotations": tight})
+    dataset = api.finished(api.upload("datasets", pictures | {"instances.json": labels}))
     file = {"catalog.sqlite": (shop / "catalog/catalog.sqlite").read_bytes()}
     catalog, page = api.finished(api.upload("catalogs", file, name="shop", consent="on")), browser.new_page()
     page.on("dialog", lambda dialog: dialog.accept())
@@ -189,7 +192,7 @@ def test_a_corrected_box_joins_the_catalog_and_the_labels_go_to_training(api, br
     )
 
     page.goto(f"{api.address}/runs/{catalog['id']}")
-    page.get_by_label("Remove a at 40,40,300,300").click()
+    page.get_by_label("Remove a at 136,25,128,350").click()
     expect(page.locator("#toast")).to_contain_text("was removed")
     assert "Bottle" not in skus() and len(api.items(catalog)) == catalog["total"]
     page.close()

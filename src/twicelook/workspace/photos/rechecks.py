@@ -32,8 +32,7 @@ def changing(workspace: Workspace, id: str) -> Iterator[Connection]:
         yield db
         recount(db, id)
         outdated = before - files_in_use(db, id)
-    for sha in outdated:
-        workspace.blobs(id).path(sha).unlink(missing_ok=True)
+    workspace.blobs(id).discard(outdated)
 
 
 @contextmanager

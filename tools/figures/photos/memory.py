@@ -44,8 +44,8 @@ def main(photos):
         *sorted((photos / "small-on-white").iterdir())[:45],
         *sorted((photos / "clean").iterdir())[:3],
     ]
-    now = [result[1] for _, result in run_batch(megabytes_after, islice(cycle(mixed), 1000), jobs=1)]
-    print("One worker, MB after each 100 of 1,000 photos:", now[99::100])
+    now = [result[1] for _, result in run_batch(megabytes_after, islice(cycle(mixed), 500), jobs=1)]
+    print("One worker, MB after each 100 of 500 photos:", now[99::100])
 
 
 if __name__ == "__main__":

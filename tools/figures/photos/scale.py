@@ -1,4 +1,4 @@
-"""500 photos from and to a local S3 server (moto) on Dask workers, against a local run. About 10 minutes.
+"""Photos from and to a local S3 server (moto) on Dask workers, against a local run. About 3 minutes.
 
 Run: python -m tools.figures.photos.scale PHOTOS [COUNT]
 """
@@ -9,7 +9,7 @@ import signal
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 
 import boto3
@@ -41,7 +41,7 @@ def on_cluster(workers, source, out, kill_at=None):
     return result, (len(times) - 5) / (times[-1] - times[4])
 
 
-def main(photos, count=500):
+def main(photos, count=100):
     logging.disable(logging.WARNING)
     server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
     server.start()
@@ -54,15 +54,9 @@ def main(photos, count=500):
     }
     s3 = boto3.client("s3")
     s3.create_bucket(Bucket="shop")
-    phone = sorted(Path(photos, "phone").iterdir())
-    files = [
-        *phone,
-        *(
-            file
-            for name in ("clean", "small-on-white", "unusable")
-            for file in sorted(Path(photos, name).iterdir())
-        ),
-    ]
+    phone = sorted(Path(photos, "phone").iterdir())[::2]
+    others = (sorted(Path(photos, name).iterdir()) for name in ("unusable", "clean", "small-on-white"))
+    files = [*phone[::2], *chain(*others)]
     with tempfile.TemporaryDirectory() as folder:
         for number, file in enumerate(islice(cycle(files), int(count))):
             Path(folder, name := f"{number:04}-{file.name}").symlink_to(file.resolve())

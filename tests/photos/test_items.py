@@ -15,6 +15,7 @@ from twicelook import TwicelookError, check
 from twicelook.api.photos.naming.grouping import group, suggested_grouping
 from twicelook.demo.photos import SAMPLES, bottle, stand, table
 from twicelook.media import encode_jpeg, read_image
+from twicelook.models.finder import Finder
 from twicelook.photos.items.choice import Member, numbers_of
 from twicelook.vision.colour import scale_light
 
@@ -211,6 +212,19 @@ def test_a_doubtful_cut_out_is_shown_and_can_be_accepted_for_good(twicelook, tmp
     )
     with pytest.raises(TwicelookError, match="not among the photos"):
         check(tmp_path / "in", accept="z.jpg")
+
+
+def test_the_networks_find_a_product_once_for_ranking_and_checking(tmp_path, packshot, models, monkeypatch):
+    monkeypatch.setattr(
+        "twicelook.api.photos.batch.run_batch", lambda work, items, *_, **__: ((e, work(e)) for e in items)
+    )
+    save(tmp_path / "mug", a=packshot(ground=table(), height=900), b=packshot(ground=table(), height=1000))
+    alone = check(tmp_path, market="ebay").photos
+    calls, find = [], Finder.find
+    monkeypatch.setattr(Finder, "find", lambda *given, **more: calls.append(1) or find(*given, **more))
+    together = check(tmp_path, market="ebay", items="folders").photos
+    assert len(calls) == 2
+    assert [each.measured for each in together] == [each.measured for each in alone]
 
 
 def test_a_watched_folder_is_checked_as_photos_arrive(tmp_path, eventually):

@@ -15,6 +15,7 @@ from twicelook.core.errors import ImageError
 from twicelook.core.files import PathLike, as_path
 from twicelook.core.hardware import on_own_hardware
 from twicelook.core.memo import Memo
+from twicelook.cutout.location import ProductLocation
 from twicelook.media.images import ImageLike, load_picture, name_of
 from twicelook.models.networks import Networks
 from twicelook.models.rembg import RembgModel, model_file
@@ -81,11 +82,16 @@ class PhotoChecker:
                 self.networks = replace(self.networks, cut_out=RembgModel.open(model_file(path)))
 
     @on_own_hardware
-    def analyse(self, image: ImageLike, name: str | None = None) -> AnalysedPhoto:
-        """Do what does not depend on the market. The arguments are those of ``check``."""
+    def analyse(
+        self, image: ImageLike, name: str | None = None, known: ProductLocation | None = None
+    ) -> AnalysedPhoto:
+        """Do what does not depend on the market.
+
+        The arguments are those of ``check``. ``known`` is what an earlier analysis of this picture found.
+        """
         picture, data = load_picture(image, may_halve=True)
         name = name_of(image) if name is None else name
-        analysis = PhotoAnalysis.of(picture.pixels, self.networks, picture.alpha, self.download)
+        analysis = PhotoAnalysis.of(picture.pixels, self.networks, picture.alpha, self.download, known)
         return AnalysedPhoto(name, picture, data, analysis, Memo())
 
     @on_own_hardware
@@ -188,13 +194,16 @@ def _seen(photo: AnalysedPhoto, target: Target, outline: Mask | None = None) -> 
 
 
 def check_for_all(
-    checkers: Mapping[PhotoChecker, Mapping[str, Any]], data: bytes, name: str
+    checkers: Mapping[PhotoChecker, Mapping[str, Any]],
+    data: bytes,
+    name: str,
+    known: ProductLocation | None = None,
 ) -> Iterator[CheckedPhoto]:
     """``check_file`` by each checker in turn, on one analysis. Each checker comes with its options."""
     photo = None
-    if len(checkers) > 1:
+    if (shared := len(checkers) > 1) or known:
         with suppress(ImageError):  # which each then reports
-            photo = next(iter(checkers)).analyse(data, name)
+            photo = replace(next(iter(checkers)).analyse(data, name, known), memo=Memo(keeps=shared))
     for checker, options in checkers.items():
         yield checker.check(photo, **options) if photo else checker.check_file(data, name, **options)
 

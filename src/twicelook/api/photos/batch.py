@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from twicelook.agent import planner_warnings
-from twicelook.api.photos.delivery import Delivery, Order, deliver, failed
+from twicelook.api.photos.delivery import Delivery, Order, Sighting, deliver, failed
 from twicelook.api.photos.folder.ledger import Ledger, Record, read_each, sha256_of
 from twicelook.api.photos.folder.plan import Plan
 from twicelook.api.photos.naming.entries import Entry
@@ -46,6 +46,7 @@ class Batch:
     accepted: Collection[Path] = ()
     accepted_before: set[tuple[str, str, str]] = field(default_factory=set)
     """The market, role and SHA-256 of what earlier runs were told to accept, under whatever SKU."""
+    sightings: dict[Path, Sighting | None] = field(default_factory=dict)
     _tried: dict[Order, Delivery] = field(default_factory=dict)
     _digests: dict[Path, str] = field(default_factory=dict)
 
@@ -118,8 +119,8 @@ class Batch:
         palettes = {each.result.sku: each.palette for each in records if each.result.role == "main"}
         for entry in entries:
             like = palettes.get(entry.sku, b"") if entry.role != "main" and checker.matches_views else b""
-            accepted = entry.path in self.accepted
-            yield Order(entry, checker, shelf.ledger, self.masks, like, accepted, before[entry.role])
+            accepted, seen = entry.path in self.accepted, self.sightings.get(entry.path)
+            yield Order(entry, checker, shelf.ledger, self.masks, like, accepted, before[entry.role], seen)
 
     def _without_work(self, shelf: Shelf) -> Done:
         plan, done = shelf.plan, Done()

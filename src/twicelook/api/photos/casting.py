@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from twicelook import __version__
 from twicelook.api.photos.batch import Batch, Shelf
-from twicelook.api.photos.delivery import Order
+from twicelook.api.photos.delivery import Order, Sighting
 from twicelook.api.photos.naming.entries import Entry, in_place_of
 from twicelook.api.photos.naming.grouping import Grouping, Items, group
 from twicelook.api.photos.naming.manifest import apply_items, apply_manifest
@@ -83,8 +83,9 @@ class Casting:
             ]
 
         def attempt(_: bool) -> bool:
-            for path, view in self.batch.each(partial(_view_of, self.checker, in_full), lacking()):
-                self._known[path].view = None if isinstance(view, Failure) else view
+            for path, seen in self.batch.each(partial(_view_of, self.checker, in_full), lacking()):
+                view, self.batch.sightings[path] = (None, None) if isinstance(seen, Failure) else seen
+                self._known[path].view = view
                 self._store(self._known[path])
             return any(self._known[path].view for path in lacking())
 
@@ -165,8 +166,8 @@ class Casting:
             write_atomically(place, known.model_dump_json().encode())
 
 
-def _view_of(checker: PhotoChecker, in_full: bool, path: Path) -> View | None:
+def _view_of(checker: PhotoChecker, in_full: bool, path: Path) -> tuple[View | None, Sighting | None]:
     try:
-        return View.of(checker.analyse(path), in_full)
+        return View.of(photo := checker.analyse(path), in_full), Sighting.of(photo)
     except ImageError:
-        return None
+        return None, None

@@ -1,9 +1,12 @@
 """One photo of a batch: check it for each market, and write its files."""
 
 import hashlib
+import pickle
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self
 
 from twicelook import __version__
 from twicelook.agent import first_permitted
@@ -11,15 +14,37 @@ from twicelook.api.photos.folder.ledger import MASKS, READY, Ledger, Record
 from twicelook.api.photos.naming.entries import Entry
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.errors import ImageError
+from twicelook.cutout.location import ProductLocation
 from twicelook.media import encode_jpeg, encode_png, read_bytes
 from twicelook.media.encode import suffixes_of
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.checker import PhotoChecker, check_for_all
+from twicelook.photos.pipeline import AnalysedPhoto
 from twicelook.photos.previews import opaque, with_doubt_marked
 from twicelook.photos.records import PhotoResult, Role, unreadable
 from twicelook.vision.fingerprints import fingerprint
 
 _PREVIEW, _LARGE = 400, 1400
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What the networks found as a photo was ranked, so that they need not look again as it is checked."""
+
+    sha256: str
+    packed: bytes
+    """A run holds one for each photo, and masks shrink to a few kilobytes."""
+
+    @classmethod
+    def of(cls, photo: AnalysedPhoto) -> Self | None:
+        if photo.data is None or (where := photo.analysis.location).patches is None:
+            return None
+        found = pickle.dumps(replace(where, key=None, patches=None))
+        return cls(hashlib.sha256(photo.data).hexdigest(), zlib.compress(found, 1))
+
+    def location_in(self, sha256: str) -> ProductLocation | None:
+        """None if the file has changed since."""
+        return pickle.loads(zlib.decompress(self.packed)) if sha256 == self.sha256 else None
 
 
 @dataclass(frozen=True)
@@ -35,6 +60,7 @@ class Order:
     accepted: bool = False
     accepted_before: frozenset[str] = frozenset()
     """The SHA-256 of each picture that a person has accepted in this role and market."""
+    sighting: Sighting | None = None
 
     def accepts(self, sha256: str) -> bool:
         return self.accepted or sha256 in self.accepted_before
@@ -75,7 +101,8 @@ def deliver(orders: Sequence[Order]) -> list[Delivery]:
     sha256, deliveries = hashlib.sha256(data).hexdigest(), []
     asked = {"role": entry.role, "keep_colours": entry.keeps_colours}
     options = {each.checker: asked | {"like": each.like, "accept": each.accepts(sha256)} for each in orders}
-    for order, checked in zip(orders, check_for_all(options, data, entry.label), strict=True):
+    known = sighting.location_in(sha256) if (sighting := orders[0].sighting) else None
+    for order, checked in zip(orders, check_for_all(options, data, entry.label, known), strict=True):
         record = _record(replace(order, accepted=order.accepts(sha256)), checked.record)
         record.signature = order.signature(sha256)
         record.palette = checked.palette if entry.sku and order.checker.matches_views else b""

@@ -47,12 +47,17 @@ class PhotoAnalysis:
 
     @classmethod
     def of(
-        cls, pixels: Pixels, networks: Networks, alpha: Mask | None = None, download: bool = False
+        cls,
+        pixels: Pixels,
+        networks: Networks,
+        alpha: Mask | None = None,
+        download: bool = False,
+        known: ProductLocation | None = None,
     ) -> Self:
         """``alpha`` is the transparency of a picture that has been laid on white."""
         if alpha is not None and is_outline(alpha):
             return cls(pixels, locate_by_alpha(pixels, alpha), networks, download)
-        location = locate(pixels, networks)
+        location = locate(pixels, networks, known)
         if download and location.missing_models:
             with suppress(ModelsUnavailableError):  # the location already tells of that
                 fetch_models()

@@ -109,6 +109,7 @@ def test_an_overruled_photo_gets_its_doubtful_cut_out_in_one_pass(packshot, pass
         ("person", "kept"),
     ]
     assert any(note.code == "overruled" for note in result.notes)
+    assert "crop_and_pad" in result.record.fixes and result.image.shape[0] < len(pixels)
 
 
 def test_what_was_overruled_is_told_though_the_cut_out_no_longer_shows_it():
@@ -122,6 +123,7 @@ def test_the_cut_out_that_is_accepted_is_the_one_that_was_shown(packshot, doubti
     shown, taken = checker.check(pixels), checker.check(pixels, accept=True)
     assert shown.record.has_proposal and taken.verdict == "fixed"
     assert np.array_equal(shown.mask, taken.mask)
+    assert f"Overruled: {shown.reasons[0].message}" in [note.message for note in taken.notes]
 
 
 @pytest.mark.parametrize("on_white", [True, False])

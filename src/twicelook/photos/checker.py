@@ -22,7 +22,7 @@ from twicelook.models.rembg import RembgModel, model_file
 from twicelook.models.runtime import usable_hardware
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.judging.analysis import PhotoAnalysis
-from twicelook.photos.judging.assessment import assess, set_aside
+from twicelook.photos.judging.assessment import assess
 from twicelook.photos.judging.close_look import with_close_look, with_outline
 from twicelook.photos.markets import Market, load_market
 from twicelook.photos.pipeline import AnalysedPhoto, Pipeline
@@ -133,11 +133,8 @@ class PhotoChecker:
         checked = self._run(photo, market, role, palette, outline)
         if accept and not (overrule or checked.record.usable):
             # Only the verdict tells what there is to accept. The memo has the steps that led to it.
-            stopped = checked.reasons[0]
             how: Overrule = "cut_out" if checked.proposal else "as_is"
             checked = self._run(photo, for_photo(how), role, palette, outline)
-            if how == "cut_out" and checked.record.usable:
-                checked.notes.append(set_aside(stopped))
         checked.record.role, checked.record.market = role, market.name
         checked.record.has_proposal = checked.proposal is not None and checked.verdict == "review"
         checked.record.sha256 = photo.memo.get("sha256", lambda: _sha256(photo.data))

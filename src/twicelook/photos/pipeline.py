@@ -13,6 +13,7 @@ from twicelook.cutout.location import ProductLocation
 from twicelook.media import Picture, decode_image, strip_metadata
 from twicelook.photos.checked import CheckedPhoto
 from twicelook.photos.fixes import FIXES, Edit
+from twicelook.photos.fixes.background import PERSON
 from twicelook.photos.fixes.policy import BUDGET, CURABLE, CURED_BY_SAVING, FixPolicy, FixState, beyond_repair
 from twicelook.photos.judging.analysis import PhotoAnalysis
 from twicelook.photos.judging.assessment import UNSAVED, Assessment, FileInfo, assess, set_aside
@@ -24,6 +25,7 @@ from twicelook.photos.rules import Background, FileSize, Formats
 from twicelook.photos.style import MOST_ENLARGED, WHITE
 from twicelook.photos.target import Target
 from twicelook.photos.verdicts import serious_defects, stop, why_not_fixed
+from twicelook.photos.wording import doubt_about
 from twicelook.photos.working_copy import working_copy
 from twicelook.vision.colour import scale_light
 from twicelook.vision.masks import bounding_box, in_frame, resize_like
@@ -132,14 +134,17 @@ class Pipeline:
         checked = replace(checked, previews=previews, placed=fixed.photo.box)
         if run.state.mask is not None and fixed.photo.location.by != "guess":
             checked = replace(checked, raw_mask=in_original(run.state.mask))
+        best = policy.best_rejected_cut()
         if left := policy.left(run.state, run.steps):
-            if best := policy.best_rejected_cut():
+            if best:
                 alpha, doubt = in_original(best.draft.layer.alpha), in_original(best.doubt)
                 checked = replace(checked, raw_mask=alpha, doubt=doubt, proposal=best.draft.layer)
             reasons = why_not_fixed(run, [fixed.defects[code] for code in left], best)
             reasons += [each for each in serious_defects(found, target.working) if each.code not in left]
             stop(record, reasons, found.photo.location)
             return checked
+        if best and any(step.method == PERSON for step in run.steps):
+            record.notes.append(set_aside(doubt_about(best.draft.layer.alpha, best.doubt)))
         treated = {code for step in run.steps if step.outcome == "kept" for code in FIXES[step.tool].cures}
         cured = [each for code, each in found.defects.items() if code not in found.mild - treated]
         record.notes += [

@@ -28,7 +28,7 @@ def why_not_fixed(run: LoopResult[FixState], left: list[Reason], best: Edit | No
     """The defect that the fixes could not cure and what stopped them. Those behind it were never tried."""
     last = run.steps[-1] if run.steps else None
     if best and any(reason.code == Code.BACKGROUND for reason in left) and not best.trusted:
-        return [Reason.of(Code.BACKGROUND, doubt_about(best.draft.layer.alpha, best.doubt))]
+        return [doubt_about(best.draft.layer.alpha, best.doubt)]
     if run.out_of_budget:
         return [Reason.of(Code.OUT_OF_STEPS, f"{BUDGET} steps were not enough to fix it."), *left[-1:]]
     if last is None or last.outcome == "kept":

@@ -5,6 +5,7 @@ import numpy as np
 
 from twicelook.agent import Step
 from twicelook.core.arrays import Mask
+from twicelook.photos.records import Code, Reason
 from twicelook.vision.masks import binary_mask, bounding_box
 
 _PLACES = (
@@ -32,7 +33,7 @@ def edges_cutting(product: Mask) -> str:
     return f"the {', '.join(others)} and {last} edges" if others else f"the {last} edge"
 
 
-def doubt_about(alpha: Mask | None, doubt: Mask | None) -> str:
+def doubt_about(alpha: Mask | None, doubt: Mask | None) -> Reason:
     """Names the place, within the product, of the largest stretch that is in doubt."""
     place = ""
     if alpha is not None and doubt is not None and (unsure := binary_mask(doubt)).any():
@@ -40,7 +41,7 @@ def doubt_about(alpha: Mask | None, doubt: Mask | None) -> str:
         centre, box = centres[1 + stats[1:, cv2.CC_STAT_AREA].argmax()], bounding_box(alpha, unsure.shape)
         column, row = np.clip(3 * (centre - box[:2]) // (box.width, box.height), 0, 2).astype(int)
         place = f" {_PLACES[row][column]}"
-    return f"I am not sure where the product ends{place}. Check the outline."
+    return Reason.of(Code.BACKGROUND, f"I am not sure where the product ends{place}. Check the outline.")
 
 
 def why_undone(step: Step) -> str:

@@ -22,7 +22,9 @@ _WHITE = 250
 
 @stage("gates")
 def judge(fix: Fix, before: Assessment, after: Assessment, edit: Edit, keeps_ground: bool) -> list[Gate]:
-    left = [code for code in fix.cures if code in after.defects]
+    # A small product that a person has overruled is better cropped as closely as may be than not at all.
+    excused = after.overruled & {Code.FRAMING}
+    left = [code for code in fix.cures if code in after.defects and code not in excused]
     # A truer outline can show that the framing was off all along, and a truer white that light was lacking.
     cured_later = (Code.FRAMING, Code.TOO_DARK) if Code.COLOUR_CAST in fix.cures else (Code.FRAMING,)
     # A crop or a cut-out leaves the product's pixels alone, so a mild flaw that it shows was there before.

@@ -1,6 +1,7 @@
 """The command line: parse, call, present. Commands import their engines only when they run."""
 
 import io
+import os
 import sys
 import traceback
 
@@ -46,6 +47,7 @@ def twicelook(version: bool = typer.Option(False, "--version", help="Print the v
 
 def main() -> None:
     """Run a command; an error that the user can act on ends in one message and its exit code."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, and take the networks' cores
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a SKU may hold what the terminal's encoding lacks
     try:

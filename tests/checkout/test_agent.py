@@ -9,27 +9,17 @@ from twicelook.checkout.frames import Frame
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.methods import TOOLS
 from twicelook.checkout.policy import run_agent
-from twicelook.models.networks import Networks
+from twicelook.checkout.spotting import spot
 
 TOUCHING = ("Mint", 340, 240), ("Mango", 470, 440)
 BOTH = ["Mango", "Mint"]
 
 
-class Tampered:
-    """The spotter, with its answer changed."""
-
-    def __init__(self, change):
-        self.change = change
-
-    def spot(self, pixels, head=None):
-        return self.change(Networks.default().spotter.spot(pixels, head))
-
-
 @pytest.fixture
-def run(counter, shop):
+def run(counter, shop, monkeypatch):
     def agent(pixels=None, catalog=shop / "catalog", spotting=lambda seen: seen, **tools):
-        networks = replace(Networks.default(), spotter=Tampered(spotting))
-        frame = Frame(counter(*TOUCHING) if pixels is None else pixels, Catalog(catalog), networks)
+        monkeypatch.setattr("twicelook.checkout.frames.spot", lambda *given: spotting(spot(*given)))
+        frame = Frame(counter(*TOUCHING) if pixels is None else pixels, Catalog(catalog))
         answer = run_agent(frame, TOOLS | tools)
         assert bool(answer.reasons) == (answer.chance < LIMITS.trusted)
         skus = sorted(each.sku for each in answer.detections if each.score >= 0.5)
@@ -65,7 +55,7 @@ def test_the_catalog_finds_a_product_that_the_spotter_only_suspected(run):
 
 def test_two_halves_of_one_product_are_joined(run):
     def halved(seen):
-        whole, other = (spot.mask for spot in seen.spots)
+        whole, other = (each.mask for each in seen.spots)
         upper = np.indices(whole.shape)[0] < np.nonzero(whole)[0].mean()
         return only(seen, whole * upper, whole * ~upper, other)
 
@@ -77,7 +67,7 @@ def test_two_units_flank_to_flank_are_parted(run, counter):
     pair = counter(("Mint", 300, 300), ("Mint", 296 + width, 300), ("Mango", 810, 620, 100))
 
     def merged(seen):
-        units = sorted((spot.mask for spot in seen.spots), key=np.count_nonzero)[-2:]
+        units = sorted((each.mask for each in seen.spots), key=np.count_nonzero)[-2:]
         return only(seen, cv2.morphologyEx(units[0] | units[1], cv2.MORPH_CLOSE, np.ones((9, 9))))
 
     assert run(pair, spotting=merged)[0] == ["Mint", "Mint"]

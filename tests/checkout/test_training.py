@@ -9,6 +9,7 @@ import pytest
 from twicelook import ProductCounter, TwicelookError, train
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.records import HeldOutScore
+from twicelook.checkout.spotting import spot
 from twicelook.checkout.training.head import fit_head, lesson_of
 from twicelook.checkout.training.samples import Pasted, Sample, sample_of
 from twicelook.models.networks import Networks
@@ -36,7 +37,7 @@ def test_a_head_learns_what_the_labels_leave_out_and_cannot_hide_it(counter):
     labelled = np.float32(np.ptp(counter(BASKET[1]), axis=2) > 12)
     head, _ = fit_head([lesson_of(Sample(pixels, Counter(), labelled))], 30)
     before, after = (
-        min(spotter.spot(pixels, each).spots, key=lambda spot: np.nonzero(spot.mask)[1].mean()).presence
+        min(spot(spotter, pixels, each).spots, key=lambda it: np.nonzero(it.mask)[1].mean()).presence
         for each in (None, head)
     )
     assert 0.5 < after < before

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from twicelook.models.spotter import gather_votes
+from twicelook.checkout.spotting import gather_votes
 
 
 def test_an_empty_counter_has_no_votes_on_either_opencv(monkeypatch):

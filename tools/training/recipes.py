@@ -116,8 +116,16 @@ RECIPES = {
         ("prints.train DATA WORK",),
         ships=("prints.npz",),
         needs=("encoders", "spotter", "cutout"),
-        sources=("duts", "grocery", "dreambooth"),
-        data=SHOP_GOODS,
+        sources=("grocery", "dreambooth", "piles"),
+        data=("checkout/cardboard",),
+        labels=("piles.csv",),
+    ),
+    "counting": Recipe(
+        ("counting.fit DATA WORK",),
+        ships=("counting.json",),
+        needs=(*PRETRAINED, "edges", "subject", "cutout", "spotter", "prints"),
+        sources=("piles",),
+        data=("checkout/shops",),
     ),
     "damage": Recipe(
         ("cutout.damage PHOTOS LISTINGS CLONES CACHE",),

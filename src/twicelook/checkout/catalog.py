@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from twicelook.checkout.descriptors import GRID, HUES, TURNS, Descriptor, describe_product
-from twicelook.checkout.evidence import SkuProfile
+from twicelook.checkout.marks import Marks, marks_of
 from twicelook.checkout.records import CatalogListing, EnrolledSku, Training
 from twicelook.checkout.seen_pictures import Origin, reference_id
 from twicelook.core.arrays import Floats, Pixels
@@ -25,6 +25,7 @@ from twicelook.core.privacy import public_name
 from twicelook.core.s3 import S3Path
 from twicelook.datasets.barcode_lists import as_printed
 from twicelook.datasets.dataset import some
+from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.datasets.labelled import Corners
 from twicelook.models.networks import Networks
@@ -106,9 +107,10 @@ class Catalog:
     def __init__(self, folder: Path, *, create: bool = False, encoder: PrintEncoder | None = None) -> None:
         self.encoder = encoder or Networks.default().prints
         self.folder, self.file = folder, folder / FILE
-        self.profiles: dict[int, SkuProfile] = {}
+        self.twins: dict[int, set[int]] = {}
         """Worked out for a SKU when it is first a candidate."""
         self.descriptor = lru_cache(maxsize=512)(self._descriptor)
+        self.marks = lru_cache(maxsize=512)(self._marks)
         if isinstance(self.file, S3Path):
             try:
                 self.file = self.file.local_copy()
@@ -170,7 +172,7 @@ class Catalog:
         for name, member in vars(Catalog).items():
             if isinstance(member, cached_property):
                 vars(self).pop(name, None)
-        self.profiles.clear()
+        self.twins.clear()
 
     def refuse_if_empty(self) -> None:
         if not self.index.ids:
@@ -201,7 +203,7 @@ class Catalog:
             db.execute("insert into encoder values (?)", [self.encoder.name])
         vars(self).pop("index", None)
         self.descriptor.cache_clear()
-        self.profiles.clear()
+        self.twins.clear()
 
     def add(self, references: Sequence[Reference]) -> None:
         """Their descriptors are by this catalog's ``encoder``."""
@@ -325,8 +327,9 @@ class Catalog:
     @cached_property
     def _origins(self) -> list[tuple[str, str, str, str]]:
         with self._opened() as db:
-            query = "select id, source, file, pixels from refs join origins using (id) order by source"
-            return db.execute(query).fetchall() if _has_table(db, "origins") else []
+            query = "select id, source, file, pixels from refs join origins using (id) where sku != ?"
+            query += " order by source"
+            return db.execute(query, [UNKNOWN]).fetchall() if _has_table(db, "origins") else []
 
     @cached_property
     def revision(self) -> int:
@@ -337,7 +340,8 @@ class Catalog:
     def index(self) -> Index:
         with self._opened() as db:
             rows = db.execute(
-                "select id, sku, source, size, gist from refs order by sku, source, id"
+                "select id, sku, source, size, gist from refs where sku != ? order by sku, source, id",
+                [UNKNOWN],
             ).fetchall()
         ids, skus, sources, sizes, gists = map(list, zip(*rows, strict=True)) if rows else ([],) * 5
         starts = [at for at, sku in enumerate(skus) if at == 0 or sku != skus[at - 1]]
@@ -349,6 +353,13 @@ class Catalog:
             [skus[at] for at in starts],
             np.array([*starts, len(ids)]),
         )
+
+    @cached_property
+    def bystanders(self) -> list[Descriptor]:
+        """The things in the shop's own pictures that training has found to be no product."""
+        with self._opened() as db:
+            ids = db.execute("select id from refs where sku = ?", [UNKNOWN]).fetchall()
+        return [self._descriptor(id) for (id,) in ids]
 
     @cached_property
     def public_sources(self) -> list[str]:
@@ -365,6 +376,9 @@ class Catalog:
         patches = np.frombuffer(stored, np.int8, offset=4 * (HUES + 1)).reshape(TURNS, GRID * GRID, -1)
         head = np.frombuffer(stored, "<f4", HUES + 1)
         return Descriptor(patches / _levels(patches), head[:HUES], float(head[HUES]))
+
+    def _marks(self, id: str) -> Marks:
+        return marks_of(self.cutout(id))
 
     def cutout(self, id: str) -> Pixels:
         return _decoded(self._picture("cutout", id))

@@ -10,7 +10,8 @@ import numpy as np
 from twicelook.agent import Step
 from twicelook.agent.bedrock import planner_named
 from twicelook.checkout.catalog import Catalog
-from twicelook.checkout.frames import Detection, Frame, Tool
+from twicelook.checkout.detections import Detection
+from twicelook.checkout.frames import Frame, Tool
 from twicelook.checkout.methods import AGENT, TOOLS, WITH_NETWORKS, MethodSpec, choose, load
 from twicelook.checkout.methods.own_model import LOWEST_SCORE, Detector, run_detector
 from twicelook.checkout.policy import Answer, failures, run_agent

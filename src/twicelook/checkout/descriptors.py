@@ -46,9 +46,9 @@ class Resemblance(NamedTuple):
     likeness: float
     """From about 0.35 for two unrelated things, to 1 for the same picture."""
     patches: float
-    worst_patches: float
-    """The mean of the quarter that matches worst, which is where two flavours of one livery differ."""
     hues: float
+    other_tint: float
+    """The mean angle between the hues of patches that match, in radians. Grey ones do not count."""
     other_shape: float
 
 
@@ -58,7 +58,8 @@ def upright(pixels: Pixels, mask: Mask, length: int) -> Pixels:
     scale = min(1.0, 1.3 * length / window.extent)
     size = max(2, round(window.width * scale)), max(2, round(window.height * scale))
     alpha = crop_mask(mask, window, pixels.shape, size)
-    centre, (width, height), angle = cv2.minAreaRect(cv2.findNonZero(binary_mask(alpha, alpha.max() // 2)))
+    rims = cv2.findContours(binary_mask(alpha, alpha.max() // 2), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    centre, (width, height), angle = cv2.minAreaRect(np.concatenate(rims[0]))
     if width > height:
         width, height, angle = height, width, angle + 90
     zoom = min(1.0, length / max(1, height))
@@ -71,7 +72,7 @@ def upright(pixels: Pixels, mask: Mask, length: int) -> Pixels:
 def describe_product(rgba: Pixels, encoder: PrintEncoder, turns: int = 1) -> Descriptor:
     square = resize(rgba, GRID * encoder.patch, GRID * encoder.patch)
     views = [_patches(np.ascontiguousarray(np.rot90(square, turn)), encoder) for turn in range(turns)]
-    return Descriptor(np.stack(views), _hues(square), float(np.log(len(rgba) / rgba.shape[1])))
+    return Descriptor(np.stack(views), hue_shares(square), float(np.log(len(rgba) / rgba.shape[1])))
 
 
 def _patches(square: Pixels, encoder: PrintEncoder) -> Floats:
@@ -88,7 +89,7 @@ def _patches(square: Pixels, encoder: PrintEncoder) -> Floats:
     return np.asarray(np.c_[directions, colours] * inside[:, None], np.float32)
 
 
-def _hues(square: Pixels) -> Floats:
+def hue_shares(square: Pixels) -> Floats:
     """Shares of 24 hues, and of dark, middling and light grey."""
     hsv = cv2.cvtColor(square[..., :3] / np.float32(255), cv2.COLOR_RGB2HSV)
     hue, saturation, value = hsv[square[..., 3] > square[..., 3].max() // 2].T
@@ -112,6 +113,7 @@ def compare(seen: Descriptor, references: Sequence[Descriptor]) -> list[Resembla
     """The first turn of ``seen`` against the best turn of each reference."""
     here = seen.patches[0].any(axis=1)
     ours = seen.patches[0, here]
+    tints = ours[:, -2:] @ (1, 1j)
     ours = np.c_[ours[:, :-3], 2 * TINT * ours[:, -3:]]
     own_tint = np.square(ours[:, -3:]).sum(axis=1) / (4 * TINT)
     costs = (straying()[here] + own_tint[:, None])[:, None]
@@ -125,14 +127,16 @@ def compare(seen: Descriptor, references: Sequence[Descriptor]) -> list[Resembla
         forth, back = pairs.max(axis=2), pairs.max(axis=0)
         by_turn = (forth.mean(axis=0) + (back * there).sum(axis=1) / there.sum(axis=1)) / 2
         turn = int(by_turn.argmax())
-        matches = np.sort(np.r_[forth[:, turn], back[turn, there[turn]]])
         patches, hues = float(by_turn[turn]), float(np.sqrt(reference.hues) @ np.sqrt(seen.hues))
+        partners = theirs[turn, pairs[:, turn].argmax(axis=1), -2:] @ (1, 1j)
+        weights = np.minimum(np.abs(tints), np.abs(partners)) * forth[:, turn].clip(0.02) ** 2
+        angles = np.abs(np.angle(tints * partners.conj()))
         found.append(
             Resemblance(
                 (patches + _HUE_WEIGHT * hues) / (1 + _HUE_WEIGHT),
                 patches,
-                float(matches[: 1 + len(matches) // 4].mean()),
                 hues,
+                float(weights @ angles / (weights.sum() + 0.01 * len(ours))),
                 abs(seen.slimness - reference.slimness),
             )
         )

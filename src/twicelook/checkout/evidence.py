@@ -1,37 +1,50 @@
-"""What speaks for a product being one SKU, measured against how alike that SKU's own references are."""
+"""What speaks for a product being one SKU. A name needs a likeness, and something else that bears it out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_expit
 
 from twicelook.checkout.descriptors import Resemblance
-from twicelook.core.arrays import Floats
+from twicelook.checkout.marks import Marks, agreeing, other_colours
+from twicelook.models.protocols import MatchCalibration
 
-_USUAL_OWN = 0.62
-
-
-@dataclass(frozen=True)
-class SkuProfile:
-    """How a SKU's references fare when each is taken for a product in a picture."""
-
-    own: float
-    """Their likeness to the SKU's other references. It is low if they show many sides."""
-    twins: frozenset[int]
-    """The SKUs that have the same artwork, such as another size."""
+Evidence = dict[str, float]
+CONFIRMED = 2
+"""Of a SKU's references, the likeliest so many have their marks compared."""
+_BY_CHANCE = 4  # keypoints agree between any two prints
 
 
-def profile_of(own: Sequence[float], others: dict[int, list[float]], same_print: float) -> SkuProfile:
-    """Each figure is one reference's best likeness: to the rest of its own SKU, or to another SKU."""
-    twins = frozenset(sku for sku, likenesses in others.items() if np.mean(likenesses) > same_print)
-    return SkuProfile((sum(own) + _USUAL_OWN / 2) / (len(own) + 0.5), twins)
+def evidence(ranked: Sequence[Resemblance], seen: Marks, known: Sequence[Marks], skus: int) -> Evidence:
+    """``ranked`` and ``known`` are of one SKU's references, likeliest first."""
+    best, plain = ranked[0], min(seen.plainness, known[0].plainness)
+    agreement = float(
+        np.log(max(1, *(agreeing(seen.keypoints, each.keypoints) / _BY_CHANCE for each in known)))
+    )
+    hues = float(np.sqrt(1.001 - max(each.hues for each in ranked[:3])))
+    colours, cast = min(other_colours(seen, each) for each in known)
+    return {
+        "patches": best.patches,
+        "other_views": float(np.mean([each.patches for each in ranked[:3]])),
+        "skus": float(np.log(skus)),
+        "keypoints": float(np.log(len(seen.keypoints.places) + 5)),
+        "agreeing_keypoints": agreement,
+        "plainness": plain,
+        "other_hues": hues,
+        "other_colours": colours,
+        "cast": cast,
+        "other_tint": min(each.other_tint for each in ranked[:CONFIRMED]),
+        "other_shape": min(1.0, *(each.other_shape for each in ranked[:CONFIRMED])),
+        "plain_other_shape": plain * min(1.0, best.other_shape),
+    }
 
 
-def evidence(matches: Sequence[Resemblance], profile: SkuProfile) -> Floats:
-    """The inputs of the learnt score, from a product's matches with the SKU's references.
+def weighed(weights: dict[str, float], found: Evidence) -> float:
+    """The log-odds that a fitted score gives."""
+    return sum(weight * (found | {"bias": 1})[name] for name, weight in weights.items())
 
-    The lead over the next SKU is not among them: another flavour, if it is not enrolled, has a long one.
-    """
-    ranked = sorted(matches, reverse=True)
-    other_hues = np.sqrt(1.001 - max(each.hues for each in ranked[:3]))
-    return np.array([ranked[0].patches, ranked[0].worst_patches, other_hues, profile.own, 1])
+
+def naming_odds(calibration: MatchCalibration, found: Evidence) -> float:
+    """The log-odds that it is this SKU. Other colours can undo a likeness, and the same add nothing."""
+    likeness, colour = (weighed(calibration.naming[test], found) for test in ("likeness", "colour"))
+    return float(likeness + log_expit(colour))

@@ -1,4 +1,4 @@
-"""What every method is given, and what it gives back."""
+"""What every method is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,15 +8,15 @@ import cv2
 import numpy as np
 
 from twicelook.checkout.catalog import Catalog
+from twicelook.checkout.detections import Detection
 from twicelook.checkout.fixtures import is_fixture
-from twicelook.checkout.limits import LIMITS
-from twicelook.checkout.records import COUNTED
+from twicelook.checkout.spotting import Spotting, spot
 from twicelook.core.arrays import Mask, Pixels, resize, shrink
-from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.models.networks import Networks
-from twicelook.models.protocols import MatchCalibration, Spotting
+from twicelook.models.protocols import MatchCalibration
 from twicelook.vision.colour import brightest_channel
-from twicelook.vision.masks import area, binary_mask, bounding_box, disc, frame_contact, grow, resize_like
+from twicelook.vision.masks import area, binary_mask, bounding_box, disc, grow, resize_like
+from twicelook.vision.tones import brightened
 
 _SIDE = 640
 
@@ -40,9 +40,14 @@ class Frame:
         return resize(small, max(16, small.shape[1]), max(16, len(small)))
 
     @cached_property
+    def lit(self) -> Pixels:
+        """What products are cut from, so that a dim room does not hide their print."""
+        return brightened(self.pixels)
+
+    @cached_property
     def spotting(self) -> Spotting:
         """The costly look, which all the tools that work on this picture share."""
-        return self.networks.spotter.spot(self.pixels, self.catalog.shop_head if self.catalog else None)
+        return spot(self.networks.spotter, self.pixels, self.catalog.shop_head if self.catalog else None)
 
     @cached_property
     def edges(self) -> Mask:
@@ -72,76 +77,6 @@ class Frame:
     def size_of(self, mask: Mask) -> float:
         """The root of its area, in pixels of the picture."""
         return float(np.sqrt(area(mask) / mask.size * self.pixels.shape[0] * self.pixels.shape[1]))
-
-
-@dataclass(frozen=True)
-class SkuCandidate:
-    """A SKU that something in the picture might be."""
-
-    sku: int
-    reference: int
-    """Both are positions in the catalog's index."""
-    likeness: float
-    size: float
-    """Of the thing in the picture, as ``Frame.size_of`` gives it."""
-    odds: float
-    """The logarithm of the odds that it is this SKU or a twin of it, and no stranger."""
-    other_shape: float = 0.0
-    """The logarithm of how much slimmer or stouter it is than the most fitting of the SKU's references."""
-    is_twin: bool = False
-    """Whether only its size can tell it from the likeliest SKU, or it is that SKU."""
-    clipped: bool = False
-    """Whether the frame hides a part, so that the size is only a floor."""
-
-
-@dataclass(frozen=True, eq=False)
-class Detection:
-    box: tuple[float, float, float, float]
-    presence: float
-    """The chance that this is one whole product."""
-    mask: Mask | None = None
-    sku: str = UNKNOWN
-    certainty: float = 1.0
-    """The chance that ``sku`` is right, be it ``unknown``."""
-    candidates: list[SkuCandidate] = field(default_factory=list)
-    """Likeliest first."""
-    share: float = 1.0
-    """The chance that it is ``sku`` and not another of the catalog's, if it is one of them."""
-    misfit: float = 0.0
-    """The logarithm of its size over what the other products imply for its SKU; 0 if they cannot tell."""
-    dispute: float = 0.0
-    """The chance that another reading of this place, which gives another basket, is the right one."""
-
-    @property
-    def score(self) -> float:
-        """A thing that is surely there is counted, under its likeliest name, however unsure that name is."""
-        return max(self.presence * self.certainty, min(self.presence, COUNTED + self.certainty / 10))
-
-    @property
-    def likeness(self) -> float:
-        return self.candidates[0].likeness if self.candidates else 0.0
-
-    @property
-    def odds(self) -> float:
-        return max((each.odds for each in self.candidates), default=0.0)
-
-    @property
-    def fit(self) -> float:
-        """The log-odds that it is one whole unit. Two cans have the print of one, but not its shape."""
-        shape = min((each.other_shape for each in self.candidates[:1]), default=0.0)
-        return self.odds - LIMITS.shape_counts * max(0.0, shape - LIMITS.shape_varies) * (not self.at_edge)
-
-    @cached_property
-    def at_edge(self) -> bool:
-        return self.mask is not None and is_clipped(self.mask)
-
-    def share_within(self, other: "Detection") -> float:
-        assert self.mask is not None and other.mask is not None
-        return area(self.mask & other.mask) / area(self.mask)
-
-
-def is_clipped(mask: Mask) -> bool:
-    return frame_contact(mask, 3) > 0.25
 
 
 Tool = Callable[[Frame], list[Detection]]

@@ -6,16 +6,21 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from twicelook.checkout.catalog import Index
-from twicelook.checkout.descriptors import describe_product, upright
-from twicelook.checkout.frames import Detection, Frame, SkuCandidate, is_clipped
+from twicelook.checkout.barcodes import sku_by_barcode
+from twicelook.checkout.catalog import Catalog, Index
+from twicelook.checkout.descriptors import Descriptor, compare, describe_product, upright
+from twicelook.checkout.detections import Detection, SkuCandidate, is_clipped
+from twicelook.checkout.frames import Frame
+from twicelook.checkout.marks import Marks, marks_of
 from twicelook.checkout.matching import candidates, nearest
 from twicelook.core.arrays import Floats, Mask
 from twicelook.core.timers import stage
 from twicelook.datasets.joining.join import UNKNOWN
-from twicelook.models.protocols import MatchCalibration
+from twicelook.models.protocols import PrintEncoder
+from twicelook.vision.masks import area
 
-_LENGTH = 160
+_SETTLED = 12.0  # in log-odds
+LENGTH, _BYSTANDERS_TRIED = 224, 3
 
 
 @stage("boxes")
@@ -26,22 +31,36 @@ def detections_of(frame: Frame, outlines: Sequence[tuple[Mask, float]]) -> list[
     detections = [Detection(frame.box_of(mask), chance, mask) for mask, chance in masks]
     if frame.catalog is None or not masks:
         return detections
-    descriptors = [
-        describe_product(upright(frame.pixels, mask, _LENGTH), frame.catalog.encoder) for mask, _ in masks
-    ]
-    return [
-        replace(detection, candidates=candidates(frame.catalog, found, frame.size_of(mask), is_clipped(mask)))
-        for detection, (mask, _), found in zip(
-            detections, masks, nearest(frame.catalog, descriptors), strict=True
-        )
-    ]
+    found = (
+        (each, _candidates(frame, frame.catalog, mask))
+        for each, (mask, _) in zip(detections, masks, strict=True)
+    )
+    return [replace(each, candidates=own) for each, own in found if own]
+
+
+def seen_in(frame: Frame, mask: Mask, encoder: PrintEncoder) -> tuple[Descriptor, Marks]:
+    cutout = upright(frame.lit, mask, LENGTH)
+    return describe_product(cutout, encoder), marks_of(cutout)
+
+
+def _candidates(frame: Frame, catalog: Catalog, mask: Mask) -> list[SkuCandidate]:
+    """None for a thing that training has shown to be no product."""
+    descriptor, marks = seen_in(frame, mask, catalog.encoder)
+    found = nearest(catalog, descriptor)
+    ranked = candidates(catalog, found, marks, frame.size_of(mask), is_clipped(mask))
+    if ranked[0].odds > 0:  # it may have been enrolled since
+        return ranked
+    likely = sorted(catalog.bystanders, key=lambda each: -each.gist @ descriptor.gist)[:_BYSTANDERS_TRIED]
+    bar = max(found[0].likeness, frame.calibration.same_print)
+    return [] if any(each.likeness > bar for each in compare(descriptor, likely)) else ranked
 
 
 def name_detections(frame: Frame, detections: Sequence[Detection]) -> list[Detection]:
     """The camera's distance is unknown, so a size counts only against the other products in the picture."""
     if frame.catalog is None:
         return list(detections)
-    index, calibration = frame.catalog.index, frame.calibration
+    detections = by_barcode(frame, detections)
+    index = frame.catalog.index
     clear = [each for each in detections if each.odds > 0 and each.presence > 0.3]
     anchors = {
         each: (each.candidates[0].sku, zoom)
@@ -53,8 +72,32 @@ def name_detections(frame: Frame, detections: Sequence[Detection]) -> list[Detec
     for each in detections:
         others = [anchor for other, anchor in anchors.items() if other is not each]
         peers = [other for other in clear if other is not each]
-        named.append(_named(index, each, peers, dict(others), calibration) if each.candidates else each)
+        named.append(_named(index, each, peers, dict(others)) if each.candidates else each)
     return named
+
+
+def by_barcode(frame: Frame, detections: Sequence[Detection]) -> list[Detection]:
+    """A barcode of the catalog's settles the name of the product that it is on, whatever that looks like."""
+    catalog, settled = frame.catalog, list(detections)
+    if catalog is None or not catalog.has_gtins:
+        return settled
+    for at, each in enumerate(detections):
+        if each.mask is None or not each.candidates or each.candidates[0].by_barcode:
+            continue
+        own = each.mask.copy()
+        for other in detections:  # a smaller product may lie on it
+            if other.mask is not None and area(other.mask) < area(each.mask):
+                own &= ~other.mask
+        if own.any() and (name := sku_by_barcode(catalog, frame.pixels, own)):
+            sku = catalog.index.skus.index(name)
+            usual = replace(
+                each.candidates[0], sku=sku, reference=catalog.index.of_sku(sku).start, likeness=0
+            )
+            found = next((it for it in each.candidates if it.sku == sku), usual)
+            settled[at] = replace(
+                each, candidates=[replace(found, odds=_SETTLED, is_twin=True, by_barcode=True)]
+            )
+    return settled
 
 
 def _twins(detection: Detection) -> list[SkuCandidate]:
@@ -87,9 +130,9 @@ def _fits(index: Index, candidates: Sequence[SkuCandidate]) -> Floats:
     return fits
 
 
-def _odds(candidates: Sequence[SkuCandidate], calibration: MatchCalibration) -> Floats:
-    alike = np.array([candidate.likeness for candidate in candidates])
-    return np.asarray(np.exp((alike - alike.max()) / calibration.odds_step))
+def _odds(candidates: Sequence[SkuCandidate]) -> Floats:
+    """Each against the first."""
+    return np.exp([candidate.merit - candidates[0].merit for candidate in candidates])
 
 
 def _named(
@@ -97,16 +140,15 @@ def _named(
     detection: Detection,
     peers: Sequence[Detection],
     anchors: dict[int, float],
-    calibration: MatchCalibration,
 ) -> Detection:
     zoom = _USUAL_ZOOM.copy()
     for peer in peers:
-        zoom *= _odds(_twins(peer), calibration) ** 0.5 @ _fits(index, _twins(peer))
+        zoom *= _odds(_twins(peer)) ** 0.5 @ _fits(index, _twins(peer))
         zoom /= zoom.sum()
     twins = _twins(detection)
     fit = _fits(index, twins) @ zoom
     # Between two sizes of one artwork, a little more likeness is chance, and counts for less.
-    chances = _odds(twins, calibration) ** (0.4 if fit.max() > 4 * fit.min() else 1) * fit
+    chances = _odds(twins) ** (0.4 if fit.max() > 4 * fit.min() else 1) * fit
     chances /= chances.sum()
     order = np.argsort(-chances, kind="stable")
     best, share = twins[order[0]], float(chances[order[0]])
@@ -116,7 +158,7 @@ def _named(
     ]
     # The likeliest SKU and its twins stand against the other candidates as one.
     strangers_to_it = [each for each in ranked if not each.is_twin]
-    share /= float(_odds([detection.candidates[0], *strangers_to_it], calibration).sum())
+    share /= float(_odds([detection.candidates[0], *strangers_to_it]).sum())
     known = float(scipy.special.expit(detection.odds))
     if known < 0.5:
         return replace(detection, sku=UNKNOWN, candidates=ranked, certainty=1 - known)
@@ -134,6 +176,6 @@ def _misfit(index: Index, candidate: SkuCandidate, anchors: Sequence[float]) -> 
     """Only where other SKUs show that the references are to scale, and from a camera like this one."""
     scale = np.median(anchors) if anchors else np.inf
     zoom, spread = _zoom(index, candidate)
-    if abs(scale) > 0.2 or np.ptp(anchors) > 0.15 or not spread < 0.12:
+    if candidate.by_barcode or abs(scale) > 0.2 or np.ptp(anchors) > 0.15 or not spread < 0.12:
         return 0.0
     return max(0.0, float(zoom - scale)) if candidate.clipped else float(zoom - scale)

@@ -1,6 +1,6 @@
 """Every limit that decides whether a picture, a product or a reference needs a person.
 
-Limits on likeness belong to the encoder that it is measured with, and are in its ``MatchCalibration``.
+The fitted scores belong to the encoder that they were fitted with, and are its ``MatchCalibration``.
 """
 
 from dataclasses import dataclass
@@ -15,11 +15,6 @@ class CheckoutLimits:
     glare: float = 0.3
     """The share of what there is to see that is burnt out."""
 
-    spot_bar: tuple[float, float] = -1.0, 1.6
-    """The spotter's log-odds at which a thing is a toss-up: on a bare counter, and in clutter."""
-    spot_slope: float = 1.3
-    match_counts: tuple[float, float] = -1.5, 6.0
-    """How far a match in the catalog, or the want of one, moves the log-odds that a thing is a product."""
     shape_varies: float = 0.15
     shape_counts: float = 7.0
     """How far the logarithm of a product's proportions may stray, and what more of it costs in log-odds."""
@@ -31,10 +26,7 @@ class CheckoutLimits:
     misfit: float = 0.24
     """The logarithm of a product's size over the size that its SKU should have here."""
 
-    chance_slope: float = 0.65
-    chance_shift: float = 1.1
-    """From the log-odds that every detection is right to those of the basket, whose errors go together."""
-    trusted: float = 0.925
+    trusted: float = 0.85
     """A basket with less chance of being right is flagged."""
 
     # A reference is warned of, and enrolled all the same.

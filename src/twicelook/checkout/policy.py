@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from twicelook.agent import Action, Gate, Measured, Planner, Step, first_permitted, run_loop
-from twicelook.checkout.frames import Detection, Frame, Tool
+from twicelook.checkout.detections import Detection
+from twicelook.checkout.frames import Frame, Tool
 from twicelook.checkout.methods.neural import outlined, spotted
 from twicelook.checkout.records import COUNTED, ReviewReason
 from twicelook.checkout.regrouping import regrouped
@@ -35,6 +36,8 @@ class Answer:
     reasons: list[ReviewReason] = field(default_factory=list)
     measured: Measured = field(default_factory=dict)
     chance: float | None = None
+    held: Sequence[Detection] = ()
+    """The detections before they were weighed and named."""
 
 
 def run_agent(frame: Frame, tools: Mapping[str, Tool], planner: Planner = first_permitted) -> Answer:
@@ -43,7 +46,7 @@ def run_agent(frame: Frame, tools: Mapping[str, Tool], planner: Planner = first_
     faults = [*picture_reasons(picture), *failures(run.steps)]
     # What a poor picture or a failed tool has hidden is in no detection's doubt.
     chance = round(min(run.state.chance, 0.5 if faults else 1), 3)
-    return Answer(run.state.named, run.steps, [*faults, *run.state.doubts], picture, chance)
+    return Answer(run.state.named, run.steps, [*faults, *run.state.doubts], picture, chance, run.state.held)
 
 
 def failures(steps: Sequence[Step]) -> list[ReviewReason]:

@@ -6,16 +6,21 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from twicelook.checkout.frames import Detection, Frame
+from twicelook.checkout import spotting
+from twicelook.checkout.detections import Detection
+from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.weighing import spot_chance, weigh
-from twicelook.core.arrays import Mask
-from twicelook.vision.masks import area, convex_hull, grow, iou
+from twicelook.core.arrays import Mask, resize
+from twicelook.vision.masks import area, binary_mask, components, convex_hull, disc, grow, iou
 
 _MOST_TRIED = 8  # of each kind, so that a heap of strangers takes a bounded time
 # What fits better than these log-odds is no part of something else, or of its neighbour of the same SKU.
 _PART, _PART_OF_ITS_LIKE = 2.0, 6.0
+_CLOSE = 0.12  # of the picture: the spotter may break up or miss products that cover more
+_MARGIN = 1 / 3  # of the picture, on each side
+_LEFT_OVER = 0.4  # of an outline
 _SOLID = 0.8  # of its hull: the least that one product fills
 
 
@@ -25,12 +30,35 @@ def is_clear(detection: Detection) -> bool:
 
 
 def regrouped(frame: Frame, held: Sequence[Detection]) -> list[Detection]:
-    return _halved(frame, _joined(frame, _reread(frame, list(held))))
+    held = list(held)
+    if _may_be_close(frame, held):
+        for each in _from_further_away(frame):
+            held = weigh(held, [each], 0)
+    return _halved(frame, _joined(frame, _reread(frame, held)))
 
 
-def _mask(detection: Detection) -> Mask:
-    assert detection.mask is not None
-    return detection.mask
+def _may_be_close(frame: Frame, held: list[Detection]) -> bool:
+    """Whether a large patch may be one product. A small one with a clear name shows a distant camera."""
+    if any(is_clear(each) and area(each.outline) < _CLOSE / 2 * each.outline.size for each in held):
+        return False
+    faint = cv2.morphologyEx(binary_mask(frame.spotting.foreground, 0.1), cv2.MORPH_CLOSE, disc(3))
+    return any(area(patch) > _CLOSE * patch.size for patch in components(faint, most=1))
+
+
+def _from_further_away(frame: Frame) -> list[Detection]:
+    """The large products that the spotter finds when the picture has a wide margin around it."""
+    assert frame.catalog is not None
+    small, (height, width) = frame.small, frame.small.shape[:2]
+    top, left = round(_MARGIN * height), round(_MARGIN * width)
+    rim = np.median(np.r_[small[0], small[-1], small[:, 0], small[:, -1]], axis=0).tolist()
+    padded = cv2.copyMakeBorder(small, top, top, left, left, cv2.BORDER_CONSTANT, value=rim)
+    outlines = [
+        (mask, spot_chance(frame, spot, 0))
+        for spot in spotting.spot(frame.networks.spotter, padded, frame.catalog.shop_head, closer=False).spots
+        for mask in [resize(spot.outline, *padded.shape[1::-1])[top:-top, left:-left]]
+        if spot.presence > 0.5 and area(mask) > _CLOSE / 2 * mask.size
+    ]
+    return [each for each in detections_of(frame, outlines) if each.fit > 0]
 
 
 def _reread(frame: Frame, held: list[Detection]) -> list[Detection]:
@@ -39,16 +67,25 @@ def _reread(frame: Frame, held: list[Detection]) -> list[Detection]:
     for spots in frame.spotting.alternatives:
         tried = 0
         for spot in sorted(spots, key=lambda spot: -spot.presence):
-            mask = frame.fitted(spot.mask)
+            mask = frame.fitted(spot.outline)
             met = [
-                each for each in held if area(mask & _mask(each)) > 0.3 * min(area(mask), area(_mask(each)))
+                each for each in held if area(mask & each.outline) > 0.3 * min(area(mask), area(each.outline))
             ]
-            if any(is_clear(each) or iou(mask, _mask(each)) > 0.8 for each in met) or not mask.any():
+            if any(is_clear(each) or iou(mask, each.outline) > 0.8 for each in met) or not mask.any():
                 continue
             if (tried := tried + 1) <= _MOST_TRIED:
-                presence = max([spot_chance(spot, clutter), *(each.presence for each in met)])
-                held = weigh(held, detections_of(frame, [(mask, presence)]), -0.3)
+                presence = max([spot_chance(frame, spot, clutter), *(each.presence for each in met)])
+                held = weigh(held, detections_of(frame, [(mask, presence), *_left_over(met, mask)]), -0.3)
     return held
+
+
+def _left_over(met: Sequence[Detection], mask: Mask) -> Iterator[tuple[Mask, float]]:
+    """What a smaller outline leaves of a likely product may be a second one, and must not vanish."""
+    for each in met:
+        if each.presence > 0.5 and area(each.outline & ~mask) > _LEFT_OVER * area(each.outline):
+            for rest in components(grow(grow(each.outline & ~mask, -3), 3), most=1):
+                if area(rest) > _LEFT_OVER * area(each.outline):
+                    yield rest, each.presence
 
 
 def _joined(frame: Frame, held: list[Detection]) -> list[Detection]:
@@ -57,13 +94,17 @@ def _joined(frame: Frame, held: list[Detection]) -> list[Detection]:
     tried = 0
     for pair in sorted(pairs, key=lambda pair: sum(each.odds for each in pair)):
         a, b = (next((it for it in held if it.mask is each.mask), None) for each in pair)
-        if a is None or b is None or tried == _MOST_TRIED or not (grow(_mask(a), 6) & _mask(b)).any():
+        if a is None or b is None or tried == _MOST_TRIED:
             continue
-        hull = convex_hull(both := _mask(a) | _mask(b))
+        # A long product may be found as its two ends.
+        gap = 6 + 0.5 * min(area(a.outline), area(b.outline)) ** 0.5 * (min(a.odd_shape, b.odd_shape) > 0.7)
+        if not (grow(a.outline, gap) & b.outline).any():
+            continue
+        hull = convex_hull(both := a.outline | b.outline)
         if area(both) > _SOLID * area(hull):
             tried += 1
             whole = detections_of(
-                frame, [(grow(grow(both, 8), -8) & hull | both, max(a.presence, b.presence))]
+                frame, [(grow(grow(both, gap + 2), -gap - 2) & hull | both, max(a.presence, b.presence))]
             )
             if whole and whole[0].fit > -1:
                 held = weigh(held, whole, LIMITS.join_lead)
@@ -76,16 +117,19 @@ def _may_be_one(a: Detection, b: Detection) -> bool:
 
 
 def _halved(frame: Frame, held: list[Detection]) -> list[Detection]:
-    """One outline may hold two units that stand flank to flank, or lie end to end."""
+    """One outline may hold two units that stand flank to flank, or lie end to end.
+
+    Both must earn a name, or half of a stranger would get one by chance.
+    """
     doubtful = [
-        each for each in held if each.presence > 0.5 and (each.fit < each.odds - 0.7 or -3 < each.odds < 0.5)
+        each for each in held if each.presence > 0.5 and (each.odd_shape > 0.7 or -3 < each.odds < 0.5)
     ]
     for whole in sorted(doubtful, key=lambda each: each.fit)[: _MOST_TRIED // 2]:
-        for halves in _halves(_mask(whole)):
+        for halves in _halves(whole.outline):
             first = detections_of(frame, [(halves[0], whole.presence)])
             if first and first[0].fit > max(0, whole.fit - 1):
                 second = detections_of(frame, [(halves[1], whole.presence)])
-                if second and second[0].fit > -1:
+                if second and second[0].fit > 0:
                     held = weigh(held, first + second, LIMITS.split_lead)
     return held
 

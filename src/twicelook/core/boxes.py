@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,7 @@ from twicelook.core.sorting import stable_order
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Area = TypeVar("Area", float, Floats)
 
 # Few enough that the arrays of one step stay in the processor's cache.
 _BOXES_AT_ONCE, _PAIRS_AT_ONCE = 2**14, 2**15
@@ -132,11 +133,16 @@ def _strips(boxes: Boxes, images: int) -> tuple[Callable[[Integers, Floats], Int
     return strip_of, int(own.sum()) + images
 
 
+def over_union(shared: Area, first: Area, second: Area) -> Area:
+    """Intersection over union, from the area that two shapes share and the area of each."""
+    return shared / (first + second - shared)
+
+
 def overlaps(a: Boxes, b: Boxes) -> tuple[Integers, Integers, Floats]:
     """Each pair that overlaps in one image: its row of ``a``, its row of ``b`` and its IoU."""
     none = np.zeros(0, np.int64)
     i, j, shared = map(np.concatenate, zip((none, none, none), *intersections(a, b), strict=True))
-    return i, j, shared / (a.box_area[i] + b.box_area[j] - shared)
+    return i, j, over_union(shared, a.box_area[i], b.box_area[j])
 
 
 def best_overlaps(a: Boxes, b: Boxes) -> Floats:

@@ -147,14 +147,21 @@ class FlawScore(Protocol):
         """The chance of the flaw, by the worst of some rows of measurements. With no row it is 0."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MatchCalibration:
-    """What a likeness between two products' prints means, for one encoder."""
+    """The fitted scores of counting, for one encoder. A score has a weight for each input, by name."""
 
     same_print: float
     """Two pictures this alike show the same artwork."""
-    odds_step: float
-    """This much more likeness multiplies the odds by e."""
+    naming: dict[str, dict[str, float]]
+    """The tests that a name must pass."""
+    choice: dict[str, float]
+    """Between SKUs, one of which the product is."""
+    spot: dict[str, float]
+    presence: dict[str, float]
+    """That a thing is one product, before and after the catalog is asked."""
+    basket: dict[str, float]
+    """From a doubt's log-odds to those that it makes the basket wrong: a slope, and a shift for each kind."""
 
 
 class PrintEncoder(Protocol):
@@ -174,31 +181,10 @@ class PrintEncoder(Protocol):
     def features(self, square: Pixels) -> Floats:
         """Patches x features, row by row."""
 
-    def odds(self, evidence: Floats) -> float:
-        """The logarithm of the odds that a product is the SKU that it is most like, and no stranger."""
-
-
-@dataclass(frozen=True)
-class Spot:
-    mask: Mask
-    presence: float
-    """From 0 to 1: how sure its cells are that they show a product."""
-    wholeness: float
-    """From 0 to 1: how well its cells agree on one ellipse, and fill it."""
-
-
-@dataclass(frozen=True)
-class Spotting:
-    spots: list[Spot]
-    foreground: Floats
-    """From 0 to 1 for each cell."""
-    alternatives: list[list[Spot]]
-    """Other readings of the picture: from further away, and with the benefit of every doubt."""
-
 
 class Spotter(Protocol):
-    def spot(self, pixels: Pixels, head: Floats | None = None, closer: bool = True) -> Spotting:
-        """Every product apart. ``head`` is what ``train`` has learnt of one shop's products, if anything.
+    def encode(self, pixels: Pixels, side: int) -> dict[str, Floats]:
+        """The network's inputs, for a look at about ``side`` patches squared."""
 
-        With ``closer``, products that are too small to tell apart get a second, closer look.
-        """
+    def maps(self, encoded: dict[str, Floats], head: Floats | None = None) -> Floats:
+        """What each cell says of its product. ``head`` is what ``train`` has learnt of one shop."""

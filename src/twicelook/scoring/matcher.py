@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from twicelook.core.boxes import Boxes, Flags, Floats, Integers, intersections
+from twicelook.core.boxes import Boxes, Flags, Floats, Integers, intersections, over_union
 from twicelook.core.sorting import run_starts, stable_order
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
@@ -170,8 +170,9 @@ def _overlapping(truth: Boxes, predictions: Boxes, least_iou: float) -> Pairs:
     parts = [Pairs(empty, empty, np.zeros(0), np.zeros(0))]
     for i, j, shared in intersections(predictions, truth):
         # Against a crowd, COCO asks only how much of the prediction lies inside it.
-        iou = shared / np.where(truth.crowd[j], mine[i], mine[i] + theirs[j] - shared)
-        covered = shared / theirs[j]
+        own, labelled = mine[i], theirs[j]
+        iou = np.where(truth.crowd[j], shared / own, over_union(shared, own, labelled))
+        covered = shared / labelled
         parts.append(Pairs(i, j, iou, covered)[(iou >= least_iou) | (covered >= COVERED)])
     return Pairs(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])))
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask
+from twicelook.core.boxes import over_union
 
 _ROUND_TRIP = 1.5  # px by which a point may miss its start when it is followed there and back
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.15, 0.85, 5)] * 2), axis=2).reshape(-1, 2)
@@ -82,8 +83,7 @@ def share_within(a: Floats, b: Floats) -> float:
 
 def overlap(a: Floats, b: Floats) -> float:
     """Intersection over union, from 0 to 1."""
-    shared = share_within(a, b) * size_of(a) ** 2
-    return shared / (size_of(a) ** 2 + size_of(b) ** 2 - shared)
+    return over_union(share_within(a, b) * size_of(a) ** 2, size_of(a) ** 2, size_of(b) ** 2)
 
 
 def part_of(picture: Mask, box: Floats) -> Mask:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, resize
+from twicelook.core.boxes import over_union
 
 
 class Window(NamedTuple):
@@ -104,7 +105,7 @@ def area(mask: Mask) -> int:
 def iou(a: Mask, b: Mask) -> float:
     """Intersection over union of the parts above 127, from 0 to 1. Two empty masks give 0."""
     first, second = binary_mask(a), binary_mask(resize_like(b, a))
-    return area(first & second) / max(1, area(first | second))
+    return over_union(area(first & second), max(1, area(first)), area(second))
 
 
 def fill_holes(mask: Mask) -> Mask:

@@ -1,20 +1,24 @@
-"""Several real views of each of many products, cut out as the spotter would. None is from a measured shop."""
+"""Several real views of each of many products, cut out as the spotter would. No picture is a measured one."""
 
 from collections import defaultdict
 from pathlib import Path
 
 import cv2
 import numpy as np
+import piles
 from caches import cached
 from spotter.shop_goods import counter_frames
 
-from twicelook.checkout.descriptors import upright
+from twicelook.checkout.descriptors import HUES, hue_shares, upright
+from twicelook.checkout.detections import is_clipped
+from twicelook.checkout.marks import marks_of
+from twicelook.checkout.spotting import gather_votes
 from twicelook.core.arrays import shrink
 from twicelook.datasets.labelled import spread_out
 from twicelook.media import read_image
 from twicelook.models.dinov2 import Dinov2
 from twicelook.models.finder import Finder
-from twicelook.models.spotter import EllipseSpotter, gather_votes
+from twicelook.models.spotter import EllipseSpotter
 from twicelook.vision.masks import area
 
 VIEWS, _LENGTH = 12, 160
@@ -42,8 +46,37 @@ def _alone(path: Path):
     return upright(pixels, Finder(Dinov2()).find(pixels).mask, _LENGTH)
 
 
-def load(data: Path, grocery: Path, dreambooth: Path, cache: Path) -> dict[str, dict[str, list]]:
-    """For each of three sources, the RGBA views of each of its products."""
+def _loose(path: Path):
+    """The wholest thing with no print in a photo of a heap, which leaves out price tags and bags."""
+    pixels, spotter = read_image(path).pixels, EllipseSpotter(Dinov2())
+    spots = [
+        it for it in gather_votes(spotter.maps(spotter.encode(pixels, 14)), 2) if not is_clipped(it.mask)
+    ]
+    for spot in sorted(spots, key=lambda spot: -spot.wholeness)[:3]:
+        view = upright(pixels, spot.mask, _LENGTH)
+        if spot.wholeness > 0.5 and len(view) > 50 and marks_of(view).plainness > 0.2:
+            return view
+    return None
+
+
+def produce(grocery: Path, cache: Path):
+    """Varieties go together, as a shop's apples do. A view of a rare colour for its kind is dropped."""
+    photos, views = defaultdict(list), {}
+    for path in sorted(grocery.glob("dataset/t*/[FV]*/**/*.jpg")):
+        photos[path.relative_to(grocery).parts[3]].append(path)
+    for name, paths in photos.items():
+        chosen = (paths[at] for at in spread_out(len(paths), 36))
+        found = (cached(cache, _loose, path, networks=["dino", "spotter"]) for path in chosen)
+        own = [view for view in found if view is not None]
+        hues = np.sqrt([hue_shares(view) for view in own]).reshape(-1, HUES)
+        kin = (hues @ hues.T > 0.85).sum(axis=1)
+        views[name] = [view for view, count in zip(own, kin, strict=True) if count > 2]
+    return views
+
+
+def load(job) -> dict[str, dict[str, list]]:
+    """For each source, the RGBA views of each of its products."""
+    data, grocery, dreambooth, cache = job.data, job.source("grocery"), job.source("dreambooth"), job.cache
     photos = {"cartons": defaultdict(list), "things": defaultdict(list)}
     for path in sorted(grocery.glob("dataset/t*/Packages/*/*/*.jpg")):
         photos["cartons"][path.parent.name].append(path)
@@ -70,4 +103,10 @@ def load(data: Path, grocery: Path, dreambooth: Path, cache: Path) -> dict[str, 
     sources["snacks"] = {
         name: [own[at] for at in spread_out(len(own), VIEWS)] for name, own in snacks.items()
     }
-    return sources
+    groceries = defaultdict(list)
+    for pile in piles.load(job.source("piles")):
+        for number, mask in pile.products:
+            if area(mask) > 2500:
+                groceries[number].append(upright(pile.pixels, mask, _LENGTH))
+    sources["piles"] = {name: [own[at] for at in spread_out(len(own), 28)] for name, own in groceries.items()}
+    return sources | {"produce": produce(grocery, cache)}

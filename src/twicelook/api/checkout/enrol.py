@@ -152,7 +152,7 @@ def _tell_barcodes(catalog: Catalog, entry: Enrolled, codes: Iterable[str]) -> N
 
 def _resembled(catalog: Catalog, id: str) -> list[tuple[str, float]]:
     """The SKUs that a reference is most like, itself aside."""
-    found = nearest(catalog, [catalog.descriptor(id)], without=id)[0]
+    found = nearest(catalog, catalog.descriptor(id), without=id)
     return [(catalog.index.skus[each.sku], each.likeness) for each in found]
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from twicelook.checkout.frames import Detection, Frame
+from twicelook.checkout.detections import Detection
+from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of, name_detections
 from twicelook.core.arrays import Mask
 from twicelook.core.timers import stage

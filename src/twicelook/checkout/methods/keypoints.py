@@ -1,7 +1,7 @@
 """``sift``: a reference's keypoints that turn up together in one pose are a unit, if it then looks right."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -9,8 +9,10 @@ import numpy as np
 import scipy
 
 from twicelook.checkout.catalog import Catalog
-from twicelook.checkout.frames import Detection, Frame
+from twicelook.checkout.detections import Detection
+from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of, name_detections
+from twicelook.checkout.marks import Keypoints, find_keypoints
 from twicelook.core.arrays import Floats, Mask, Pixels, shrink
 from twicelook.vision.masks import area, binary_mask, grow, iou
 
@@ -19,18 +21,12 @@ MOST_REFERENCES = 1000
 _SIDE, _FEWEST = 1100, 6
 
 
-@dataclass(frozen=True, eq=False)
-class _Keypoints:
-    places: Floats
-    descriptors: Floats
-
-
 def sift(frame: Frame) -> list[Detection]:
     """Flavours share a logo, and keypoints are blind to colour: so they find a unit, and do not name it."""
     catalog = frame.catalog
     assert catalog is not None
     view = shrink(frame.pixels, _SIDE)
-    here, poses = _keypoints(view, None, 4000), []
+    here, poses = find_keypoints(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), None, 4000), []
     for id in catalog.index.ids:
         cutout, known = _reference(catalog, id)
         for move, support in _moves(known, here, len(cutout)):
@@ -52,24 +48,15 @@ def sift(frame: Frame) -> list[Detection]:
     return name_detections(frame, kept)
 
 
-def _keypoints(pixels: Pixels, mask: Mask | None, most: int) -> _Keypoints:
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    points, found = cv2.SIFT.create(most, contrastThreshold=0.02).detectAndCompute(grey, mask)
-    descriptors = np.zeros((0, 128), np.float32) if not points else np.asarray(found, np.float32)
-    # The root of each normalised histogram compares better (Arandjelovic and Zisserman, 2012).
-    roots = np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
-    return _Keypoints(np.array([point.pt for point in points], np.float32).reshape(-1, 2), roots)
-
-
 @lru_cache(maxsize=MOST_REFERENCES)
-def _reference(catalog: Catalog, id: str) -> tuple[Pixels, _Keypoints]:
+def _reference(catalog: Catalog, id: str) -> tuple[Pixels, Keypoints]:
     cutout = catalog.cutout(id)
-    return cutout, _keypoints(
-        np.ascontiguousarray(cutout[..., :3]), grow(binary_mask(cutout[..., 3]), -3), 400
+    return cutout, find_keypoints(
+        cv2.cvtColor(cutout, cv2.COLOR_RGBA2GRAY), grow(binary_mask(cutout[..., 3]), -3), 400
     )
 
 
-def _moves(known: _Keypoints, here: _Keypoints, length: int) -> Iterator[tuple[Floats, int]]:
+def _moves(known: Keypoints, here: Keypoints, length: int) -> Iterator[tuple[Floats, int]]:
     """The picture's points seek the reference's: the other way round, two units would cancel out."""
     if min(len(known.places), len(here.places)) < _FEWEST:
         return
@@ -78,7 +65,7 @@ def _moves(known: _Keypoints, here: _Keypoints, length: int) -> Iterator[tuple[F
     first = alike[rows, best]
     alike[rows, best] = 0
     clear = 1 - first < 0.8**2 * (1 - alike.max(axis=1))
-    pairs = np.unique(np.c_[known.places[best[clear]], here.places[clear]], axis=0)
+    pairs = np.unique(np.c_[known.places[best[clear]], here.places[clear]].view(np.float32), axis=0)
     while len(pairs) >= _FEWEST:
         source, target = np.ascontiguousarray(pairs[:, :2]), np.ascontiguousarray(pairs[:, 2:])
         move, fitting = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=9)

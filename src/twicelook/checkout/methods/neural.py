@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from twicelook.checkout.frames import Detection, Frame
+from twicelook.checkout.detections import Detection
+from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of
+from twicelook.checkout.spotting import Spotting, spot
 from twicelook.checkout.weighing import clash, concluded, spot_chance, weigh
 from twicelook.core.arrays import Mask
-from twicelook.models.protocols import EncodedPicture, Spotting
+from twicelook.models.protocols import EncodedPicture
 from twicelook.models.spotter import EllipseSpotter
 from twicelook.vision.masks import (
     Window,
@@ -23,7 +25,7 @@ from twicelook.vision.masks import (
     resize_like,
 )
 
-_WORTH_A_LOOK = 0.5  # of a spot's presence
+WORTH_A_LOOK = 0.5  # of a spot's presence
 _FINER_OUTLINE = 0.5  # in log-odds: where the catalog cannot tell, SAM 2's outline is the better one
 
 
@@ -31,7 +33,7 @@ def spotter(frame: Frame) -> list[Detection]:
     """As it ships, whatever ``train`` has learnt."""
     trained_too = frame.catalog is not None and frame.catalog.shop_head is not None
     return concluded(
-        frame, spotted(frame, frame.networks.spotter.spot(frame.pixels) if trained_too else None)
+        frame, spotted(frame, spot(frame.networks.spotter, frame.pixels) if trained_too else None)
     )
 
 
@@ -40,7 +42,7 @@ def trained(frame: Frame) -> list[Detection]:
     if frame.catalog.training.model == "head":
         return concluded(frame, spotted(frame))
     network = EllipseSpotter(frame.networks.encoder, graph=frame.catalog.trained_weights)
-    return concluded(frame, spotted(frame, network.spot(frame.pixels)))
+    return concluded(frame, spotted(frame, spot(network, frame.pixels)))
 
 
 def neural(frame: Frame) -> list[Detection]:
@@ -51,8 +53,8 @@ def neural(frame: Frame) -> list[Detection]:
 def spotted(frame: Frame, spotting: Spotting | None = None) -> list[Detection]:
     spotting = spotting or frame.spotting
     clutter = frame.ground_clutter(spotting)
-    spots = [spot for spot in spotting.spots if spot.presence > _WORTH_A_LOOK]
-    return detections_of(frame, [(spot.mask, spot_chance(spot, clutter)) for spot in spots])
+    spots = [each for each in spotting.spots if each.presence > WORTH_A_LOOK]
+    return detections_of(frame, [(each.outline, spot_chance(frame, each, clutter)) for each in spots])
 
 
 def outline_in(segmenter: EncodedPicture, rough: Mask) -> Mask:
@@ -73,16 +75,15 @@ def outlined(frame: Frame, held: Sequence[Detection], rough: Sequence[Detection]
     """SAM 2 outlines those of the held detections that are ``rough``, and the catalog chooses."""
     if not rough:
         return list(held)
-    window = bounding_box(np.bitwise_or.reduce([each.mask for each in rough if each.mask is not None]))
+    window = bounding_box(np.bitwise_or.reduce([each.outline for each in rough]))
     window = window.grown(0.2 * window.extent + 8, frame.small.shape)
     zoom = len(frame.pixels) / len(frame.small)
     part = frame.pixels[Window(*(round(edge * zoom) for edge in window)).slices]
     encoded, held = frame.networks.segmenter.encode(part, True), list(held)
     for each in rough:
-        assert each.mask is not None
-        mask = np.zeros_like(each.mask)
-        mask[window.slices] = outline_in(encoded, np.ascontiguousarray(each.mask[window.slices]))
-        if each in held and iou(mask, each.mask) > 0.4:
+        mask = np.zeros_like(each.outline)
+        mask[window.slices] = outline_in(encoded, np.ascontiguousarray(each.outline[window.slices]))
+        if each in held and iou(mask, each.outline) > 0.4:
             finer = [
                 replace(it, dispute=each.dispute) for it in detections_of(frame, [(mask, each.presence)])
             ]

@@ -7,7 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from twicelook.checkout.frames import Detection, Frame
+from twicelook.checkout.detections import Detection
+from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of, name_detections
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Mask, Pixels

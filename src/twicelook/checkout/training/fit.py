@@ -19,6 +19,7 @@ from twicelook.checkout.training.head import Lesson, fit_head, lesson_of
 from twicelook.checkout.training.samples import Pasted, Source, sample_of
 from twicelook.checkout.training.views import least_familiar, new_views
 from twicelook.core.errors import ImageError, InputError, TwicelookError
+from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.datasets.labelled import LabelledPicture, spread_out
 from twicelook.media import decode_image, read_bytes
@@ -95,7 +96,7 @@ def train_catalog(
             simulated_baskets=sum(isinstance(source, Pasted) for source in sources),
             labelled_pictures=[source.name for source in labelled],
             held_out="labelled" if isinstance(held_out[0], LabelledPicture) else "simulated",
-            references=[view.source for view in views],
+            references=[view.source for view in views if view.sku != UNKNOWN],
             device="cpu",
             loss=round(loss, 3),
             seconds=0,

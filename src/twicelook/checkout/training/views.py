@@ -1,4 +1,4 @@
-"""Labelled products that the catalog's references explain poorly, as further references."""
+"""Further references: labelled products that the catalog explains poorly, and things with no label."""
 
 import hashlib
 from collections import defaultdict
@@ -8,18 +8,22 @@ from dataclasses import replace
 import numpy as np
 
 from twicelook.checkout.catalog import Catalog, Reference
+from twicelook.checkout.detections import Detection
 from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of
 from twicelook.checkout.references import reference_from
 from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.arrays import Pixels
 from twicelook.core.boxes import Boxes, best_overlaps
+from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.datasets.joining.name_matching import sku_key
-from twicelook.datasets.labelled import LabelledPicture
+from twicelook.datasets.labelled import LabelledPicture, spread_out
 from twicelook.media import read_bytes
+from twicelook.vision.masks import Window, area
 
 _WELL_OUTLINED = 0.75  # the overlap of a spot's box with the label's
-_MOST_A_SKU = 8
+_MOST_A_SKU, _MOST_BYSTANDERS = 8, 40
+_APART = 0.1  # the most of a bystander that may lie in labelled boxes
 # Between these log-odds a view is new, and still like enough not to be a wrong label.
 _STRANGE, _FAMILIAR = -6.0, 5.0
 
@@ -28,15 +32,17 @@ def new_views(catalog: Catalog, picture: LabelledPicture, pixels: Pixels) -> lis
     """Each with the log-odds at which the catalog knows it so far."""
     frame, skus = Frame(pixels, catalog), catalog.index.skus
     found, origin = [], Origin.of(read_bytes(picture.path), pixels)
-    for each in detections_of(frame, [(spot.mask, 1.0) for spot in frame.spotting.spots]):
+    labelled = np.zeros(frame.small.shape[:2], np.uint8)
+    for _, box in picture.products:
+        labelled[Window(*np.multiply(box, labelled.shape[::-1] * 2).clip(0).astype(int).tolist()).slices] = (
+            255
+        )
+    for each in detections_of(frame, [(spot.outline, 1.0) for spot in frame.spotting.spots]):
         assert each.mask is not None
         sku = skus[each.candidates[0].sku]
-        corners = np.array([box for name, box in picture.products if sku_key(name) == sku_key(sku)])
-        if not (len(corners) and _STRANGE < each.odds < _FAMILIAR) or each.at_edge:
-            continue
-        corners *= pixels.shape[1::-1] * 2
-        labels = Boxes.of(np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]])
-        if best_overlaps(Boxes.of([each.box]), labels)[0] > _WELL_OUTLINED:
+        if each.odds < 0 and area(each.mask & labelled) < _APART * area(each.mask):
+            sku = UNKNOWN
+        if sku == UNKNOWN or _is_new_view(each, sku, picture, pixels):
             id = hashlib.sha256(frame.small.tobytes() + each.mask.tobytes()).hexdigest()[:24]
             source = f"{picture.name} at {round(each.box[0])},{round(each.box[1])}"
             view = reference_from(pixels, each.mask, id, sku, source, True, catalog.encoder)
@@ -44,8 +50,19 @@ def new_views(catalog: Catalog, picture: LabelledPicture, pixels: Pixels) -> lis
     return found
 
 
+def _is_new_view(found: Detection, sku: str, picture: LabelledPicture, pixels: Pixels) -> bool:
+    corners = np.array([box for name, box in picture.products if sku_key(name) == sku_key(sku)])
+    if not (len(corners) and _STRANGE < found.odds < _FAMILIAR) or found.at_edge:
+        return False
+    corners *= pixels.shape[1::-1] * 2
+    labels = Boxes.of(np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    return bool(best_overlaps(Boxes.of([found.box]), labels)[0] > _WELL_OUTLINED)
+
+
 def least_familiar(views: Sequence[tuple[float, Reference]]) -> list[Reference]:
     by_sku = defaultdict(list)
     for _, view in sorted(views, key=lambda each: (each[0], each[1].id)):
         by_sku[view.sku].append(view)
-    return [view for own in by_sku.values() for view in own[:_MOST_A_SKU]]
+    unlabelled = by_sku.pop(UNKNOWN, [])
+    bystanders = [unlabelled[at] for at in spread_out(len(unlabelled), _MOST_BYSTANDERS)]
+    return [view for own in by_sku.values() for view in own[:_MOST_A_SKU]] + bystanders

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from twicelook.core.boxes import Boxes, intersections
+from twicelook.core.boxes import Boxes, intersections, over_union
 from twicelook.datasets.dataset import Category, Dataset
 from twicelook.datasets.joining.name_matching import sku_key
 
@@ -30,9 +30,8 @@ def counts_from_one(
     right, found = np.zeros(2), 0.0
     label_area, box_area = labels.box_area, boxes.box_area
     for label, box, shared in intersections(labels, boxes):
-        weight = np.abs(boxes.score[box]) * (
-            shared >= _SAME_PRODUCT_IOU * (label_area[label] + box_area[box] - shared)
-        )
+        iou = over_union(shared, label_area[label], box_area[box])
+        weight = np.abs(boxes.score[box]) * (iou >= _SAME_PRODUCT_IOU)
         right += [weight @ (said[boxes.sku[box]] == labels.sku[label]) for said in readings]
         found += weight.sum()
     as_given, lowered = right

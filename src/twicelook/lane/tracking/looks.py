@@ -9,8 +9,9 @@ from scipy.special import expit, logit
 
 from twicelook.checkout import glance
 from twicelook.checkout.counter import ProductCounter
+from twicelook.checkout.detections import Detection
 from twicelook.checkout.fixtures import is_fixture
-from twicelook.checkout.frames import Detection, Frame
+from twicelook.checkout.frames import Frame
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Floats, Mask, Pixels, resize

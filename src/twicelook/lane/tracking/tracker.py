@@ -157,8 +157,8 @@ def _affinity(track: Tracklet, box: Floats, seen: Sighting, shot: Shot) -> float
     shared, alike = overlap(box, seen.box), float(track.sighting.colours @ seen.colours)
     named = seen.sku != UNKNOWN and (seen.sku == track.given_name or track.share_of(seen.sku) > 0.2)
     if named and track.rest is not None and seen.clarity > 0.5 > track.sighting.clarity:
-        # Following goes off with what was carried over it, while it still lies where it lay.
-        shared = max(shared, overlap(track.seen.world, moved_by(shot.to_world, seen.box)))
+        # A hand hid most of it, or following went off with that hand, while it still lies where it lay.
+        shared = max(shared, share_within(track.seen.world, moved_by(shot.to_world, seen.box)))
     if seen.stood and track.came and not (named and seen.clarity > 0.5):
         return 0  # a product must not hand its track to the fixture that it passes
     if seen.clarity > 0.5 and not named and track.weight > 1.5 and (shared < 0.6 or alike < 0.85):

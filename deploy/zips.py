@@ -31,6 +31,7 @@ LIBRARIES = (
     "pydantic",
     "pydantic-core",
     "safetensors",
+    "threadpoolctl",
     "typing-extensions",
     "typing-inspection",
 )

@@ -7,6 +7,7 @@ import sys
 import onnxruntime
 import pytest
 import typer
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import twicelook as package
 from twicelook import PhotoChecker, ProductCounter, TwicelookError
@@ -104,3 +105,13 @@ def test_openvino_gives_the_verdict_and_the_baskets_of_the_cpu(twicelook, shop, 
     )
     assert counted(ours) == counted(theirs) != []
     assert [a["score"] for a in ours] != [a["score"] for a in theirs]
+
+
+def test_numpy_has_one_thread_while_an_engine_works_and_gets_its_own_back():
+    def threads():
+        return max(each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"])
+
+    with threadpool_limits(2):
+        with Hardware().in_use():
+            assert threads() == 1
+        assert threads() == 2

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import cv2
+from threadpoolctl import ThreadpoolController
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 DEVICE_SETTING = "TWICELOOK_DEVICE"
@@ -28,12 +29,19 @@ class Hardware:
         outer = _chosen.get(Hardware())
         token = _chosen.set(Hardware(self.device or outer.device, self.threads or outer.threads))
         try:
-            yield
+            # NumPy's own threads spin when they are idle, and would take the networks' cores.
+            with _linear_algebra().limit(limits=1):
+                yield
         finally:
             _chosen.reset(token)
 
 
 _chosen = ContextVar[Hardware]("hardware")
+
+
+@cache
+def _linear_algebra() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def on_own_hardware(method: Method) -> Method:

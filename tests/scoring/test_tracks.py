@@ -161,3 +161,10 @@ def test_the_report_names_no_folder_and_verifies_until_an_input_changes(twiceloo
     assert [each.message for each in verify_report(report).checks if each.outcome == "FAILED"] == [
         "a<b>.txt (predictions) has changed."
     ]
+
+
+def test_flags_that_apply_only_to_boxes_are_refused_even_at_their_defaults(twicelook, tmp_path):
+    truth = save(tmp_path / "gt.txt", ROWS)
+    refused = twicelook("eval", truth, truth, "--conf", 0.5, "--by", "shop", "--iou", 0.6, "--format", "mot")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "applies only to boxes: --conf, --by." in " ".join(refused.stderr.split())

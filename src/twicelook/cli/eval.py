@@ -51,6 +51,7 @@ ImageIdOption = Annotated[
 
 
 def eval_command(
+    context: typer.Context,
     truth: Annotated[Path, typer.Argument(help="The labels: COCO, YOLO, Pascal VOC, CVAT XML, CSV or MOT.")],
     predictions: Annotated[
         list[Path], typer.Argument(help="A file or folder for each method, baseline first.")
@@ -131,7 +132,7 @@ def eval_command(
 
     Example: twicelook eval truth.json old.json new.json --report report.html
     """
-    options = keywords(locals(), "report", "details")
+    options = keywords(locals(), "context", "report", "details")
     from twicelook.cli.eval_view import show_evaluation, show_tracks
     from twicelook.datasets.formats.mot import is_mot
     from twicelook.scoring.evaluation import Evaluation, evaluate
@@ -148,6 +149,7 @@ def eval_command(
     }
     evaluation: Evaluation | TrackScores
     if are_tracks:
+        _refuse_flags(context, options.keys() - {*shared, "truth", "predictions", "format"})
         evaluation = evaluate_tracks(truth, predictions, **shared)
     else:
         options |= {"by": by or (), "format": format or (), "image_ids": image_ids and image_ids.value}
@@ -169,6 +171,18 @@ def eval_command(
         show_tracks(evaluation, details=details)
     if not evaluation.passed:
         raise typer.Exit(1)
+
+
+def _refuse_flags(context: typer.Context, for_boxes: set[str]) -> None:
+    """A flag that was passed over would leave a score that its reader takes for another."""
+    given = [
+        each.opts[0]
+        for each in context.command.params
+        if each.name in for_boxes
+        and getattr(context.get_parameter_source(each.name), "name", "") != "DEFAULT"
+    ]
+    if given:
+        raise InputError(f"These files are tracks. Leave out what applies only to boxes: {', '.join(given)}.")
 
 
 def _floors(options: list[str], default_metric: str) -> dict[str, float]:

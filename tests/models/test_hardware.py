@@ -79,7 +79,7 @@ def test_a_missing_or_remote_device_is_refused_in_python(tmp_path, device):
 def test_a_device_that_is_listed_and_cannot_start_is_not_replaced_by_the_cpu(monkeypatch):
     listed = ["CUDAExecutionProvider", "CPUExecutionProvider"]
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: listed)
-    with pytest.raises(TwicelookError, match="The device cuda cannot be started"):
+    with pytest.raises(TwicelookError, match=r"cuda cannot be started\. Check that this machine has it"):
         PhotoChecker(device="cuda")
 
 

@@ -44,7 +44,10 @@ class OnnxModel:
         providers = providers_for(hardware)
         self.session: Any = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
         if providers[0][0] not in self.session.get_providers():
-            raise InputError("ONNX Runtime could not load its libraries.")
+            # ONNX Runtime logs the cause and goes on without the provider, so the cause is not known here.
+            raise InputError(
+                "Check that this machine has it, and that its driver and libraries are installed."
+            )
 
     @stage("networks", by_library)
     def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:

@@ -76,6 +76,27 @@ def test_help_loads_no_heavy_library():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
 
 
+def test_every_source_file_that_the_manual_names_exists():
+    paths = re.findall(r"(?<![\w/.-])((?:tools|tests|deploy|docs)/[\w/.-]*[\w/])", DOCS)
+    modules = [each.replace(".", "/") for each in re.findall(r"python -m (tools[\w.]*\w)", DOCS)]
+    assert len(paths) > 20 and [each for each in paths if not (ROOT / each).exists()] == []
+    assert modules and [each for each in modules if not {*ROOT.glob(each), *ROOT.glob(f"{each}.py")}] == []
+
+
+def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    broken = []
+    for page in *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "deploy/README.md":
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
+
+
 def test_every_path_in_the_architecture_exists():
     paths = re.findall(r"`([a-z_]+/[a-z_/.]*)`", (ROOT / "docs/architecture.md").read_text())
     homes = ROOT, ROOT / "src/twicelook"

@@ -1,4 +1,6 @@
-"""The README's pictures, from a demo whose jobs have ended.
+"""The README's pictures of the workspace, from ``twicelook demo`` once its jobs have ended.
+
+Give that demo an empty ``TWICELOOK_HOME``, so that the pictures show only drawn samples.
 
 Run: python -m tools.release.screenshots [ADDRESS]
 """

@@ -13,7 +13,7 @@ from twicelook.checkout.identify import detections_of
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.weighing import spot_chance, weigh
 from twicelook.core.arrays import Mask, resize
-from twicelook.vision.masks import area, binary_mask, components, convex_hull, disc, grow, iou
+from twicelook.vision.masks import area, binary_mask, components, convex_hull, disc, grow, iou, resize_like
 
 _MOST_TRIED = 8  # of each kind, so that a heap of strangers takes a bounded time
 # What fits better than these log-odds is no part of something else, or of its neighbour of the same SKU.
@@ -21,6 +21,7 @@ _PART, _PART_OF_ITS_LIKE = 2.0, 6.0
 _CLOSE = 0.12  # of the picture: the spotter may break up or miss products that cover more
 _MARGIN = 1 / 3  # of the picture, on each side
 _LEFT_OVER = 0.4  # of an outline
+_WIDE_SIDE = 15  # patches, which are enough for a large product
 _SOLID = 0.8  # of its hull: the least that one product fills
 
 
@@ -38,10 +39,12 @@ def regrouped(frame: Frame, held: Sequence[Detection]) -> list[Detection]:
 
 
 def _may_be_close(frame: Frame, held: list[Detection]) -> bool:
-    """Whether a large patch may be one product. A small one with a clear name shows a distant camera."""
+    """Whether a large patch is unexplained. A small product with a clear name shows a distant camera."""
     if any(is_clear(each) and area(each.outline) < _CLOSE / 2 * each.outline.size for each in held):
         return False
     faint = cv2.morphologyEx(binary_mask(frame.spotting.foreground, 0.1), cv2.MORPH_CLOSE, disc(3))
+    for each in filter(is_clear, held):
+        faint[grow(resize_like(each.outline, faint), 2) > 0] = 0
     return any(area(patch) > _CLOSE * patch.size for patch in components(faint, most=1))
 
 
@@ -54,7 +57,7 @@ def _from_further_away(frame: Frame) -> list[Detection]:
     padded = cv2.copyMakeBorder(small, top, top, left, left, cv2.BORDER_CONSTANT, value=rim)
     outlines = [
         (mask, spot_chance(frame, spot, 0))
-        for spot in spotting.spot(frame.networks.spotter, padded, frame.catalog.shop_head, closer=False).spots
+        for spot in spotting.spot(frame.networks.spotter, padded, frame.catalog.shop_head, _WIDE_SIDE).spots
         for mask in [resize(spot.outline, *padded.shape[1::-1])[top:-top, left:-left]]
         if spot.presence > 0.5 and area(mask) > _CLOSE / 2 * mask.size
     ]

@@ -30,20 +30,20 @@ class Spotting:
     """Other readings of the picture: from further away, and with the benefit of every doubt."""
 
 
-def spot(spotter: Spotter, pixels: Pixels, head: Floats | None = None, closer: bool = True) -> Spotting:
-    """``head`` is what ``train`` has learnt. With ``closer``, small products get a second, closer look."""
-    maps = spotter.maps(spotter.encode(pixels, SIDE), head)
+def spot(spotter: Spotter, pixels: Pixels, head: Floats | None = None, side: int | None = None) -> Spotting:
+    """``head`` is what ``train`` has learnt. Unless ``side`` is given, small products get a closer look."""
+    maps = spotter.maps(spotter.encode(pixels, side or SIDE), head)
     first, keen, foreground = gather_votes(maps), gather_votes(maps, _BENEFIT), sigmoid(maps[0])
     sizes = [area(each.outline) ** 0.5 / (_FINER * CELLS) for each in first if each.presence > 0.7]
-    if not (closer and sizes) or (patches := np.percentile(sizes, 25)) >= _FEWEST_PATCHES:
+    if side or not sizes or (patches := np.percentile(sizes, 25)) >= _FEWEST_PATCHES:
         return Spotting(first, foreground, [keen])
     rows, columns = foreground.shape
     cells = bounding_box(binary_mask(foreground, 0.2)).grown(4, foreground.shape)
     window = bounding_box(
         _placed(np.full((cells.height, cells.width), 255, np.uint8), cells, rows, columns), pixels.shape
     )
-    side = (cells.width * cells.height) ** 0.5 / CELLS * _ENOUGH_PATCHES / patches
-    maps = spotter.maps(spotter.encode(pixels[window.slices], int(np.clip(side, 14, 34))), head)
+    needed = (cells.width * cells.height) ** 0.5 / CELLS * _ENOUGH_PATCHES / patches
+    maps = spotter.maps(spotter.encode(pixels[window.slices], int(np.clip(needed, 14, 34))), head)
     zoom = 2 * _FINER
     finer = Window(*(zoom * edge for edge in cells))
 

@@ -81,3 +81,10 @@ def test_a_stranger_is_counted_as_unknown_and_flagged(run, catalog):
 def test_a_poor_picture_gives_review(run, counter):
     assert run(cv2.GaussianBlur(counter(*TOUCHING), (0, 0), 6))[2][0] == "blur"
     assert run(counter(*TOUCHING) // 9)[2][0] == "too_dark"
+
+
+def test_a_stranger_that_touches_a_product_is_not_joined_to_it(run, catalog, counter):
+    Catalog(catalog).remove(["Mango"])
+    width = np.ptp(np.nonzero(np.ptp(counter(("Mint", 300, 300)), axis=0).max(axis=1) > 20))
+    pair = counter(("Mint", 300, 300), ("Mango", 300 + width * 0.8, 300, 200))
+    assert run(pair, catalog)[0] == ["Mint", "unknown"]

@@ -109,7 +109,8 @@ def _joined(frame: Frame, held: list[Detection]) -> list[Detection]:
             whole = detections_of(
                 frame, [(grow(grow(both, gap + 2), -gap - 2) & hull | both, max(a.presence, b.presence))]
             )
-            if whole and whole[0].fit > -1:
+            # If a part fits better by itself, the other is a stranger, which must not vanish into it.
+            if whole and whole[0].fit > max(0, a.fit, b.fit) - 1:
                 held = weigh(held, whole, LIMITS.join_lead)
     return held
 

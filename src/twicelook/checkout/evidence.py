@@ -41,7 +41,8 @@ def evidence(ranked: Sequence[Resemblance], seen: Marks, known: Sequence[Marks],
 
 def weighed(weights: dict[str, float], found: Evidence) -> float:
     """The log-odds that a fitted score gives."""
-    return sum(weight * (found | {"bias": 1})[name] for name, weight in weights.items())
+    inputs = found | {"bias": 1}
+    return sum(weight * inputs[name] for name, weight in weights.items())
 
 
 def naming_odds(calibration: MatchCalibration, found: Evidence) -> float:

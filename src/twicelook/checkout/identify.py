@@ -31,10 +31,7 @@ def detections_of(frame: Frame, outlines: Sequence[tuple[Mask, float]]) -> list[
     detections = [Detection(frame.box_of(mask), chance, mask) for mask, chance in masks]
     if frame.catalog is None or not masks:
         return detections
-    found = (
-        (each, _candidates(frame, frame.catalog, mask))
-        for each, (mask, _) in zip(detections, masks, strict=True)
-    )
+    found = ((each, _candidates(frame, frame.catalog, each.outline)) for each in detections)
     return [replace(each, candidates=own) for each, own in found if own]
 
 
@@ -48,7 +45,7 @@ def _candidates(frame: Frame, catalog: Catalog, mask: Mask) -> list[SkuCandidate
     descriptor, marks = seen_in(frame, mask, catalog.encoder)
     found = nearest(catalog, descriptor)
     ranked = candidates(catalog, found, marks, frame.size_of(mask), is_clipped(mask))
-    if ranked[0].odds > 0:  # it may have been enrolled since
+    if ranked[0].odds > 0 or not catalog.bystanders:  # a bystander may have been enrolled since
         return ranked
     likely = sorted(catalog.bystanders, key=lambda each: -each.gist @ descriptor.gist)[:_BYSTANDERS_TRIED]
     bar = max(found[0].likeness, frame.calibration.same_print)

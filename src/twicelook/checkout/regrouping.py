@@ -85,10 +85,10 @@ def _reread(frame: Frame, held: list[Detection]) -> list[Detection]:
 def _left_over(met: Sequence[Detection], mask: Mask) -> Iterator[tuple[Mask, float]]:
     """What a smaller outline leaves of a likely product may be a second one, and must not vanish."""
     for each in met:
-        if each.presence > 0.5 and area(each.outline & ~mask) > _LEFT_OVER * area(each.outline):
-            for rest in components(grow(grow(each.outline & ~mask, -3), 3), most=1):
-                if area(rest) > _LEFT_OVER * area(each.outline):
-                    yield rest, each.presence
+        left, least = each.outline & ~mask, _LEFT_OVER * area(each.outline)
+        if each.presence > 0.5 and area(left) > least:
+            pieces = components(grow(grow(left, -3), 3), most=1)
+            yield from ((piece, each.presence) for piece in pieces if area(piece) > least)
 
 
 def _joined(frame: Frame, held: list[Detection]) -> list[Detection]:

@@ -6,11 +6,20 @@ import cv2
 import numpy as np
 
 from twicelook.checkout.detections import Detection
-from twicelook.core.arrays import Floats, Mask, Pixels, resize
+from twicelook.core.arrays import Floats, Mask, Pixels
 from twicelook.models.protocols import Spotter
 from twicelook.models.spotter import CELLS, SIDE, VOTE_STEP
 from twicelook.vision.alpha import sigmoid
-from twicelook.vision.masks import Window, area, binary_mask, bounding_box, components, grow, resize_like
+from twicelook.vision.masks import (
+    Window,
+    area,
+    binary_mask,
+    bounding_box,
+    components,
+    grow,
+    in_frame,
+    resize_like,
+)
 
 _SAME = 0.85  # votes nearer than this to a product's centre, in units of its spread, are for it
 _MOST = 120
@@ -40,7 +49,7 @@ def spot(spotter: Spotter, pixels: Pixels, head: Floats | None = None, side: int
     rows, columns = foreground.shape
     cells = bounding_box(binary_mask(foreground, 0.2)).grown(4, foreground.shape)
     window = bounding_box(
-        _placed(np.full((cells.height, cells.width), 255, np.uint8), cells, rows, columns), pixels.shape
+        in_frame(np.full((cells.height, cells.width), 255, np.uint8), cells, foreground.shape), pixels.shape
     )
     needed = (cells.width * cells.height) ** 0.5 / CELLS * _ENOUGH_PATCHES / patches
     maps = spotter.maps(spotter.encode(pixels[window.slices], int(np.clip(needed, 14, 34))), head)
@@ -48,12 +57,12 @@ def spot(spotter: Spotter, pixels: Pixels, head: Floats | None = None, side: int
     finer = Window(*(zoom * edge for edge in cells))
 
     def in_place(spots: list[Detection]) -> list[Detection]:
-        masks = (_placed(each.outline, finer, zoom * rows, zoom * columns) for each in spots)
+        masks = (in_frame(each.outline, finer, (zoom * rows, zoom * columns)) for each in spots)
         return [_spot(mask, each.presence, each.wholeness) for mask, each in zip(masks, spots, strict=True)]
 
     return Spotting(
         in_place(gather_votes(maps)),
-        _placed(sigmoid(maps[0]), cells, rows, columns),
+        in_frame(sigmoid(maps[0]), cells, foreground.shape),
         [in_place(gather_votes(maps, _BENEFIT)), keen],
     )
 
@@ -61,12 +70,6 @@ def spot(spotter: Spotter, pixels: Pixels, head: Floats | None = None, side: int
 def _spot(mask: Mask, presence: float, wholeness: float) -> Detection:
     box = bounding_box(mask)
     return Detection((box.left, box.top, box.width, box.height), presence, mask, wholeness=wholeness)
-
-
-def _placed(part: Floats, window: Window, rows: int, columns: int) -> Floats:
-    whole = np.zeros((rows, columns), part.dtype)
-    whole[window.slices] = resize(part, window.width, window.height)
-    return whole
 
 
 def gather_votes(maps: Floats, benefit: float = 0) -> list[Detection]:

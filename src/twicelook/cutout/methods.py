@@ -74,7 +74,9 @@ def cut_by_person(pixels: Pixels, outline: Mask, networks: Networks) -> Cutout:
     view = view_of(pixels, window)
     drawn = crop_mask(outline, window, pixels.shape, (view.shape[1], len(view)))
     alpha = networks.edges.refine(view, sigmoid(_firm(drawn)))
-    return Cutout(in_frame(full_alpha(pixels[window.slices], alpha, networks.edges), window, pixels), None)
+    return Cutout(
+        in_frame(full_alpha(pixels[window.slices], alpha, networks.edges), window, pixels.shape), None
+    )
 
 
 def believed(pixels: Pixels, rough: Mask, networks: Networks, excluded: Mask | None) -> Belief:
@@ -94,8 +96,8 @@ def _finished(pixels: Pixels, belief: Belief, logits: Floats, networks: Networks
     window = belief.window
     alpha = full_alpha(pixels[window.slices], tidied(logits), networks.edges)
     evidence, wrong = weigh(alpha, belief)
-    doubt = shrink(in_frame(doubt_map(wrong), window, pixels), VIEW_SIDE)
-    return Cutout(in_frame(alpha, window, pixels), Damage(chance_of_damage(evidence), doubt))
+    doubt = shrink(in_frame(doubt_map(wrong), window, pixels.shape), VIEW_SIDE)
+    return Cutout(in_frame(alpha, window, pixels.shape), Damage(chance_of_damage(evidence), doubt))
 
 
 def _firm(mask: Mask) -> Floats:

@@ -128,7 +128,7 @@ class Pipeline:
         record.notes += [Reason.of(Code.MODELS_UNAVAILABLE, cause) for cause in missing]
 
         def in_original(mask: Mask | None) -> Mask | None:
-            return None if mask is None else in_frame(mask, window, found.photo.pixels)
+            return None if mask is None else in_frame(mask, window, found.photo.pixels.shape)
 
         previews = [each.preview for each in policy.attempts]
         checked = replace(checked, previews=previews, placed=fixed.photo.box)

@@ -73,9 +73,9 @@ def crop_mask(mask: Mask, window: Window, shape: tuple[int, ...], size: tuple[in
     )
 
 
-def in_frame(mask: Mask, window: Window, picture: Floats) -> Mask:
-    """A mask of that window, as one of the whole picture with 0 all round."""
-    whole = np.zeros(picture.shape[:2], np.uint8)
+def in_frame(mask: Mask, window: Window, shape: tuple[int, ...]) -> Mask:
+    """A mask of that window, as one of a whole picture of ``shape``, with 0 all round."""
+    whole = np.zeros(shape[:2], mask.dtype)
     whole[window.slices] = resize_like(mask, whole[window.slices])
     return whole
 

@@ -38,14 +38,13 @@ def new_views(catalog: Catalog, picture: LabelledPicture, pixels: Pixels) -> lis
             255
         )
     for each in detections_of(frame, [(spot.outline, 1.0) for spot in frame.spotting.spots]):
-        assert each.mask is not None
         sku = skus[each.candidates[0].sku]
-        if each.odds < 0 and area(each.mask & labelled) < _APART * area(each.mask):
+        if each.odds < 0 and area(each.outline & labelled) < _APART * area(each.outline):
             sku = UNKNOWN
         if sku == UNKNOWN or _is_new_view(each, sku, picture, pixels):
-            id = hashlib.sha256(frame.small.tobytes() + each.mask.tobytes()).hexdigest()[:24]
+            id = hashlib.sha256(frame.small.tobytes() + each.outline.tobytes()).hexdigest()[:24]
             source = f"{picture.name} at {round(each.box[0])},{round(each.box[1])}"
-            view = reference_from(pixels, each.mask, id, sku, source, True, catalog.encoder)
+            view = reference_from(pixels, each.outline, id, sku, source, True, catalog.encoder)
             found.append((each.odds, replace(view, origin=origin)))
     return found
 

@@ -39,6 +39,24 @@ class Descriptor:
         mean = self.patches[..., :-3].sum(axis=(0, 1))
         return np.asarray(np.r_[mean / max(1e-6, np.linalg.norm(mean)), np.sqrt(self.hues)], np.float32)
 
+    @cached_property
+    def inside(self) -> Floats:
+        """Turns x patches: whether each shows the product."""
+        return np.asarray(self.patches.any(axis=2))
+
+    @cached_property
+    def costs(self) -> Floats:
+        """Turns x patches: each one's own part of a squared difference of colour. None outside can match."""
+        return np.asarray(TINT * np.square(self.patches[..., -3:]).sum(axis=2) + np.float32(9) * ~self.inside)
+
+    @cached_property
+    def seeking(self) -> tuple[Floats, Floats]:
+        """The first turn's patches, weighted for comparing, and what it costs each to match at each place."""
+        here = self.inside[0]
+        weighted = self.patches[0, here]
+        weighted[:, -3:] *= 2 * TINT
+        return weighted, (straying()[here] + self.costs[0, here, None])[:, None]
+
 
 class Resemblance(NamedTuple):
     """How like one reference a product is."""
@@ -92,11 +110,12 @@ def _patches(square: Pixels, encoder: PrintEncoder) -> Floats:
 def hue_shares(square: Pixels) -> Floats:
     """Shares of 24 hues, and of dark, middling and light grey."""
     hsv = cv2.cvtColor(square[..., :3] / np.float32(255), cv2.COLOR_RGB2HSV)
-    hue, saturation, value = hsv[square[..., 3] > square[..., 3].max() // 2].T
+    inside = square[..., 3] > square[..., 3].max() // 2
+    hue, saturation, value = (each[inside] for each in cv2.split(hsv))
     value = value / max(0.05, np.percentile(value, 95))
     vivid = ((saturation * np.minimum(1, 2 * value) - 0.12) / 0.25).clip(0, 1)
     wheel = np.bincount((hue / 5).astype(int) % 72, vivid, 72)
-    smooth = np.sum([np.roll(wheel, step) * (4 - abs(step)) / 16 for step in range(-3, 4)], axis=0)
+    smooth = np.convolve(np.r_[wheel[-3:], wheel, wheel[:3]], np.array([1, 2, 3, 4, 3, 2, 1]) / 16, "valid")
     greys = [((1 - np.abs(value - level) / 0.35).clip(0) * (1 - vivid)).sum() for level in (0.2, 0.55, 0.9)]
     shares = np.r_[np.reshape(smooth, (24, 3)).sum(axis=1), 0.5 * np.array(greys)] + 1e-6
     return np.asarray(shares / shares.sum(), np.float32)
@@ -111,19 +130,15 @@ def straying() -> Floats:
 
 def compare(seen: Descriptor, references: Sequence[Descriptor]) -> list[Resemblance]:
     """The first turn of ``seen`` against the best turn of each reference."""
-    here = seen.patches[0].any(axis=1)
-    ours = seen.patches[0, here]
-    tints = ours[:, -2:] @ (1, 1j)
-    ours = np.c_[ours[:, :-3], 2 * TINT * ours[:, -3:]]
-    own_tint = np.square(ours[:, -3:]).sum(axis=1) / (4 * TINT)
-    costs = (straying()[here] + own_tint[:, None])[:, None]
+    ours, costs = seen.seeking
+    tints = ours[:, -2:] @ (1, 1j) / (2 * TINT)
     found = []
     for reference in references:
-        theirs = reference.patches[:: 2 if min(seen.slimness, reference.slimness) > _SLIM else 1]
-        there = np.asarray(theirs.any(axis=2))
+        turns = slice(None, None, 2 if min(seen.slimness, reference.slimness) > _SLIM else 1)
+        theirs, there = reference.patches[turns], reference.inside[turns]
         pairs = (ours @ theirs.reshape(-1, ours.shape[1]).T).reshape(len(ours), *there.shape)
         pairs -= costs
-        pairs -= TINT * np.square(theirs[..., -3:]).sum(axis=2) + np.float32(9) * ~there
+        pairs -= reference.costs[turns]
         forth, back = pairs.max(axis=2), pairs.max(axis=0)
         by_turn = (forth.mean(axis=0) + (back * there).sum(axis=1) / there.sum(axis=1)) / 2
         turn = int(by_turn.argmax())

@@ -7,11 +7,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from twicelook.checkout.barcodes import sku_by_barcode
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.detections import Detection
 from twicelook.checkout.fixtures import is_fixture
 from twicelook.checkout.spotting import Spotting, spot
 from twicelook.core.arrays import Mask, Pixels, resize, shrink
+from twicelook.core.memo import Memo
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import MatchCalibration
 from twicelook.vision.colour import brightest_channel
@@ -63,6 +65,16 @@ class Frame:
     def ground_clutter(self, spotting: Spotting) -> float:
         """Of what the spotter takes for the counter."""
         return self.clutter(~grow(self.fitted(binary_mask(spotting.foreground, 0.3)), 8))
+
+    def sku_by_barcode(self, mask: Mask) -> str | None:
+        """Each of the agent's steps asks again, and an outline that has not changed is read once."""
+        if (catalog := self.catalog) is None:
+            return None
+        return self._read.get(mask.tobytes(), lambda: sku_by_barcode(catalog, self.pixels, mask))
+
+    @cached_property
+    def _read(self) -> Memo:
+        return Memo()
 
     def is_fixture(self, mask: Mask) -> bool:
         return self.empty is not None and is_fixture(self.small, resize(self.empty, *mask.shape[::-1]), mask)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import scipy
 
-from twicelook.checkout.barcodes import sku_by_barcode
 from twicelook.checkout.catalog import Catalog, Index
 from twicelook.checkout.descriptors import Descriptor, compare, describe_product, upright
 from twicelook.checkout.detections import Detection, SkuCandidate, is_clipped
@@ -14,6 +14,7 @@ from twicelook.checkout.frames import Frame
 from twicelook.checkout.marks import Marks, marks_of
 from twicelook.checkout.matching import candidates, nearest
 from twicelook.core.arrays import Floats, Mask
+from twicelook.core.hardware import across_cores, side_by_side
 from twicelook.core.timers import stage
 from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.models.protocols import PrintEncoder
@@ -31,13 +32,13 @@ def detections_of(frame: Frame, outlines: Sequence[tuple[Mask, float]]) -> list[
     detections = [Detection(frame.box_of(mask), chance, mask) for mask, chance in masks]
     if frame.catalog is None or not masks:
         return detections
-    found = ((each, _candidates(frame, frame.catalog, each.outline)) for each in detections)
-    return [replace(each, candidates=own) for each, own in found if own]
+    found = across_cores(partial(_candidates, frame, frame.catalog), [mask for mask, _ in masks])
+    return [replace(each, candidates=own) for each, own in zip(detections, found, strict=True) if own]
 
 
 def seen_in(frame: Frame, mask: Mask, encoder: PrintEncoder) -> tuple[Descriptor, Marks]:
     cutout = upright(frame.lit, mask, LENGTH)
-    return describe_product(cutout, encoder), marks_of(cutout)
+    return side_by_side(lambda: describe_product(cutout, encoder), lambda: marks_of(cutout))
 
 
 def _candidates(frame: Frame, catalog: Catalog, mask: Mask) -> list[SkuCandidate]:
@@ -85,7 +86,7 @@ def by_barcode(frame: Frame, detections: Sequence[Detection]) -> list[Detection]
         for other in detections:  # a smaller product may lie on it
             if other.mask is not None and area(other.mask) < area(each.mask):
                 own &= ~other.mask
-        if own.any() and (name := sku_by_barcode(catalog, frame.pixels, own)):
+        if own.any() and (name := frame.sku_by_barcode(own)):
             sku = catalog.index.skus.index(name)
             usual = replace(
                 each.candidates[0], sku=sku, reference=catalog.index.of_sku(sku).start, likeness=0

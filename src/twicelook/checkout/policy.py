@@ -11,6 +11,7 @@ from twicelook.checkout.records import COUNTED, ReviewReason
 from twicelook.checkout.regrouping import regrouped
 from twicelook.checkout.review import basket_chance, doubt_of, measure, picture_reasons
 from twicelook.checkout.weighing import concluded
+from twicelook.core.hardware import side_by_side
 
 BUDGET = 3
 _NETWORKS = "spotter", "trained"
@@ -41,8 +42,9 @@ class Answer:
 
 
 def run_agent(frame: Frame, tools: Mapping[str, Tool], planner: Planner = first_permitted) -> Answer:
-    picture = measure(frame)
-    run = run_loop(_CountPolicy(frame, tools), Belief(), BUDGET, planner)
+    picture, run = side_by_side(
+        lambda: measure(frame), lambda: run_loop(_CountPolicy(frame, tools), Belief(), BUDGET, planner)
+    )
     faults = [*picture_reasons(picture), *failures(run.steps)]
     # What a poor picture or a failed tool has hidden is in no detection's doubt.
     chance = round(min(run.state.chance, 0.5 if faults else 1), 3)

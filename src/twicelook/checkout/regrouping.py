@@ -67,7 +67,7 @@ def _from_further_away(frame: Frame) -> list[Detection]:
 def _reread(frame: Frame, held: list[Detection]) -> list[Detection]:
     """The spotter's fainter spots, and its fuller outlines of what is in doubt."""
     clutter = frame.ground_clutter(frame.spotting)
-    for spots in frame.spotting.alternatives:
+    for spots in frame.spotting.alternatives():
         tried = 0
         for spot in sorted(spots, key=lambda spot: -spot.presence):
             mask = frame.fitted(spot.outline)

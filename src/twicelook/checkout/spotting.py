@@ -1,6 +1,8 @@
 """From the spotter's maps to detections. Cells that describe the same ellipse are one product."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -35,17 +37,18 @@ class Spotting:
     spots: list[Detection]
     foreground: Floats
     """From 0 to 1 for each cell."""
-    alternatives: list[list[Detection]]
-    """Other readings of the picture: from further away, and with the benefit of every doubt."""
+    alternatives: Callable[[], list[list[Detection]]]
+    """Gives other readings of the picture: from further away, and with the benefit of every doubt."""
 
 
 def spot(spotter: Spotter, pixels: Pixels, head: Floats | None = None, side: int | None = None) -> Spotting:
     """``head`` is what ``train`` has learnt. Unless ``side`` is given, small products get a closer look."""
     maps = spotter.maps(spotter.encode(pixels, side or SIDE), head)
-    first, keen, foreground = gather_votes(maps), gather_votes(maps, _BENEFIT), sigmoid(maps[0])
+    first, foreground = gather_votes(maps), sigmoid(maps[0])
+    keen = partial(gather_votes, maps, _BENEFIT)
     sizes = [area(each.outline) ** 0.5 / (_FINER * CELLS) for each in first if each.presence > 0.7]
     if side or not sizes or (patches := np.percentile(sizes, 25)) >= _FEWEST_PATCHES:
-        return Spotting(first, foreground, [keen])
+        return Spotting(first, foreground, lambda: [keen()])
     rows, columns = foreground.shape
     cells = bounding_box(binary_mask(foreground, 0.2)).grown(4, foreground.shape)
     window = bounding_box(
@@ -63,7 +66,7 @@ def spot(spotter: Spotter, pixels: Pixels, head: Floats | None = None, side: int
     return Spotting(
         in_place(gather_votes(maps)),
         in_frame(sigmoid(maps[0]), cells, foreground.shape),
-        [in_place(gather_votes(maps, _BENEFIT)), keen],
+        lambda: [in_place(gather_votes(maps, _BENEFIT)), keen()],
     )
 
 
@@ -93,8 +96,9 @@ def gather_votes(maps: Floats, benefit: float = 0) -> list[Detection]:
             spreads.append(spread)
         free &= ~near
     spots = []
+    owners = np.argmin(distances, axis=0) if distances else None
     for index, (distance, spread) in enumerate(zip(distances, spreads, strict=True)):
-        own = (np.argmin(distances, axis=0) == index) & (distance < 2 * _SAME)
+        own = (owners == index) & (distance < 2 * _SAME)
         share = np.zeros_like(foreground)
         share[rows[own], columns[own]] = foreground[rows[own], columns[own]]
         mask = _smooth(share)

@@ -61,6 +61,12 @@ class Boxes:
             *(column(each, np.bool_) for each in (crowd, difficult)),
         )
 
+    @classmethod
+    def of_corners(cls, corners: ArrayLike) -> Self:
+        """From left, top, right and bottom."""
+        edges = np.reshape(corners, (-1, 4))
+        return cls.of(np.c_[edges[:, :2], edges[:, 2:] - edges[:, :2]])
+
     def __len__(self) -> int:
         return len(self.xywh)
 

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, resize
+from twicelook.core.hardware import across_cores
 from twicelook.models.protocols import EdgeRefiner
 from twicelook.vision.alpha import outline_tiles, sigmoid
-from twicelook.vision.masks import binary_mask, components_touching, grow, resize_like
+from twicelook.vision.masks import Window, binary_mask, components_touching, grow, resize_like
 
 _LARGEST_STEP = 4.2  # by which the edge network can enlarge a mask at once
 # The network never quite reaches 0 or 1, and a backdrop must be exactly clear.
@@ -31,12 +32,19 @@ def full_alpha(pixels: Pixels, small: Floats, edges: EdgeRefiner) -> Mask:
     while alpha.shape[0] < height:
         scale = min(1.0, _LARGEST_STEP * alpha.shape[0] / height)
         level = resize(pixels, round(width * scale), round(height * scale))
-        rough = resize_like(cv2.GaussianBlur(alpha, (0, 0), 0.7), level)
-        alpha = binary_mask(rough)
-        for tile, context, inner in outline_tiles(rough, 10):
-            soft = edges.refine(level[context.slices], rough[context.slices].astype(np.float32) / 255)
-            alpha[tile.slices] = _as_levels(soft)[inner]
+        alpha = _refined(level, resize_like(cv2.GaussianBlur(alpha, (0, 0), 0.7), level), edges)
     return resize_like(alpha, pixels)
+
+
+def _refined(pixels: Pixels, rough: Mask, edges: EdgeRefiner) -> Mask:
+    def refined(window: Window) -> Mask:
+        return _as_levels(edges.refine(pixels[window.slices], rough[window.slices].astype(np.float32) / 255))
+
+    alpha, tiles = binary_mask(rough), list(outline_tiles(rough, 10))
+    softened = across_cores(refined, [context for _, context, _ in tiles])
+    for (tile, _, inner), soft in zip(tiles, softened, strict=True):
+        alpha[tile.slices] = soft[inner]
+    return alpha
 
 
 def _as_levels(soft: Floats) -> Mask:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from twicelook.core.arrays import Floats, Pixels
 from twicelook.core.errors import InputError, require_positive
-from twicelook.core.hardware import CPU, Hardware, Method, chosen_device, current_hardware
+from twicelook.core.hardware import Hardware, Method, chosen_device, current_hardware, on_cpu
 from twicelook.core.privacy import quoted
 from twicelook.core.timers import by_library, loading, stage
 from twicelook.models.providers import providers_for
@@ -65,7 +65,7 @@ def usable_hardware(device: str | None, threads: int | None = None) -> Hardware:
     require_positive(threads=threads)
     hardware = Hardware(device or chosen_device(), threads)
     with hardware.in_use():
-        if not _on_cpu():
+        if not on_cpu():
             providers_for(current_hardware())
             try:
                 bundled_model("lettering")
@@ -86,10 +86,6 @@ def on_given_device(job: Method) -> Method:
     return cast(Method, run)
 
 
-def _on_cpu() -> bool:
-    return str(current_hardware().device).lower() == CPU
-
-
 @once_per_hardware
 @loading
 def pretrained_model(graph: str, checkpoint: Checkpoint) -> OnnxModel:
@@ -101,7 +97,7 @@ def pretrained_model(graph: str, checkpoint: Checkpoint) -> OnnxModel:
 
 def encoder_model(graph: str, checkpoint: Checkpoint) -> OnnxModel:
     """The 8-bit graphs are made of operators that only the CPU's provider has."""
-    return pretrained_model(graph if _on_cpu() else f"float-{graph}", checkpoint)
+    return pretrained_model(graph if on_cpu() else f"float-{graph}", checkpoint)
 
 
 @once_per_hardware

@@ -15,7 +15,7 @@ from twicelook.core.arrays import Floats, Pixels, resize, shrink
 from twicelook.core.hardware import Hardware, current_hardware
 from twicelook.models.dinov2 import PATCH
 from twicelook.models.protocols import PatchEncoder
-from twicelook.models.runtime import OnnxModel, bundled_model, normalise
+from twicelook.models.runtime import OnnxModel, bundled_model, channels_first, normalise
 from twicelook.vision.tones import brightened
 
 SIDE = 22
@@ -38,7 +38,7 @@ class EllipseSpotter:
         pixels = brightened(shrink(pixels, 2 * side * PATCH))
         grid = self.encoder.encode(pixels, side).grid
         small = normalise(resize(pixels, grid.shape[1] * 8, grid.shape[0] * 8))
-        return {"patches": np.ascontiguousarray(grid.transpose(2, 0, 1))[None], "pixels": small}
+        return {"patches": channels_first(grid), "pixels": small}
 
     def maps(self, encoded: dict[str, Floats], head: Floats | None = None) -> Floats:
         """A shop's head weighs each patch's features, and adds to the network's odds of a product there."""

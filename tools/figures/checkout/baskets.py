@@ -78,7 +78,7 @@ class Measurements:
         for path, products in Shop("rpc", self.data, self.out).boxes.items():
             count = counter.count(path)
             corners = np.array([box for _, box in products]) * ([count.width, count.height] * 2)
-            units = Boxes.of(np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]])
+            units = Boxes.of_corners(corners)
             found += list(best_overlaps(units, Boxes.of([p.bbox for p in count.products if p.score >= 0.5])))
         print(f"Products of `rpc` found with no catalog: {Share.among(each >= 0.5 for each in found)}.")
 

@@ -31,7 +31,7 @@ def grocery_boxes(source, path):
 
 def _as_boxes(corners):
     corners = 1000 * np.reshape(corners, (-1, 4))
-    return Boxes.of(np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    return Boxes.of_corners(corners)
 
 
 def skus_of(frame, masks, basket, boxes):

@@ -22,6 +22,7 @@ from twicelook.vision.masks import (
     frame_contact,
     grow,
     opened,
+    resize_like,
     select_labels,
 )
 
@@ -46,10 +47,11 @@ def foreground_of(frame: Frame) -> Mask:
     """A shadow is the counter made darker, with no edges. A product has another tint, or has edges."""
     calm = cv2.GaussianBlur(frame.small, (0, 0), 1)
     ground = fit_backdrop(calm, fill_holes(grow(frame.edges, 4)))
-    seen, blank = to_lab(calm), to_lab(ground.drawn(calm.shape))
-    dimming = ((seen[..., :1] + 16) / (blank[..., :1] + 16)).clip(0, 1.2)
-    tint = np.linalg.norm(seen[..., 1:] - blank[..., 1:] * dimming, axis=2)
-    marks = cv2.bitwise_or(binary_mask((tint > 13) | (dimming[..., 0] < 0.42), 0), frame.edges)
+    seen = cv2.split(to_lab(calm))
+    blank = [resize_like(each, calm) for each in cv2.split(to_lab(ground.surface))]
+    dimming = ((seen[0] + 16) / (blank[0] + 16)).clip(0, 1.2)
+    tint = cv2.magnitude(seen[1] - blank[1] * dimming, seen[2] - blank[2] * dimming)
+    marks = cv2.bitwise_or(binary_mask((tint > 13) | (dimming < 0.42), 0), frame.edges)
     solid = cv2.erode(fill_holes(cv2.morphologyEx(marks, cv2.MORPH_CLOSE, disc(2))), disc(1))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(opened(solid, 4))
     return select_labels(labels, stats[:, cv2.CC_STAT_AREA] > _SMALLEST * solid.size)

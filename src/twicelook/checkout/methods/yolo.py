@@ -11,6 +11,7 @@ from twicelook.checkout.methods.own_model import LOWEST_SCORE
 from twicelook.checkout.methods.suppression import suppress_rotated, suppress_upright
 from twicelook.checkout.methods.yolo_metadata import BOX_TASKS, Export
 from twicelook.core.arrays import Floats, Pixels
+from twicelook.core.boxes import Boxes
 from twicelook.core.errors import Advice, InputError
 from twicelook.datasets.formats.names import read_names
 from twicelook.models.runtime import OnnxModel
@@ -69,7 +70,7 @@ class Yolo:
             kept = suppress_upright(boxes, scores, classes)
         size = pixels.shape[1::-1] * 2
         corners = ((_enclosing(boxes, angles) - origin * 2) / (extent * 2) * size).clip(0, size)
-        upright = np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]]
+        upright = Boxes.of_corners(corners).xywh
         return [
             {
                 "bbox": upright[at].tolist(),

@@ -54,7 +54,7 @@ def _is_new_view(found: Detection, sku: str, picture: LabelledPicture, pixels: P
     if not (len(corners) and _STRANGE < found.odds < _FAMILIAR) or found.at_edge:
         return False
     corners *= pixels.shape[1::-1] * 2
-    labels = Boxes.of(np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    labels = Boxes.of_corners(corners)
     return bool(best_overlaps(Boxes.of([found.box]), labels)[0] > _WELL_OUTLINED)
 
 

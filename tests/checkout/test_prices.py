@@ -1,6 +1,7 @@
 import json
 import shutil
 import sqlite3
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
@@ -97,3 +98,23 @@ def test_a_catalogs_prices_are_never_joined_by_those_of_another_currency(shop, t
     assert Prices.of(catalog).bill(["Mint", "Mango"]).in_words() == "2.90 $"
     store_prices(catalog, listed(tmp_path, "sku,price\nMint,€1\nMango,€3\n", catalog.index.skus))
     assert Prices.of(catalog).bill(["Mint", "Mango"]).in_words() == "4.00 EUR"
+
+
+def test_a_kept_offer_starts_and_ends_by_its_dates(tmp_path, catalog, monkeypatch):
+    class Clock(datetime):
+        day_now = "2027-05-01"
+        now = classmethod(lambda cls: datetime.fromisoformat(f"{cls.day_now} 12:00"))
+
+    for module in ("checkout.prices", "datasets.tills.woocommerce"):
+        monkeypatch.setattr(f"twicelook.{module}.datetime", Clock)
+    shop = Catalog(shutil.copytree(catalog, tmp_path / "shop"))
+    rows = "Mint,2027-05-20,2027-05-31,0.99,2\nMango,,06/07/2027,3,4\n"
+    header = "SKU,Date sale price starts,Date sale price ends,Sale price,Regular price\n"
+    store_prices(shop, listed(tmp_path, header + rows, ["Mint", "Mango"]))
+    prices, seen = Prices.of(shop), []
+    for Clock.day_now in ("2027-05-01", "2027-05-31", "2027-06-20", "2027-07-07"):
+        seen.append([str(prices.price_of(sku)) for sku in ("Mint", "Mango")])
+    assert seen == [["2.00", "3.00"], ["0.99", "3.00"], ["2.00", "None"], ["2.00", "4.00"]]
+    Clock.day_now = "2027-05-25"
+    store_prices(shop, listed(tmp_path, "sku,price\nMint,5\n"))
+    assert [Prices.of(shop).price_of(sku) for sku in ("Mint", "Mango")] == [5, 3]

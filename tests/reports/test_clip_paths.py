@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from twicelook.workspace.store.items import all_items
 from twicelook.workspace.store.records import Provenance
 
 
-@pytest.mark.parametrize("history", ["as written", "moved", "with full paths and no state"])
+@pytest.mark.parametrize("history", ["as written", "moved", "moved alone", "with full paths and no state"])
 def test_reports_hold_no_private_path_and_their_clips_are_still_imported(tmp_path, monkeypatch, history):
     (films := tmp_path / "annika" / "films").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(home := films.parent))
@@ -25,8 +27,11 @@ def test_reports_hold_no_private_path_and_their_clips_are_still_imported(tmp_pat
     for name in ("footage.json", "footage.html", "findings.csv"):
         text = (home / "out" / name).read_text()
         assert "a.mp4" in text and "annika" not in text and tmp_path.name not in text
+    assert b"annika" not in b"".join(map(Path.read_bytes, filter(Path.is_file, (home / "out").rglob("*"))))
     if history == "moved":
         home = home.rename(tmp_path / "archive")
+    elif history == "moved alone":
+        home = shutil.copytree(home / "out", tmp_path / "elsewhere/out").parent
     elif history != "as written":
         (home / "out/.twicelook/clips.json").unlink()
         (home / "out/footage.json").write_text(json.dumps(result.model_dump(mode="json")))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ from twicelook.core.money import Currency
 from twicelook.datasets.dataset import some
 from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.datasets.joining.name_matching import sku_key
-from twicelook.datasets.price_lists import HIGHEST_PRICE, PriceList, read_price_list
+from twicelook.datasets.price_lists import HIGHEST_PRICE, Offer, PriceList, read_price_list
 
 _MOST_PLACES = 4  # with the highest price, 15 digits, which a number keeps on its way through a table
 
@@ -70,20 +71,25 @@ class Prices(PriceList):
             prices = _overruled(
                 prices, read_prices(to_path(file), skus, catalog.barcodes if catalog else None), skus
             )
-        return cls(prices.by_sku, prices.currency)
+        return cls(prices.by_sku, prices.currency, offers=prices.offers)
 
     @cached_property
     def _zero(self) -> Decimal:
         """Added to a sum, it gives it the decimal places that the currency and the whole list need."""
-        places, usual = max(map(_places, self.by_sku.values()), default=0), self.currency.decimals
+        offered = (price for each in self.offers.values() for price in (each.regular, each.reduced) if price)
+        places = max(map(_places, (*self.by_sku.values(), *offered)), default=0)
+        usual = self.currency.decimals
         return Decimal(0).scaleb(-max(places, usual.pop() if len(usual) == 1 else 2 if places else 0))
 
     @cached_property
-    def _by_key(self) -> dict[str, Decimal]:
-        return {sku_key(sku): price + self._zero for sku, price in self.by_sku.items()}
+    def _by_key(self) -> dict[str, Decimal | Offer]:
+        return {sku_key(sku): self.offers.get(sku, price) for sku, price in self.by_sku.items()}
 
     def price_of(self, sku: str) -> Decimal | None:
-        return None if sku == UNKNOWN else self._by_key.get(sku_key(sku))
+        """At this moment, since a lane runs on while an offer starts or ends."""
+        held = None if sku == UNKNOWN else self._by_key.get(sku_key(sku))
+        price = held.price_at(datetime.now()) if isinstance(held, Offer) else held
+        return None if price is None else price + self._zero
 
     def bill(self, skus: Iterable[str], doubts: Iterable[str] = ()) -> Bill:
         """``skus`` has one entry for each unit. Any of the ``doubts`` makes the total incomplete."""
@@ -110,7 +116,7 @@ def read_prices(path: Path, skus: Sequence[str], barcodes: Mapping[str, str] | N
     if not listed:
         raise InputError(f"{path} holds no prices.")
     exact = {sku: as_price(price, f"{path}, {sku}: ") for sku, price in listed.by_sku.items()}
-    return Prices(exact, listed.currency, listed.barcodes)
+    return Prices(exact, listed.currency, listed.barcodes, listed.offers)
 
 
 def _overruled(held: PriceList, new: PriceList, skus: Sequence[str]) -> PriceList:
@@ -120,7 +126,8 @@ def _overruled(held: PriceList, new: PriceList, skus: Sequence[str]) -> PriceLis
     in_use = set(map(sku_key, skus))
     left = [sku for sku in kept if sku_key(sku) in in_use]
     if (currency := held.currency.with_(new.currency)) is not None:
-        return PriceList({**kept, **new.by_sku}, currency if left else new.currency)
+        offers = {**{sku: offer for sku, offer in held.offers.items() if sku in kept}, **new.offers}
+        return PriceList({**kept, **new.by_sku}, currency if left else new.currency, offers=offers)
     if left:
         raise InputError(
             f"The list is in {new.currency}, and the catalog's prices are in {held.currency}, so they cannot "
@@ -152,12 +159,15 @@ def stored_prices(catalog: Catalog) -> PriceList:
 
 
 def _stored(db: sqlite3.Connection) -> PriceList:
-    """A catalog has no table of prices, or of their currency, until it is given its first."""
+    """A catalog has no table of prices, of their currency or of offers, until it is given its first."""
     tables = {name for (name,) in db.execute("select name from sqlite_master")}
     prices = db.execute("select sku, price from prices") if "prices" in tables else ()
     codes = db.execute("select code from currency") if "currency" in tables else ()
+    offers = db.execute("select sku, offer from offers") if "offers" in tables else ()
     return PriceList(
-        {sku: Decimal(price) for sku, price in prices}, Currency(frozenset(code for (code,) in codes))
+        {sku: Decimal(price) for sku, price in prices},
+        Currency(frozenset(code for (code,) in codes)),
+        offers={sku: Offer.model_validate_json(offer) for sku, offer in offers},
     )
 
 
@@ -179,8 +189,11 @@ def store_prices(catalog: Catalog, prices: PriceList) -> None:
             return
         db.execute("create table if not exists prices (key text primary key, sku text, price text not null)")
         db.execute("create table if not exists currency (code text primary key)")
-        db.execute("delete from prices")
-        db.execute("delete from currency")
+        db.execute("create table if not exists offers (sku text primary key, offer text not null)")
+        for table in ("prices", "currency", "offers"):
+            db.execute(f"delete from {table}")
+        offers = [(sku, offer.model_dump_json()) for sku, offer in merged.offers.items()]
+        db.executemany("insert into offers values (?, ?)", offers)
         rows = [(sku_key(sku), sku, str(price)) for sku, price in merged.by_sku.items()]
         db.executemany("insert into prices values (?, ?, ?)", rows)
         db.executemany("insert into currency values (?)", [(code,) for code in sorted(merged.currency.codes)])

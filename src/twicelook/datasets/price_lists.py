@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from twicelook.core.errors import InputError
 from twicelook.core.gtin import is_rounded
@@ -15,7 +18,7 @@ from twicelook.core.tables import Header, find_header, heading_key, is_comment, 
 from twicelook.datasets.barcode_lists import BarcodeList, barcodes_in, is_barcode_heading, rounded
 from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.datasets.tills import price_export
-from twicelook.datasets.tills.exports import Listed, Record
+from twicelook.datasets.tills.exports import Listed, Period, Record
 
 HIGHEST_PRICE = 10**11
 _PRICE = re.compile(
@@ -42,11 +45,27 @@ _PRODUCT = [
 ]
 
 
+class Offer(BaseModel, frozen=True):
+    """A price that holds only for a time."""
+
+    regular: Decimal | None
+    reduced: Decimal
+    periods: list[Period]
+    """Each way to read its dates."""
+
+    def price_at(self, time: datetime) -> Decimal | None:
+        """None where that depends on how its dates are read."""
+        holds = {starts <= time <= ends for starts, ends in self.periods}
+        return None if len(holds) > 1 else self.reduced if holds.pop() else self.regular
+
+
 @dataclass(frozen=True)
 class PriceList:
     by_sku: Mapping[str, Decimal] = field(default_factory=dict)
     currency: Currency = field(default_factory=Currency)
     barcodes: BarcodeList = field(default_factory=BarcodeList, compare=False)
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+    """By SKU. They overrule ``by_sku``, which has the prices of the day on which the list was read."""
 
     def __len__(self) -> int:
         return len(self.by_sku)
@@ -77,16 +96,24 @@ def read_price_list(path: Path, skus: Sequence[str], barcodes: Mapping[str, str]
     listed = list(export.read(records) if export else _plain_rows(header, records, spelt, held))
     # A till writes a decimal point and never groups digits. A spreadsheet that did would show it.
     amounts = _Amounts(path, listed, "." if export and header.separator == "," else None)
-    found: dict[str, Decimal] = {}
+    found, offers = dict[str, Decimal](), dict[str, Offer]()
     for sku, row in rows_of([row for row in listed if any(row.prices.values())], spelt, held):
         price = amounts.price(row)
         if found.setdefault(sku, price) != price:
             raise InputError(f"{path}, line {row.record.line}: {sku!r} already has another price.")
+        if row.offer:
+            regular, reduced = (replace(row, prices=each) for each in (row.offer.regular, row.offer.reduced))
+            offers[sku] = Offer(
+                regular=amounts.price(regular) if any(regular.prices.values()) else None,
+                reduced=amounts.price(reduced),
+                periods=list(row.offer.periods),
+            )
     headings = list(filter(is_barcode_heading, header.cells))
     for record in () if found else records:
         if code := next(filter(is_rounded, (record[heading] for heading in headings)), None):
             raise InputError(rounded(f"{path}, line {record.line}", code))
-    return PriceList(found, amounts.currency, barcodes_in(path, rows_of(listed, spelt, held), headings))
+    codes = barcodes_in(path, rows_of(listed, spelt, held), headings)
+    return PriceList(found, amounts.currency, codes, offers)
 
 
 def _refuse_unit_in_title(header: Header, text: str) -> None:

@@ -56,10 +56,11 @@ def write_footage_reports(folder: Path, result: Footage, paths: Sequence[Path]) 
     for number, (clip, path, stem) in enumerate(zip(result.clips, paths, stems, strict=True), 1):
         if result.method and not clip.error:
             _write_clip(folder, clip, path, stem if stems.count(stem) == 1 else f"{stem}-{number}")
-    keep_places(folder, names := public_names(paths))
+    names = public_names(paths)
     clips = [
         clip.model_copy(update={"file": names[path]}) for clip, path in zip(result.clips, paths, strict=True)
     ]
+    keep_places(folder, clips, paths)
     result = result.model_copy(update={"clips": clips})
     write_atomically(folder / RECORD, result.model_dump_json().encode())
     findings = ((clip.file, finding, "") for clip in result.clips for finding in clip.findings)

@@ -95,6 +95,24 @@ def test_a_finding_reaches_review_with_its_evidence_and_its_sale_and_outlasts_th
         assert [each["id"] for each in lines] == sorted({each["id"] for each in lines})
 
 
+def test_a_sale_that_a_killed_server_left_open_is_ended_once_and_put_to_a_person(workspace, monkeypatch):
+    with monkeypatch.context() as killed, served(workspace, lane("till"), lane("idle")) as api:
+        scan(api, "till", "Gum", transaction="7")
+        play(api, "till", 0, 2.5)
+        api.lanes.journal.catch_up(10)
+        killed.setattr(Journal, "_store", lambda journal, batch: journal.latest)
+        last = api.get("/api/events").json()[-1]["id"]
+    for _ in range(2):
+        with served(workspace, lane("till"), lane("idle")) as api:
+            api.lanes.journal.catch_up(10)
+            finding, basket = api.get(f"/api/events?last_id={last}").json()
+            assert (finding["kind"], finding["transaction"], finding["lane"]) == ("cannot_tell", "7", "till")
+            assert basket["ended"] and [line["sku"] for line in basket["sale"]["lines"]] == ["Red"]
+            assert finding["message"] in basket["sale"]["incomplete"]
+            page = api.get(f"/findings/{finding['id']}").text
+            assert "stopped suddenly" in page and "1 × Red" in page
+
+
 def test_a_receiver_that_is_down_loses_nothing_across_a_restart_and_holds_up_no_other(
     workspace, hook, eventually
 ):

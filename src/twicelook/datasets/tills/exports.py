@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from twicelook.core.tables import heading_key
@@ -77,6 +78,18 @@ class Sold:
     """Why it may have no item on the counter, or another one than it names."""
 
 
+Period = tuple[datetime, datetime]
+
+
+@dataclass(frozen=True, slots=True)
+class ListedOffer:
+    regular: Mapping[str, str]
+    reduced: Mapping[str, str]
+    """Both are as ``Listed.prices``."""
+    periods: Sequence[Period]
+    """Each way to read its dates."""
+
+
 @dataclass(frozen=True, slots=True)
 class Listed:
     """A product in a price list."""
@@ -88,6 +101,8 @@ class Listed:
     """By their headings. Where there are several, as for several stores, they must agree."""
     doubt: str = ""
     """Why its price cannot be told, if that is so."""
+    offer: ListedOffer | None = None
+    """One that has yet to start or to end. ``prices`` are today's."""
 
 
 @dataclass(frozen=True)

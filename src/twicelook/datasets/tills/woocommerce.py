@@ -7,7 +7,16 @@ from datetime import datetime, time
 from dateutil import parser
 
 from twicelook.core.tables import heading_key
-from twicelook.datasets.tills.exports import Export, Listed, Record, Sold, Till, counted_names
+from twicelook.datasets.tills.exports import (
+    Export,
+    Listed,
+    ListedOffer,
+    Period,
+    Record,
+    Sold,
+    Till,
+    counted_names,
+)
 
 _NEVER_PAID = re.compile(r"(wc)?(cancelled|failed|trash|(checkout)?draft)")
 
@@ -48,16 +57,16 @@ def _orders(records: Sequence[Record]) -> Iterator[Sold]:
         )
 
 
-def _on_offer(row: Record) -> set[bool]:
-    """Whether its sale price holds today, with the day or the month first. Empty if a date is none."""
-    now, answers = datetime.now(), set[bool]()
+def _periods(row: Record) -> list[Period]:
+    """When its sale price holds, with the month or the day first. Empty if a date is none."""
+    periods = set[Period]()
     for day_first in (False, True):
         try:
             starts, ends = (_day(row[f"Date sale price {each}"], day_first) for each in ("starts", "ends"))
         except (ValueError, OverflowError):
-            return set()
-        answers.add((starts or now) <= now <= datetime.combine(ends or now, time.max))
-    return answers
+            return []
+        periods.add((starts or datetime.min, datetime.combine(ends or datetime.max, time.max)))
+    return sorted(periods)
 
 
 def _day(text: str, day_first: bool) -> datetime | None:
@@ -66,17 +75,21 @@ def _day(text: str, day_first: bool) -> datetime | None:
 
 
 def _products(records: Sequence[Record]) -> Iterator[Listed]:
+    now = datetime.now()
     for row in records:
-        on_offer = _on_offer(row) if row["Sale price"] else {False}
-        wanted = heading_key("Sale price" if on_offer == {True} else "Regular price")
-        doubt = (
-            "" if len(on_offer) == 1 else "the dates of its sale price are unclear. Write them as 2026-12-31"
+        regular, reduced = (
+            {heading: cell for heading, cell in row.levels[0].items() if heading_key(heading) == wanted}
+            for wanted in map(heading_key, ("Regular price", "Sale price"))
         )
+        periods = _periods(row) if row["Sale price"] else []
+        on_offer = {starts <= now <= ends for starts, ends in periods} if row["Sale price"] else {False}
+        changes = any(now < moment < datetime.max for period in periods for moment in period)
         yield Listed(
             row,
             [row["SKU"], row["GTIN, UPC, EAN, or ISBN"], *_names(row["Name"])],
-            {heading: cell for heading, cell in row.levels[0].items() if heading_key(heading) == wanted},
-            doubt,
+            reduced if on_offer == {True} else regular,
+            "" if len(on_offer) == 1 else "the dates of its sale price are unclear. Write them as 2026-12-31",
+            ListedOffer(regular, reduced, periods) if changes else None,
         )
 
 

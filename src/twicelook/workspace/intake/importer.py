@@ -154,9 +154,9 @@ class Importer:
         with new_run(self.workspace, "footage", self.who, uploaded=False) as draft:
             draft.name, draft.items = name, []
             draft.settings = self._settings(result.method)
-            places = kept_places(out := file.absolute().parent)
+            out = file.absolute().parent
             for clip in result.clips:
-                written = [] if clip.error else [*places.get(clip.file, []), clip.file]
+                written = [] if clip.error else [*kept_places(out, clip), clip.file]
                 path = next(filter(None, (located(each, out, clip.sha256) for each in written)), None)
                 if path is None:
                     gone = ReviewReason(

@@ -31,11 +31,12 @@ from twicelook.workspace.footage.lanes.days import Origin
 from twicelook.workspace.footage.lanes.drawn_zones import keep_zones, zones_for
 from twicelook.workspace.footage.lanes.journal import Journal, StoredBacklog
 from twicelook.workspace.footage.lanes.open_lane import LaneState, OpenLane, Plan
-from twicelook.workspace.footage.lanes.stored_events import last_sale
+from twicelook.workspace.footage.lanes.stored_events import ending_of_cut_sale, last_sale
 from twicelook.workspace.store.folder import Workspace
 
 SOURCE = "TWICELOOK_SOURCE"
 _log = logging.getLogger("twicelook.lanes")
+_OF_THE_CAMERA = Origin("The server's camera")
 _MOST_LANES = 8  # that clients have opened
 _UNUSED = 30  # seconds after which a client's lane may give way to a new one, if it is between sales
 _ABANDONED = 3600  # seconds after which its sale is given up, and a closed lane is forgotten
@@ -72,6 +73,11 @@ class Lanes:
                 self._add(self._plan_of(each, threads_each(len(listed))))
             except InputError as error:
                 raise InputError(f"The lane {each.name}:", error.message) from error
+        origins = {CAMERA: _OF_THE_CAMERA} | {each.plan.id: each.plan.origin for each in self.all()}
+        with workspace.reading() as db:
+            for lane, origin in origins.items():
+                for event in ending_of_cut_sale(db, lane):
+                    self.journal.add(origin, event)
 
     def _plan_of(self, listed: ShopLane, threads: int) -> Plan:
         plan = Plan(listed.name, Origin(listed.name, outgoing=True), True, listed.source)
@@ -145,9 +151,7 @@ class Lanes:
         options = {"method": method, "region": region, "live": True}
         with self._lock:
             if (opened := self._open.get(CAMERA)) is None or opened.closed.is_set():
-                opened = self._add(
-                    Plan(CAMERA, Origin("The server's camera"), True, source, catalog, options)
-                )
+                opened = self._add(Plan(CAMERA, _OF_THE_CAMERA, True, source, catalog, options))
                 opened.start()
             elif (method != AGENT or region) and options != opened.plan.options:
                 raise ConflictError("The server's camera runs with another method or region. Close its lane.")

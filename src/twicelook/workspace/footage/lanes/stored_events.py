@@ -7,14 +7,14 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from twicelook.checkout.prices import Bill
 from twicelook.core.errors import NotFoundError
-from twicelook.lane.live.events import BasketEvent, LaneEvent, ScanEvent
+from twicelook.lane.live.events import BasketEvent, FindingEvent, LaneEvent, ScanEvent
 from twicelook.lane.outputs.receiver import StoredEvent
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.schema import lane_events
 
 PAGE = 500
+_CUT_SHORT = "The server stopped suddenly during this sale, so its end was not seen."
 _EVENT: TypeAdapter[LaneEvent] = TypeAdapter(LaneEvent)
 _column = lane_events.c
 _ROWS = select(_column.id, _column.lane, _column.event, _column.json)
@@ -64,8 +64,8 @@ def item_of(db: Connection, event: int) -> int:
 
 @dataclass(frozen=True)
 class SaleSoFar:
-    bill: Bill
-    ended: bool
+    basket: BasketEvent
+    """The latest."""
     scans: list[ScanEvent]
 
 
@@ -75,9 +75,24 @@ def sale_so_far(db: Connection, lane: str, number: int) -> SaleSoFar | None:
     if not (baskets := [BasketEvent.model_validate_json(each.json) for each in _stored(db, latest)]):
         return None
     scans = _stored(db, own.where(_column.event == "scan").order_by(_column.id).limit(PAGE))
-    return SaleSoFar(
-        baskets[0].sale, baskets[0].ended, [ScanEvent.model_validate_json(each.json) for each in scans]
+    return SaleSoFar(baskets[0], [ScanEvent.model_validate_json(each.json) for each in scans])
+
+
+def ending_of_cut_sale(db: Connection, lane: str) -> list[LaneEvent]:
+    """The last events of a sale that was open when the server was killed. It cannot be judged any more."""
+    sale = sale_so_far(db, lane, last_sale(db, lane))
+    if sale is None or sale.basket.ended or not (sale.basket.sale.lines or sale.scans):
+        return []
+    basket, bill = sale.basket, sale.basket.sale
+    doubt = FindingEvent(
+        **basket.model_dump(include={"time", "lane", "transaction", "sale_number"}),
+        **dict.fromkeys(("track", "scan", "seen", "scanned")),
+        kind="cannot_tell",
+        occurred=basket.time,
+        message=_CUT_SHORT,
     )
+    bill = bill.model_copy(update={"complete": False, "incomplete": [*bill.incomplete, _CUT_SHORT]})
+    return [doubt, basket.model_copy(update={"sale": bill, "ended": True})]
 
 
 def _stored(db: Connection, query: Any) -> list[StoredEvent]:

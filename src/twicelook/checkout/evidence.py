@@ -7,7 +7,6 @@ from scipy.special import log_expit
 
 from twicelook.checkout.descriptors import Resemblance
 from twicelook.checkout.marks import Marks, agreeing, other_colours
-from twicelook.models.protocols import MatchCalibration
 
 Evidence = dict[str, float]
 CONFIRMED = 2
@@ -45,7 +44,7 @@ def weighed(weights: dict[str, float], found: Evidence) -> float:
     return sum(weight * inputs[name] for name, weight in weights.items())
 
 
-def naming_odds(calibration: MatchCalibration, found: Evidence) -> float:
+def naming_odds(tests: dict[str, dict[str, float]], found: Evidence) -> float:
     """The log-odds that it is this SKU. Other colours can undo a likeness, and the same add nothing."""
-    likeness, colour = (weighed(calibration.naming[test], found) for test in ("likeness", "colour"))
+    likeness, colour = (weighed(tests[test], found) for test in ("likeness", "colour"))
     return float(likeness + log_expit(colour))

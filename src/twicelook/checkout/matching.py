@@ -82,7 +82,7 @@ def candidates(
             each.references[0],
             each.likeness,
             size,
-            naming_odds(scores, own),
+            naming_odds(scores.naming, own),
             weighed(scores.choice, own),
             min(resemblance.other_shape for resemblance in each.resemblances),
             each.sku in twins,

@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 import scipy
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, softmax
 from shops import tinted
 
 from twicelook.checkout.descriptors import compare, describe_product
-from twicelook.checkout.evidence import CONFIRMED, evidence
+from twicelook.checkout.evidence import CONFIRMED, evidence, naming_odds
 from twicelook.checkout.marks import marks_of
 from twicelook.checkout.matching import evidence_for, nearest
 
@@ -118,8 +118,7 @@ def _inputs(found, names):
 
 
 def odds(tests, found):
-    likeness, colour = (_inputs(found, list(test)[:-1]) @ list(test.values()) for test in tests.values())
-    return likeness + log_expit(colour)
+    return np.array([naming_odds(tests, each) for each in found])
 
 
 def _fitted(test, shops, shares, cost):

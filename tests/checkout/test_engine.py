@@ -31,6 +31,8 @@ def test_a_path_bytes_a_pil_image_and_an_array_give_the_same_count(shop, counter
     first, *others = map(engine.count, (path, path.read_bytes(), Image.fromarray(pixels), pixels))
     assert (first.basket, first.review, first.reasons) == ({"Mango": 1, "Mint": 1}, False, [])
     assert all(each.products == first.products for each in others)
+    alone = ProductCounter(catalog=shop / "catalog", threads=1).count(pixels)
+    assert (alone.products, alone.measured) == (first.products, first.measured)
 
 
 @pytest.mark.parametrize("image", [None, b"", np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3))])

@@ -33,7 +33,7 @@ def crash(_):
 
 
 def only(seen, *masks):
-    return replace(seen, spots=[replace(seen.spots[0], mask=mask) for mask in masks], alternatives=[])
+    return replace(seen, spots=[replace(seen.spots[0], mask=mask) for mask in masks], alternatives=list)
 
 
 def test_a_clear_picture_needs_no_outlines_and_always_gets_the_same_answer(run):
@@ -48,7 +48,7 @@ def test_a_failed_tool_gives_review_and_another_tool_still_answers(run):
 def test_the_catalog_finds_a_product_that_the_spotter_only_suspected(run):
     def faint(seen):
         suspected = replace(seen.spots[0], presence=0.4)
-        return replace(seen, spots=seen.spots[1:], alternatives=[[suspected]])
+        return replace(seen, spots=seen.spots[1:], alternatives=lambda: [[suspected]])
 
     assert run(spotting=faint)[0] == BOTH
 

@@ -200,9 +200,10 @@ def numbered():
         stamps = np.cumsum([0, *np.random.default_rng(0).choice([20, 40, 40, 80, 120], count - 1)]).tolist()
         with av.open(str(path), "w", options=options or {}) as container:
             stream = container.add_stream(codec, 50, {"g": "25"})
-            stream.width, stream.height = (96, 256) if rotation % 180 else (256, 96)
-            stream.time_base = stream.codec_context.time_base = Fraction(1, 50)
-            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            context = stream.codec_context
+            context.width, context.height = (96, 256) if rotation % 180 else (256, 96)
+            stream.time_base = context.time_base = Fraction(1, 50)
+            context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
             for index, stamp in enumerate(stamps):
                 picture = np.full((96, 256, 3), 120, np.uint8)
                 picture[:48] = np.repeat([40 + 170 * (index >> bit & 1) for bit in range(8)], 32)[:, None]

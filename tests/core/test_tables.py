@@ -1,6 +1,5 @@
 import pytest
 
-from twicelook.core import tables
 from twicelook.core.errors import InputError
 from twicelook.core.tables import read_table, table_bytes
 
@@ -86,7 +85,7 @@ def test_a_cell_may_have_many_lines(read, separator, cell):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 5)
+    monkeypatch.setattr("twicelook.core.files.MAX_TEXT_BYTES", 5)
     with pytest.raises(InputError, match="larger than the limit"):
         read("sku,price\n")
 

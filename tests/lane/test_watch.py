@@ -106,7 +106,7 @@ def mediamtx(tmp_path):
         options = {"rtsp_transport": "tcp"}
         with suppress(av.FFmpegError), av.open(address, "w", "rtsp", container_options=options) as output:
             stream = output.add_stream("libx264", 20, {"tune": "zerolatency", "g": "5", "crf": "18"})
-            stream.width, stream.height, start = 240, 120, time.monotonic()
+            stream.codec_context.width, stream.codec_context.height, start = 240, 120, time.monotonic()
             for index in count():
                 frame = av.VideoFrame.from_ndarray(picture(), "rgb24")
                 frame.pts = index

@@ -25,7 +25,7 @@ def filmed():
         output = SimpleNamespace(write=file.write) if piped else file
         with av.open(output, "w", kind, options=options or {}) as container:
             stream = container.add_stream("libx264", 100, {"tune": "zerolatency", "g": "4"})
-            stream.width, stream.height = 96, 64
+            stream.codec_context.width, stream.codec_context.height = 96, 64
             container.metadata["title"] = container.metadata["service_name"] = "Kasse _"
             for _ in range(frames):
                 frame = av.VideoFrame.from_ndarray(np.full((64, 96, 3), COLOUR, np.uint8), "rgb24")

@@ -10,7 +10,7 @@ from typing import Any
 
 from twicelook.agent.loop import Action, Planner, first_permitted
 from twicelook.agent.trace import Measured, Step
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, needs_extra
 from twicelook.core.privacy import quoted
 from twicelook.core.s3 import aws_client
 
@@ -35,7 +35,7 @@ def planner_named(name: str) -> Planner:
     if kind.lower() != "bedrock":
         raise InputError(f"There is no planner {name!r}. Use rules, bedrock or bedrock:MODEL_ID.")
     if not find_spec("boto3"):
-        raise InputError('Bedrock needs the extra: pip install ".[aws]" in the Twicelook folder.')
+        raise InputError(needs_extra("Bedrock", "aws"))
     return Bedrock(model or DEFAULT_MODEL)
 
 

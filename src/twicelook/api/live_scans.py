@@ -9,7 +9,7 @@ from math import inf
 from pathlib import Path
 
 from twicelook.api.lane_options import STANDARD_INPUT
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, os_errors_as
 from twicelook.core.files import take_over_stdin
 from twicelook.lane.findings.scan_match import REACH
 from twicelook.lane.live.lane import LiveLane
@@ -28,13 +28,10 @@ class _GrowingFile:
     """Gives what is added to it. A file that is replaced by another is read from its start."""
 
     def __init__(self, path: Path) -> None:
-        try:
-            with path.open("rb") as file:
-                self.head = file.read(_CHUNK)
-                self._at = file.seek(max(0, file.seek(0, os.SEEK_END) - _CHUNK))
-                tail = file.read()
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        with os_errors_as(InputError, f"Cannot read {path}"), path.open("rb") as file:
+            self.head = file.read(_CHUNK)
+            self._at = file.seek(max(0, file.seek(0, os.SEEK_END) - _CHUNK))
+            tail = file.read()
         tail = tail[: tail.rfind(b"\n") + 1]  # the last line may be half written
         self._path, self._at, self._tail, self._differs = path, self._at + len(tail), tail[-_REMEMBERED:], inf
 

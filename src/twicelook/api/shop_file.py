@@ -19,9 +19,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from twicelook.api.lane_options import STANDARD_INPUT, LaneOptions
 from twicelook.api.watch import open_source
 from twicelook.core.errors import InputError
-from twicelook.core.files import folded, to_path
+from twicelook.core.files import folded, read_text, to_path
 from twicelook.core.privacy import named, with_texts
-from twicelook.core.tables import read_text
 from twicelook.lane.live.events import LaneEvent
 from twicelook.lane.outputs.receiver import Receiver
 from twicelook.lane.outputs.receivers import RECEIVERS

@@ -17,7 +17,7 @@ from typing import Any
 
 from twicelook import __version__
 from twicelook.batch.pool import Failure, Item, Result, WorkerPool
-from twicelook.core.errors import InputError, TwicelookError
+from twicelook.core.errors import InputError, TwicelookError, needs_extra
 from twicelook.core.hardware import Hardware, chosen_device
 from twicelook.core.privacy import quoted
 from twicelook.core.s3 import S3Path
@@ -45,9 +45,7 @@ class Cluster:
         try:
             import distributed
         except ImportError as error:
-            raise InputError(
-                'A scheduler needs the extra: pip install ".[cluster]" in the Twicelook folder.'
-            ) from error
+            raise InputError(needs_extra("A scheduler", "cluster")) from error
         try:
             client = distributed.Client(self.address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:

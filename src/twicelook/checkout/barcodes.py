@@ -8,7 +8,7 @@ import numpy as np
 
 from twicelook.checkout.catalog import Catalog
 from twicelook.core.arrays import Floats, Mask, Pixels, resize, shrink
-from twicelook.datasets.joining.name_matching import code_key
+from twicelook.core.keys import code_key
 from twicelook.vision.masks import bounding_box
 
 _NARROWEST = 95  # pixels: one for each module of an EAN-13

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize, shrink
-from twicelook.datasets.joining.name_matching import sku_key
+from twicelook.core.keys import sku_key
 from twicelook.datasets.labelled import Corners
 
 _SHOT, _GLIMPSE = 48, 20

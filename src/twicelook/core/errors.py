@@ -1,6 +1,7 @@
 """Errors that a user can act on, and the messages of errors and warnings, which each interface words."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from string import Formatter
 from typing import Any, Self
 
@@ -93,3 +94,22 @@ def require_positive(**options: float | None) -> None:
     for name, number in options.items():
         if number is not None and not number > 0:
             raise InputError(f"--{name.replace('_', '-')} must be above 0.")
+
+
+def some(names: Sequence[str], shown: int = 3) -> str:
+    """The first few of a list, for a message."""
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(map(repr, names[:shown])) + rest
+
+
+@contextmanager
+def os_errors_as(kind: Callable[[str], TwicelookError], what: str) -> Iterator[None]:
+    """Raise an ``OSError`` in the block as ``kind``, worded as "Cannot read a.csv: Permission denied."."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{what}: {error.strerror}.") from error
+
+
+def needs_extra(what: str, extra: str) -> str:
+    return f'{what} needs the extra: pip install ".[{extra}]" in the Twicelook folder.'

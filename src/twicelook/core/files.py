@@ -1,4 +1,4 @@
-"""Users' paths, and writing a file so that a reader, or a rerun after a crash, never sees half of it."""
+"""Users' files: their paths, reading within a limit, and writing so that nobody ever sees half a file."""
 
 import hashlib
 import io
@@ -13,13 +13,16 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from twicelook.core.errors import OutputError
+from twicelook.core.errors import InputError, OutputError, os_errors_as
 from twicelook.core.s3 import SCHEME, S3Path
 from twicelook.core.s3_lock import held
 
 PARTIAL_SUFFIX = ".twicelook-part"
 STATE = ".twicelook"
 """Within an output folder, for what only Twicelook reads."""
+MAX_BYTES = 10**9
+MAX_TEXT_BYTES = 2 * 10**8
+"""Of a file that becomes Python objects all at once, which take about twenty times its size."""
 PathLike = str | os.PathLike[str]
 
 
@@ -158,3 +161,20 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             else error.strerror
         )
         raise OutputError(f"Cannot write {path}: {cause}.") from error
+
+
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
+    """The content of a user's label, list or table file, refused from its size if that is past the limit."""
+    with os_errors_as(InputError, f"Cannot read {path}"):
+        if path.stat().st_size > most:
+            raise InputError(f"{path} is larger than the limit of {most // 10**6:,} MB.")
+        return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel: CSV UTF-8)."
+        ) from error

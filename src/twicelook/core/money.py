@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Self
 
-from twicelook.core.tables import number_readings
+from twicelook.core.numbers import number_readings
 
 # Many currencies share these signs, and CLDR's English gives each to one of them.
 _SHARED_SIGNS = {

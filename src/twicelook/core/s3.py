@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 import platformdirs
 from filelock import FileLock
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, needs_extra
 
 SCHEME = "s3:"
 _MEDIA_TYPES = mimetypes.MimeTypes()
@@ -35,7 +35,7 @@ def aws_client(service: str, timeout: float = 30, attempts: int = 4) -> Any:
         import boto3
         from botocore.config import Config
     except ImportError as error:
-        raise InputError('AWS needs the extra: pip install ".[aws]" in the Twicelook folder.') from error
+        raise InputError(needs_extra("AWS", "aws")) from error
     retries = {"mode": "standard", "total_max_attempts": attempts}
     return boto3.Session().client(
         service, config=Config(connect_timeout=5, read_timeout=timeout, retries=retries)

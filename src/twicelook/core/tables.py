@@ -11,25 +11,15 @@ from itertools import islice
 from pathlib import Path
 
 from twicelook.core.errors import InputError
+from twicelook.core.files import read_text
+from twicelook.core.numbers import number_readings
 
-MAX_BYTES = 10**9
-MAX_TEXT_BYTES = 2 * 10**8
-"""Of a file that becomes Python objects all at once, which take about twenty times its size."""
 _SEPARATORS = ",;\t|"
 ROWS_SEARCHED_FOR_HEADER = 30
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 
-# Thousands may be grouped by the other mark, a space or an apostrophe, and in lakhs (1,00,000).
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{2,3}})*[{other} ']\d{{3}})"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
 # Most numbers cannot be misread, which spares a large table the search for their other readings.
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]{1,2}|\.[0-9]{4,})?|-?0\.[0-9]+")
-_TYPOGRAPHY = str.maketrans({"\u2019": "'", "\u2212": "-", "\u066b": ".", "\u066c": "'"})
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # An order's number or a SKU may start with #, as in #1001. A date or a time after it is a row struck out.
 _NO_DATE = r"(?!\d+[-/.]\d+[-/.]\d)"
@@ -98,37 +88,6 @@ class Table:
         # Spreadsheets that group with points separate their cells with semicolons.
         has_commas = any("," in cell and number_readings(cell) for row in self.rows for cell in row.cells)
         return None if has_commas or self.separator == ";" else "."
-
-
-def number_readings(text: str) -> dict[str, float]:
-    """The value of a number under each decimal mark that it could have been written with."""
-    text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    divisor = 100 if text.endswith("%") else 1
-    text = text.removesuffix("%").strip()
-    return {
-        mark: float(re.sub(f"[{other} ']", "", text).replace(",", ".")) / divisor
-        for mark, other in (".,", ",.")
-        if _NUMBER[mark].fullmatch(text)
-    }
-
-
-def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
-    """The content of a user's label, list or table file, refused from its size if that is past the limit."""
-    try:
-        if path.stat().st_size > most:
-            raise InputError(f"{path} is larger than the limit of {most // 10**6:,} MB.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def read_text(path: Path) -> str:
-    try:
-        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel: CSV UTF-8)."
-        ) from error
 
 
 @lru_cache(maxsize=4096)

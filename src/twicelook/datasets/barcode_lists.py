@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from twicelook.core.gtin import ROUNDING_ADVICE, is_gtin, is_rounded
+from twicelook.core.keys import code_key, sku_key
 from twicelook.core.tables import heading_key
-from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.datasets.tills.exports import Listed
 
 _HEADING = re.compile(

@@ -161,9 +161,3 @@ def around_rotated(
 
 def is_yes(value: object) -> bool:
     return str(value).strip().casefold() in ("1", "1.0", "true", "yes", "y")
-
-
-def some(names: Sequence[str], shown: int = 3) -> str:
-    """The first few of a list, for a message."""
-    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(map(repr, names[:shown])) + rest

@@ -12,11 +12,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from twicelook.core.errors import InputError
+from twicelook.core.files import read_text
 from twicelook.core.gtin import is_rounded
+from twicelook.core.keys import code_key, sku_key
 from twicelook.core.money import Amount, Currency, Unit, currency_named, parse_amount, unit_named
-from twicelook.core.tables import Header, find_header, heading_key, is_comment, read_text, text_lines
+from twicelook.core.tables import Header, find_header, heading_key, is_comment, text_lines
 from twicelook.datasets.barcode_lists import BarcodeList, barcodes_in, is_barcode_heading, rounded
-from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.datasets.tills import price_export
 from twicelook.datasets.tills.exports import Listed, Period, Record
 

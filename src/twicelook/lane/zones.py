@@ -12,8 +12,7 @@ from pydantic_core import from_json
 
 from twicelook.core.arrays import Mask
 from twicelook.core.errors import InputError
-from twicelook.core.files import to_path
-from twicelook.core.tables import read_text
+from twicelook.core.files import read_text, to_path
 from twicelook.lane.tracking.tracks import Step, Tracklet
 from twicelook.vision.flow import distance, middle_of, part_of, size_of
 from twicelook.vision.masks import Window

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from twicelook.core.arrays import Mask, Pixels
-from twicelook.core.errors import ImageError
+from twicelook.core.errors import ImageError, needs_extra
 from twicelook.media.camera_raw import hidden_picture
 from twicelook.media.colour_spaces import (
     HDR_TRANSFERS,
@@ -229,8 +229,7 @@ def _identified(file: IO[bytes], may_halve: bool = False) -> Iterator[Image.Imag
         raise ImageError("too_large", _TOO_LARGE) from error
     except UnidentifiedImageError as error:
         if heic and not _heif_ready():
-            advice = 'HEIC needs the extra: pip install ".[heic]" in the Twicelook folder.'
-            raise ImageError("heic_extra_missing", advice) from error
+            raise ImageError("heic_extra_missing", needs_extra("HEIC", "heic")) from error
         file.seek(0)
         if kind := _unread_kind(file.read()):
             raise _not_read(kind) from error

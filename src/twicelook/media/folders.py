@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from twicelook.core.errors import ImageError, InputError
+from twicelook.core.errors import ImageError, InputError, os_errors_as
 from twicelook.core.privacy import public_name
 from twicelook.core.s3 import S3Path
 from twicelook.media.decode import IMAGE_SUFFIXES, read_header
@@ -45,12 +45,10 @@ def _in_s3(
 ) -> list[tuple[Path, Path]]:
     """Objects are told by their names, since reading each would take long."""
     others: list[str] = []
-    try:
+    with os_errors_as(InputError, f"Cannot list {root}"):
         files = list(root.objects(others))
         if not files and root.is_file():
             return [(root, Path(root.name))]
-    except OSError as error:
-        raise InputError(f"Cannot list {root}: {error.strerror}.") from error
     found: list[tuple[Path, Path]] = []
     for file in files:
         name = Path(*file.parts[len(root.parts) :])

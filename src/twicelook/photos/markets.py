@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from twicelook.core.errors import InputError
-from twicelook.core.tables import read_text
+from twicelook.core.files import read_text
 from twicelook.photos.records import Overrule, Role
 from twicelook.photos.rules import Background, BaseRule, Fill, Rule, Shape, Size, Whole
 

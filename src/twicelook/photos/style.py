@@ -9,8 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from twicelook.core.errors import InputError
-from twicelook.core.files import PathLike
-from twicelook.core.tables import read_text
+from twicelook.core.files import PathLike, read_text
 
 Colour = tuple[int, int, int]
 WHITE: Colour = 255, 255, 255

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from twicelook.datasets.dataset import some
+from twicelook.core.errors import some
 from twicelook.datasets.formats.method_traces import Trace
 from twicelook.scoring.record import Conduct
 

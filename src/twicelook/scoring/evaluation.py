@@ -9,10 +9,10 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field, InstanceOf, ValidationError
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, some
 from twicelook.core.files import PathLike
 from twicelook.core.privacy import named, public_names
-from twicelook.datasets.dataset import Dataset, some
+from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.formats.coco import coco_in_memory
 from twicelook.datasets.formats.csv_files import read_prices, with_attributes
 from twicelook.datasets.formats.registry import read_dataset

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers, best_overlaps
-from twicelook.core.errors import InputError
-from twicelook.datasets.dataset import Image, some
-from twicelook.datasets.joining.name_matching import natural_key, value_key
+from twicelook.core.errors import InputError, some
+from twicelook.core.keys import natural_key, value_key
+from twicelook.datasets.dataset import Image
 
 # With fewer, the draws repeat so often that their spread says little.
 MIN_GROUPS = 8

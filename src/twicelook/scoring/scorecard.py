@@ -7,8 +7,8 @@ import numpy as np
 
 from twicelook.core.boxes import Flags
 from twicelook.core.errors import Advice, Message
+from twicelook.core.keys import sku_key
 from twicelook.datasets.joining.join import UNKNOWN, Joined, Method
-from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.scoring.average_precision import Ranking
 from twicelook.scoring.bootstrap import draw_groups, resample, variance
 from twicelook.scoring.breakdowns import Scorer

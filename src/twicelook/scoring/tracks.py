@@ -10,9 +10,8 @@ from pydantic import Field, InstanceOf
 
 from twicelook.core.boxes import Flags
 from twicelook.core.errors import InputError
-from twicelook.core.files import PathLike, as_paths
+from twicelook.core.files import PathLike, as_paths, read_text
 from twicelook.core.privacy import named, public_names
-from twicelook.core.tables import read_text
 from twicelook.datasets.formats.mot import Tracks, read_mot
 from twicelook.scoring.evaluation import Source, checked_settings, named_methods
 from twicelook.scoring.gates import check_floors

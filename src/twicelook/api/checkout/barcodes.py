@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from twicelook.api.checkout.enrol import local_folder
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.records import CatalogListing
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, some
 from twicelook.core.files import PathLike, to_path
 from twicelook.core.gtin import is_gtin, is_rounded
+from twicelook.core.keys import code_key
 from twicelook.datasets.barcode_lists import rounded
-from twicelook.datasets.dataset import some
-from twicelook.datasets.joining.name_matching import code_key
 from twicelook.lane.till_logs.barcode_tables import read_barcodes
 
 

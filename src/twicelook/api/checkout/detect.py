@@ -14,7 +14,7 @@ from twicelook.checkout.methods.own_model import Detector
 from twicelook.checkout.prices import PricedDetections, Prices
 from twicelook.checkout.records import Count, Detections, ReviewReason
 from twicelook.checkout.region import Box
-from twicelook.core.errors import ImageError, InputError, OutputError, require_positive
+from twicelook.core.errors import ImageError, InputError, OutputError, os_errors_as, require_positive
 from twicelook.core.files import (
     PathLike,
     as_path,
@@ -115,13 +115,11 @@ def count_file(counter: ProductCounter, picture: tuple[Path, str]) -> Count:
 
 def _named_pictures(paths: list[Path], warnings: list[str]) -> list[tuple[Path, str]]:
     """A dataset's folder stands for its pictures. Where two would share a name, each goes by its path."""
-    try:
+    with os_errors_as(InputError, "Cannot list the pictures"):
         folders = [
             path / "images" if (path / "images").is_dir() and (path / "labels").is_dir() else path
             for path in paths
         ]
-    except OSError as error:
-        raise InputError(f"Cannot list the pictures: {error.strerror}.") from error
     pictures = list_pictures(folders, warnings)
     if len(set(pictures.values())) < len(pictures):
         pictures = dict(zip(pictures, without_shared_folder(list(map(_from_home, pictures))), strict=True))

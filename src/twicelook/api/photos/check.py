@@ -1,8 +1,7 @@
 """The ``check`` job: check a batch for one or more markets, and write its folder and reports."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from twicelook.api.photos.naming.grouping import read_grouping, suggested_groupi
 from twicelook.api.photos.naming.manifest import FileIndex
 from twicelook.api.photos.results import run_result
 from twicelook.batch import Cluster, Progress, WorkerPool, no_progress
-from twicelook.core.errors import InputError, OutputError, require_positive
+from twicelook.core.errors import InputError, OutputError, os_errors_as, require_positive
 from twicelook.core.files import STATE, PathLike, as_path, as_paths, check_writable, claimed, folded
 from twicelook.models.rembg import model_file
 from twicelook.models.runtime import on_given_device
@@ -115,7 +114,7 @@ def check(
     casting = Casting(batch, checkers[0], folder, named, listed, grouping)
     try:
         if folder:
-            with claimed(folder), _as_output_error(folder):
+            with claimed(folder), os_errors_as(OutputError, f"Cannot write to {folder}"):
                 result = check_into(Contents(folder), archive, checkers, scope, casting)
         else:
             shelves = casting.settle(
@@ -154,18 +153,10 @@ def photos_in(paths: Sequence[Path], out: Path | None, warnings: list[str]) -> l
     if out is None:
         return gather(paths, [], warnings)
     ours = [(out / name).resolve() for name in (READY, MASKS)]
-    with _as_output_error(out):
+    with os_errors_as(OutputError, f"Cannot write to {out}"):
         written_before = (out / STATE).is_dir() or (out / RECORD).is_file()
     entries = gather(paths, ours if written_before else [], warnings)
     for entry in entries:
         if any(map(entry.path.resolve().is_relative_to, ours)):
             raise InputError(f"{entry.path} lies where outputs are written. Choose another output folder.")
     return entries
-
-
-@contextmanager
-def _as_output_error(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(f"Cannot write to {out}: {error.strerror}.") from error

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from twicelook.checkout.catalog.store import CatalogStore, has_table
+from twicelook.core.errors import some
 from twicelook.core.gtin import is_gtin
+from twicelook.core.keys import code_key, sku_key
 from twicelook.datasets.barcode_lists import as_printed
-from twicelook.datasets.dataset import some
-from twicelook.datasets.joining.name_matching import code_key, sku_key
 
 
 class CatalogCodes(CatalogStore):

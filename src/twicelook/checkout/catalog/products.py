@@ -22,12 +22,11 @@ from twicelook.checkout.marks import Marks, marks_of
 from twicelook.checkout.records import CatalogListing, EnrolledSku, Training
 from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.arrays import Floats, Pixels
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, some
+from twicelook.core.keys import code_key, sku_key
 from twicelook.core.privacy import public_name
 from twicelook.datasets.barcode_lists import as_printed
-from twicelook.datasets.dataset import some
 from twicelook.datasets.joining.join import UNKNOWN
-from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import PrintEncoder
 

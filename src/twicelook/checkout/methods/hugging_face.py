@@ -10,7 +10,7 @@ import numpy as np
 from twicelook.checkout.methods.own_model import LOWEST_SCORE
 from twicelook.checkout.methods.rf_detr import RfDetrProcessor
 from twicelook.core.arrays import Pixels
-from twicelook.core.errors import InputError, ModelsUnavailableError
+from twicelook.core.errors import InputError, ModelsUnavailableError, needs_extra
 
 _RESNETS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
@@ -18,7 +18,7 @@ _RESNETS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 def fetch_detector(name: str) -> Path:
     """The folder of a model by its name, downloaded if need be. Only safetensors: a pickle can run code."""
     if not (find_spec("torch") and find_spec("transformers")):
-        raise InputError(f'{name} needs the extra: pip install ".[torch]" in the Twicelook folder.')
+        raise InputError(needs_extra(name, "torch"))
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import snapshot_download

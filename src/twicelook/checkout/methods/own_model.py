@@ -12,9 +12,9 @@ from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of, name_detections
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Mask, Pixels
+from twicelook.core.keys import sku_key
 from twicelook.cutout.boxes import outline_box
 from twicelook.datasets.joining.join import UNKNOWN
-from twicelook.datasets.joining.name_matching import sku_key
 
 Detector = Callable[[Pixels], Iterable[Mapping[str, Any]]]
 """From RGB pixels to a mapping for each product: ``bbox`` (x, y, width, height), ``score``, ``label``."""

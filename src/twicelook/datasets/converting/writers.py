@@ -9,9 +9,9 @@ import numpy as np
 import yaml
 
 from twicelook.core.boxes import Boxes
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, some
 from twicelook.datasets.converting.output import write_file, write_folder
-from twicelook.datasets.dataset import Image, some
+from twicelook.datasets.dataset import Image
 from twicelook.datasets.formats.folders import without_suffix
 from twicelook.datasets.joining.frames import sizes_of
 

@@ -17,8 +17,8 @@ import numpy as np
 
 from twicelook.core.boxes import Boxes, Floats, Integers
 from twicelook.core.errors import InputError
+from twicelook.core.files import MAX_TEXT_BYTES, read_bytes, read_text
 from twicelook.core.sorting import distinct
-from twicelook.core.tables import MAX_TEXT_BYTES, read_bytes, read_text
 from twicelook.datasets.dataset import Category, Dataset, Image, around_rotated, is_yes
 
 RESULT_LIST = "coco-results"

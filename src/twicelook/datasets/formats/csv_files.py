@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, some
 from twicelook.core.tables import Row, Table, heading_key, read_table
-from twicelook.datasets.dataset import Category, Collector, Dataset, Image, is_yes, some
-from twicelook.datasets.joining.name_matching import ImageFinder
+from twicelook.datasets.dataset import Category, Collector, Dataset, Image, is_yes
+from twicelook.datasets.joining.image_finder import ImageFinder
 from twicelook.datasets.price_lists import read_price_list
 
 _IMAGE = ["file name", "image name", "file", "image path", "image file", "path", "photo", "image id", "frame"]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers
 from twicelook.core.errors import InputError
-from twicelook.core.tables import read_text
+from twicelook.core.files import read_text
 
 _CELLS = re.compile(r"\s*[;\t]\s*"), re.compile(r"\s*,\s*"), re.compile(r"\s+")
 _CLASS = re.compile(r"([0-9]{1,9})(?:[.,]0*)?")

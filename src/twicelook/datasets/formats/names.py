@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from twicelook.core.errors import InputError
-from twicelook.core.tables import read_text
+from twicelook.core.files import read_text
 from twicelook.datasets.dataset import Category, Dataset
 from twicelook.datasets.formats.coco import read_coco, shift_hint
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from twicelook.core.errors import Advice, InputError
-from twicelook.datasets.dataset import Dataset, some
+from twicelook.core.errors import Advice, InputError, os_errors_as, some
+from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.formats.coco import read_coco
 from twicelook.datasets.formats.csv_files import read_box_table
 from twicelook.datasets.formats.folders import files_under, is_label_file
@@ -50,7 +50,7 @@ def read_dataset(path: Path, formats: Sequence[str] = (), *, is_truth: bool = Fa
         if name.lower() not in FORMATS:
             raise InputError(f"There is no format {name!r}. The formats are {', '.join(FORMATS)}.")
     chosen = [FORMATS[name.lower()] for name in formats if not (is_truth and FORMATS[name.lower()].scored)]
-    try:
+    with os_errors_as(InputError, f"Cannot read {path}"):
         if not path.exists():
             raise InputError(f"{path!s} does not exist.")
         held = _kinds_held(path, chosen)
@@ -68,8 +68,6 @@ def read_dataset(path: Path, formats: Sequence[str] = (), *, is_truth: bool = Fa
                 raise InputError(f"{path} holds {some(names)}. Name one of them.")
             path = held[kind][0]
         return given.read(path) if given else _UNPROMPTED[kind](path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _kinds_held(path: Path, chosen: Sequence[Format]) -> dict[str, list[Path]]:

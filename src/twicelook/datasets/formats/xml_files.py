@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from twicelook.core.boxes import box_around
-from twicelook.core.errors import InputError
-from twicelook.core.tables import MAX_TEXT_BYTES, read_bytes
-from twicelook.datasets.dataset import Category, Collector, Dataset, Image, around_rotated, is_yes, some
+from twicelook.core.errors import InputError, some
+from twicelook.core.files import MAX_TEXT_BYTES, read_bytes
+from twicelook.datasets.dataset import Category, Collector, Dataset, Image, around_rotated, is_yes
 from twicelook.datasets.formats.folders import files_under, without_suffix
 from twicelook.datasets.formats.yolo_splits import training_notes
 

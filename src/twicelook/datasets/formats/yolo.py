@@ -9,7 +9,7 @@ import numpy as np
 
 from twicelook.core.boxes import Floats, box_around
 from twicelook.core.errors import Advice, InputError
-from twicelook.core.tables import read_text
+from twicelook.core.files import read_text
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image
 from twicelook.datasets.formats.folders import files_under, is_label_file, without_suffix
 from twicelook.datasets.formats.names import YAML_SUFFIXES, named, read_yaml

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from twicelook.core.errors import InputError
-from twicelook.core.tables import read_text
+from twicelook.core.files import read_text
 from twicelook.datasets.formats.folders import files_under, is_label_file, without_suffix
 from twicelook.datasets.formats.names import read_yaml
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from twicelook.core.boxes import Boxes, intersections, over_union
+from twicelook.core.keys import sku_key
 from twicelook.datasets.dataset import Category, Dataset
-from twicelook.datasets.joining.name_matching import sku_key
 
 _SAME_PRODUCT_IOU = 0.5
 # Numbers that are valid as they stand are moved only if that names most products right, and either so many

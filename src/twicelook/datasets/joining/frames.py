@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers
-from twicelook.core.errors import Advice, ImageError, InputError, Message
-from twicelook.datasets.dataset import Dataset, Image, some
+from twicelook.core.errors import Advice, ImageError, InputError, Message, some
+from twicelook.datasets.dataset import Dataset, Image
 from twicelook.datasets.formats.folders import files_under
-from twicelook.datasets.joining.name_matching import ImageFinder
+from twicelook.datasets.joining.image_finder import ImageFinder
 from twicelook.media import IMAGE_SUFFIXES, read_header
 
 ADD_PICTURES = Advice("Add {images} with the folder of pictures.")

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Integers, best_overlaps
-from twicelook.core.errors import Advice, InputError, Message
-from twicelook.datasets.dataset import Dataset, some
+from twicelook.core.errors import Advice, InputError, Message, some
+from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.formats.coco import RESULT_LIST
-from twicelook.datasets.joining.name_matching import ImageFinder
+from twicelook.datasets.joining.image_finder import ImageFinder
 
 FORMATS_WITH_IDS = (RESULT_LIST, "coco", "csv")
 ImageIds = Literal["id", "stem"]

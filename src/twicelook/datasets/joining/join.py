@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Integers
-from twicelook.core.errors import Advice, InputError
-from twicelook.datasets.dataset import Category, Dataset, Image, some
+from twicelook.core.errors import Advice, InputError, some
+from twicelook.core.keys import natural_key, sku_key
+from twicelook.datasets.dataset import Category, Dataset, Image
 from twicelook.datasets.formats.coco import RESULT_LIST, shift_hint
 from twicelook.datasets.formats.method_traces import Trace, trace_of
 from twicelook.datasets.formats.names import has_bare_numbers, named, read_names
@@ -22,8 +23,8 @@ from twicelook.datasets.joining.frames import (
     measure_frames,
     sizes_of,
 )
+from twicelook.datasets.joining.image_finder import ImageFinder
 from twicelook.datasets.joining.image_pairing import FORMATS_WITH_IDS, ExtraImages, ImageIds, image_places
-from twicelook.datasets.joining.name_matching import ImageFinder, natural_key, sku_key
 from twicelook.datasets.public_names import with_public_fields, with_public_names
 
 UNKNOWN = "unknown"

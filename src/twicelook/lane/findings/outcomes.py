@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, some
+from twicelook.core.keys import code_key, sku_key
 from twicelook.core.tables import heading_key, read_table
-from twicelook.datasets.dataset import some
-from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.lane.records import ALERTS, AlertScores, ClipResult, Finding
 from twicelook.lane.till_logs.columns import TRANSACTION
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from twicelook.core.keys import sku_key
 from twicelook.datasets.joining.join import UNKNOWN
-from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.lane.findings.scan_match import (
     NEAR,
     REACH,

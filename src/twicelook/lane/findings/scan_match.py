@@ -8,8 +8,8 @@ import numpy as np
 import scipy
 
 from twicelook.core.arrays import Floats
+from twicelook.core.keys import sku_key
 from twicelook.datasets.joining.join import UNKNOWN
-from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.lane.records import Scan, Track
 
 REACH = 15.0

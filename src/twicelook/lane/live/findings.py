@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from math import inf
 
-from twicelook.datasets.joining.name_matching import sku_key
+from twicelook.core.keys import sku_key
 from twicelook.lane.findings.reconcile import Judge
 from twicelook.lane.findings.scan_match import NEAR, REACH
 from twicelook.lane.records import ClipResult, Finding, Keyframe, Scan, Stretch, Track

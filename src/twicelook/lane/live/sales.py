@@ -10,8 +10,8 @@ from typing import Any, Concatenate, ParamSpec
 from twicelook.checkout.prices import Prices
 from twicelook.core.errors import ConflictError, InputError, NotFoundError
 from twicelook.core.gtin import is_rounded
+from twicelook.core.keys import code_key, sku_key
 from twicelook.datasets.barcode_lists import rounded
-from twicelook.datasets.joining.name_matching import code_key, sku_key
 from twicelook.lane.live import events as told
 from twicelook.lane.live.events import LaneEvent
 from twicelook.lane.live.findings import LiveFindings

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from twicelook.core.errors import InputError
+from twicelook.core.keys import sku_key
 from twicelook.core.tables import heading_key
 from twicelook.datasets.barcode_lists import barcodes_in, is_barcode_heading
-from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.datasets.price_lists import rows_of
 from twicelook.datasets.tills import price_export
 from twicelook.datasets.tills.exports import Listed

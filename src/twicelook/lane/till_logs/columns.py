@@ -5,8 +5,8 @@ from itertools import chain
 from pathlib import Path
 
 from twicelook.core.errors import Advice, InputError
+from twicelook.core.keys import code_key
 from twicelook.core.tables import Row, Table, heading_key
-from twicelook.datasets.joining.name_matching import code_key
 from twicelook.datasets.tills import sales_export
 from twicelook.datasets.tills.exports import Export, Sold
 from twicelook.lane.till_logs.layout import LogLayout

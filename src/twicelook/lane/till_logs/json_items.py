@@ -8,9 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from twicelook.core.errors import Advice, InputError
+from twicelook.core.errors import Advice, InputError, some
 from twicelook.core.tables import heading_key, is_comment, text_lines
-from twicelook.datasets.dataset import some
 from twicelook.datasets.tills.exports import JsonCells
 from twicelook.lane.till_logs import limits
 

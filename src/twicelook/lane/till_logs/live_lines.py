@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from twicelook.core.errors import Advice, InputError
+from twicelook.core.keys import code_key
 from twicelook.core.tables import ROWS_SEARCHED_FOR_HEADER, Table, heading_key, is_comment
-from twicelook.datasets.joining.name_matching import code_key
 from twicelook.lane.till_logs.clocks import read_times
 from twicelook.lane.till_logs.columns import LOG_FIELDS, heading_keys, log_table
 from twicelook.lane.till_logs.layout import LogLayout

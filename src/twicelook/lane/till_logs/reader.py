@@ -7,10 +7,9 @@ from math import inf
 from pathlib import Path
 
 from twicelook.checkout.catalog import codes_of
-from twicelook.core.errors import Advice, InputError
+from twicelook.core.errors import Advice, InputError, some
+from twicelook.core.keys import code_key
 from twicelook.core.tables import Table
-from twicelook.datasets.dataset import some
-from twicelook.datasets.joining.name_matching import code_key
 from twicelook.lane.records import Scan
 from twicelook.lane.till_logs.barcode_tables import read_barcodes
 from twicelook.lane.till_logs.clocks import MINUTE, Clock, read_times

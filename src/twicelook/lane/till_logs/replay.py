@@ -3,7 +3,7 @@
 from collections import deque
 from math import inf
 
-from twicelook.datasets.joining.name_matching import sku_key
+from twicelook.core.keys import sku_key
 from twicelook.lane.findings.reconcile import align, by_clips_clock
 from twicelook.lane.findings.scan_match import BEFORE_CLIP, NEAR, is_clips_own
 from twicelook.lane.live.lane import LiveLane

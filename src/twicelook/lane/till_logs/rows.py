@@ -7,9 +7,9 @@ from typing import Literal
 
 from twicelook.core.errors import InputError
 from twicelook.core.gtin import is_rounded
+from twicelook.core.keys import code_key
 from twicelook.core.tables import Row, Table, heading_key
 from twicelook.datasets.barcode_lists import rounded
-from twicelook.datasets.joining.name_matching import code_key
 from twicelook.datasets.tills.exports import KEYED_IN
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.voids import MARK_FIELDS, Mark, is_void, void_marks

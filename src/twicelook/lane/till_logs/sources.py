@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from twicelook.core.errors import Advice, InputError
-from twicelook.core.tables import find_header, heading_key, is_comment, read_text, text_lines
-from twicelook.datasets.joining.name_matching import code_key
+from twicelook.core.files import read_text
+from twicelook.core.keys import code_key
+from twicelook.core.tables import find_header, heading_key, is_comment, text_lines
 from twicelook.datasets.tills import sales_export
 from twicelook.datasets.tills.exports import Record
 from twicelook.lane.till_logs import limits

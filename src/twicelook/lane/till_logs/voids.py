@@ -3,9 +3,8 @@
 import re
 from typing import Literal
 
-from twicelook.core.errors import Advice, InputError
+from twicelook.core.errors import Advice, InputError, some
 from twicelook.core.tables import Row, Table, heading_key
-from twicelook.datasets.dataset import some
 from twicelook.lane.till_logs.layout import LogLayout
 
 Mark = Literal["void", "voided"] | None

@@ -11,15 +11,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from twicelook.core.errors import InputError
-from twicelook.core.files import PathLike
-from twicelook.core.tables import read_bytes
-from twicelook.datasets.dataset import Dataset, some
+from twicelook.core.errors import InputError, some
+from twicelook.core.files import PathLike, read_bytes
+from twicelook.core.keys import sku_key
+from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.formats.folders import is_label_file
 from twicelook.datasets.formats.registry import FORMATS, read_dataset
 from twicelook.datasets.formats.yolo_splits import SplitError
 from twicelook.datasets.joining.join import UNKNOWN
-from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.reports.evaluation.inputs import (
     SavedInput,
     file_hashes,

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from twicelook.core.files import read_bytes
 from twicelook.core.privacy import named, public_names, steps_below_home
-from twicelook.core.tables import read_bytes
 from twicelook.scoring.evaluation import Source
 
 _MASK = "?"

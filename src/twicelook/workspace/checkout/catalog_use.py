@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from twicelook.checkout.catalog import FILE
 from twicelook.core.errors import ImageError, InputError
-from twicelook.datasets.joining.name_matching import sku_key
+from twicelook.core.keys import sku_key
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Run, Summary
 from twicelook.workspace.store.runs import find_run, finished_run, get_run, get_summary, list_runs

@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 
 from twicelook.checkout.records import Detections
 from twicelook.core.errors import InputError
+from twicelook.core.keys import sku_key
 from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.formats.coco import coco_in_memory, id_key
 from twicelook.datasets.formats.coco_shapes import with_box
 from twicelook.datasets.joining.frames import before_rotation
-from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.media import read_header
 from twicelook.workspace.checkout.labels import corrected_images, images_at, is_labelled, saved_labels
 from twicelook.workspace.store.folder import Workspace

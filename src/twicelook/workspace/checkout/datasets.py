@@ -9,10 +9,9 @@ import numpy as np
 from twicelook.api.checkout.sources import holds_labels
 from twicelook.batch import Failure
 from twicelook.checkout.seen_pictures import Origin
-from twicelook.core.errors import Advice, ImageError, InputError
-from twicelook.core.files import as_text
-from twicelook.core.tables import read_bytes
-from twicelook.datasets.dataset import MAX_COORDINATE, Dataset, Image, some
+from twicelook.core.errors import Advice, ImageError, InputError, some
+from twicelook.core.files import as_text, read_bytes
+from twicelook.datasets.dataset import MAX_COORDINATE, Dataset, Image
 from twicelook.datasets.formats.folders import files_under
 from twicelook.datasets.formats.names import has_bare_numbers, named
 from twicelook.datasets.formats.registry import read_dataset

@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from twicelook.core.errors import Advice, ConflictError, InputError
+from twicelook.core.errors import Advice, ConflictError, InputError, some
 from twicelook.core.files import folded
-from twicelook.datasets.dataset import some
 from twicelook.datasets.formats.folders import is_label_file
 from twicelook.workspace.intake.uploads import Files, Upload, keep_list, kept_list, take_in, within_folder
 from twicelook.workspace.store.blobs import Blobs

@@ -6,8 +6,8 @@ from itertools import count
 from sqlalchemy import Connection, select
 
 from twicelook.core.errors import ConflictError, InputError
+from twicelook.core.keys import sku_key
 from twicelook.datasets.joining.join import UNKNOWN
-from twicelook.datasets.joining.name_matching import sku_key
 from twicelook.workspace.checkout.label_doubts import close_doubts
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import last_change, record

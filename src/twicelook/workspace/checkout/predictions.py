@@ -18,8 +18,8 @@ from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import write_atomically
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.formats.registry import read_dataset
+from twicelook.datasets.joining.image_finder import ImageFinder
 from twicelook.datasets.joining.join import Joined, join
-from twicelook.datasets.joining.name_matching import ImageFinder
 from twicelook.media import decode_image
 from twicelook.workspace.checkout.catalog_use import check_catalog, stored_catalog
 from twicelook.workspace.checkout.catalogs import NO_GAIN, keep_cutout

@@ -13,11 +13,10 @@ from pydantic import BaseModel, ValidationError
 from twicelook.checkout.catalog import FILE
 from twicelook.checkout.records import ReviewReason
 from twicelook.core.errors import Advice, ImageError, InputError
-from twicelook.core.files import as_text
+from twicelook.core.files import as_text, read_text
 from twicelook.core.privacy import named, public_name, quoted_fields
-from twicelook.core.tables import read_text
 from twicelook.datasets.dataset import Image
-from twicelook.datasets.joining.name_matching import ImageFinder
+from twicelook.datasets.joining.image_finder import ImageFinder
 from twicelook.lane.records import ClipResult, Footage
 from twicelook.media import read_bytes
 from twicelook.media.clips import CLIP_SUFFIXES

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Engine, NullPool, create_engine, func, make_url, sel
 from sqlalchemy.event import listens_for
 from sqlalchemy.exc import ArgumentError
 
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, needs_extra
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,4 @@ def _postgres(address: str) -> Engine:
     except (ArgumentError, ValueError):
         raise InputError("TWICELOOK_DATABASE must be like postgresql://user:password@host/name.") from None
     except ImportError as error:
-        raise InputError(
-            'PostgreSQL needs the extra: pip install ".[postgres]" in the Twicelook folder.'
-        ) from error
+        raise InputError(needs_extra("PostgreSQL", "postgres")) from error

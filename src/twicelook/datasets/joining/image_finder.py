@@ -1,42 +1,12 @@
-"""When two sources mean the same image, or the same SKU."""
+"""When two sources mean the same image."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
-from twicelook.core.errors import InputError
-from twicelook.core.gtin import is_gtin
-from twicelook.datasets.dataset import Image, some
+from twicelook.core.errors import InputError, some
+from twicelook.core.keys import caseless
+from twicelook.datasets.dataset import Image
 from twicelook.datasets.formats.folders import without_suffix
-
-_NUMBER = re.compile(r"(?=[0-9])0*([0-9]*)")
-
-
-def sku_key(name: str) -> str:
-    """Letter case, spacing and underscores change as a name passes through tools; the SKU does not."""
-    return " ".join(_folded(name).replace("_", " ").split())
-
-
-def code_key(name: str) -> str:
-    """Spreadsheets drop a number's leading zeros, group its digits, or add decimals or quotes.
-
-    A product's UPC, EAN-13 and GTIN-14 differ only in leading zeros, so they have one key too.
-    """
-    if "-" in (key := sku_key(name)) and len(digits := key.replace("-", "")) >= 12 and is_gtin(digits):
-        key = digits
-    code = re.fullmatch(r"""=?["']?(\d[\d ]*|\d{1,3}(?:[.,]\d{3})+)(?:[.,]00?)?"?""", key)
-    return re.sub(r"\D", "", code[1]).lstrip("0") or "0" if code else key
-
-
-def value_key(value: str) -> str:
-    """What "Hard", "hard " and "hard." in a typed column have in common."""
-    return " ".join(_folded(value).split()).removesuffix(".")
-
-
-def natural_key(name: str) -> str:
-    """Orders frame2 before frame10: each number gets its length in front."""
-    return _NUMBER.sub(lambda number: f"\0{len(number[1]):04}{number[1]}", name)
 
 
 class ImageFinder:
@@ -81,7 +51,7 @@ class ImageFinder:
 
 def _keys(name: str) -> list[str]:
     """Ways to refer to a file, most exact first: ever fewer folders, with and without its extension."""
-    tail, keys = _folded(name).replace("\\", "/"), {name: None}
+    tail, keys = caseless(name).replace("\\", "/"), {name: None}
     while tail:
         keys[tail] = keys[stem := without_suffix(tail)] = None
         if stem.isdecimal():
@@ -89,7 +59,3 @@ def _keys(name: str) -> list[str]:
         tail = tail.partition("/")[2]
     keys.pop("", None)
     return list(keys)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()

@@ -22,8 +22,8 @@ from twicelook.workspace.checkout.label_reading import read_split
 from twicelook.workspace.checkout.learning import add_reference, remove_reference, train_and_compare
 from twicelook.workspace.checkout.predictions import run_methods
 from twicelook.workspace.store.items import set_state
-from twicelook.workspace.store.records import Label
-from twicelook.workspace.store.runs import change_run, get_run, get_summary, list_runs
+from twicelook.workspace.store.records import Label, Provenance
+from twicelook.workspace.store.runs import change_run, get_run, get_summary, list_runs, set_provenance
 
 
 @pytest.fixture(autouse=True)
@@ -159,6 +159,15 @@ def test_a_trained_catalog_is_also_compared_without_its_training(site, shop, dat
         ("untrained agent", (False, False)),
         ("agent before this training", (True, True)),
     ]
+
+
+@pytest.mark.parametrize("consent", [True, False])
+def test_a_trained_catalog_has_consent_only_if_the_pictures_that_taught_it_have(site, shop, dataset, consent):
+    set_provenance(site.workspace, catalog := site.catalog(shop / "catalog" / FILE), Provenance(consent=True))
+    set_provenance(site.workspace, dataset, Provenance(consent=consent))
+    train_and_compare(site.workspace, "kim", dataset, catalog, [], dataset)
+    trained, original = site.read(list_runs, "catalog")
+    assert (trained.settings.consent, original.settings.consent) == (consent, True)
 
 
 def test_training_is_refused_if_no_picture_is_left_to_compare_on(site, shop, files_of):

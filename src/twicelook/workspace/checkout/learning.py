@@ -172,7 +172,8 @@ def train_and_compare(
         draft.settings = Settings(
             credit=base.settings.credit,
             licence=base.settings.licence,
-            consent=base.settings.consent,
+            # Training takes further references from the dataset's pictures.
+            consent=base.settings.consent and labelled.settings.consent,
             train=True,
             train_on=train_on,
             upload=keep_list({FILE: draft.blobs.put(data)}, draft.blobs),

@@ -52,6 +52,6 @@ def serve(
         server = uvicorn.Server(uvicorn.Config(app, **logs, timeout_graceful_shutdown=2, server_header=False))
         app.state.stopping = lambda: server.should_exit
         if worker:
-            stack.enter_context(worker.running())
+            stack.enter_context(worker.running(stand_by=True))
         ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         server.run([listener])

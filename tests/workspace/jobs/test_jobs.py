@@ -1,5 +1,7 @@
 import io
+import os
 import random
+import sys
 import time
 
 import pytest
@@ -76,3 +78,16 @@ def test_a_hung_item_can_be_cancelled_and_on_resuming_costs_only_itself(
         api.post(f"/api/runs/{id}/resume")
         run = api.until(id, lambda run: run["state"] == "done")
         assert [item["reasons"] for item in api.items(run)] == [[], ["timed_out"], []]
+
+
+def test_a_server_has_started_the_process_for_a_photo_before_it_comes(
+    serving, packshot, tmp_path, eventually
+):
+    (started := tmp_path / "started").mkdir()
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import os, sys\nif '-P' in sys.orig_argv:\n    os.mkdir(f'{started}/{{os.getpid()}}')\n"
+    )
+    with serving(tmp_path / "home", env={"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}) as api:
+        eventually(lambda: any(started.iterdir()))
+        run = api.finished(api.upload("photos", {"a.jpg": encode_jpeg(packshot())}))
+    assert run["verdicts"] == {"pass": 1} and len(list(started.iterdir())) == 1

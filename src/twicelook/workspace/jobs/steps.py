@@ -22,6 +22,10 @@ def _give_way() -> None:
         os.nice(10)
 
 
+def stand_by(_: None) -> None:
+    """To be asked for this makes a new process import all that jobs need, which is most of its start."""
+
+
 def prepare(workspace: Workspace, run: Run) -> None:
     _give_way()
     if (step := JOBS[run.kind].prepare) is None:

@@ -5,6 +5,7 @@ the items still pending are exactly the work that is left.
 """
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -47,11 +48,14 @@ class Worker:
     _stop: threading.Event = field(default_factory=threading.Event)
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Several processes may run workers on one workspace. Each lane is served by one at a time."""
+    def running(self, stand_by: bool = False) -> Iterator[None]:
+        """Several processes may run workers on one workspace. Each lane is served by one at a time.
+
+        With ``stand_by``, a process is kept started for the next photo.
+        """
         prune(self.workspace, self.keep_days)
-        threads = [threading.Thread(target=self._serve, args=(lane,), daemon=True) for lane in _LANES]
-        threads.append(threading.Thread(target=self._tidy, daemon=True))
+        lanes = [partial(self._serve, lane, stand_by and lane == "photos") for lane in _LANES]
+        threads = [threading.Thread(target=each, daemon=True) for each in [*lanes, partial(self._tidy)]]
         for thread in threads:
             thread.start()
         try:
@@ -66,30 +70,33 @@ class Worker:
             with suppress(TwicelookError, OSError):
                 prune(self.workspace, self.keep_days)
 
-    def _serve(self, lane: str) -> None:
+    def _serve(self, lane: str, stand_by: bool) -> None:
         while not self._stop.wait(0.1):
             try:
                 with self.workspace.database.turn(lane) as ours:
                     if ours:
-                        self._take_jobs(_LANES[lane])
+                        self._take_jobs(_LANES[lane], stand_by)
                 self._stop.wait(0.5)
             except Exception as error:  # such as a disk too full to record the failure: wait, and try again
                 _log.error("Jobs are held up: %s", error)
                 self._stop.wait(3)
 
-    def _take_jobs(self, kinds: Sequence[Kind]) -> None:
+    def _take_jobs(self, kinds: Sequence[Kind], stand_by: bool) -> None:
         """Starting a process takes longer than most small jobs, so one job hands them on to the next."""
         pool, until = WorkerPool(), 0.0
         try:
             while not self._stop.is_set():
                 if run := self._claim(kinds):
                     done = self._do(run, pool)
-                    until = time.monotonic() + _LINGER
+                    until = time.monotonic() + _LINGER * done
                     # What they remember of a stopped job is wrong once it resumes.
                     if not done:
                         pool.dismiss()
                 elif not self._stop.wait(0.1) and time.monotonic() > until:
                     pool.dismiss()
+                    until = math.inf
+                    if stand_by:
+                        list(pool.run(steps.stand_by, [None], 1, self.timeout, self._stop.is_set))
         finally:
             pool.dismiss()
 

@@ -55,6 +55,11 @@ def test_from_a_clip_and_its_log_to_a_decided_finding(api, page, shop, sale, twi
     page.locator(".queue .grow a").click()
     expect(page.get_by_role("heading", name="Seen but not scanned")).to_be_visible()
     expect(page.locator(".player text").filter(has_text="Mint")).to_be_visible()
+    titled = page.locator("h1").text_content().rpartition(" at ")[2]
+    expect(page.get_by_text("where the item shows best")).to_be_visible()
+    assert abs(float(page.locator("#clock").text_content()[:-2]) - float(titled[:-2])) > 0.1
+    page.get_by_role("link", name=f"Go to {titled}").click()
+    assert abs(float(page.locator("#clock").text_content()[:-2]) - float(titled[:-2])) <= 0.1
     page.keyboard.press("r")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     assert api.get(f"/api/runs/{run}/alerts").json()["precision"] == 1

@@ -18,7 +18,7 @@ from twicelook.scoring.table import ERRORS
 from twicelook.workspace.store.items import count_open
 from twicelook.workspace.store.records import Item
 from twicelook.workspace.store.runs import count_active
-from twicelook.workspace.wording import FIELDS
+from twicelook.workspace.wording import FIELDS, market_title
 
 _TAGS = {
     "tp": "with a product counted right",
@@ -34,6 +34,7 @@ _TAGS = {
 @cache
 def templates() -> Environment:
     made = environment("twicelook.web")
+    made.filters["market_title"] = market_title
     made.globals |= {
         "version": __version__,
         "picture": picture,

@@ -2,6 +2,7 @@
 
 from twicelook.core.errors import Advice, Message
 from twicelook.core.files import as_text
+from twicelook.photos.markets import shipped_markets
 
 FIELDS = {
     "format": "Format",
@@ -34,3 +35,8 @@ def for_pages(message: str) -> str:
             said.append(sentence.worded(f"“{FIELDS[option]}”" for option in sentence.options))
             names_a_field |= bool(sentence.options)
     return as_text(" ".join(said + ["Look under “More” in the upload form."] * names_a_field) or message)
+
+
+def market_title(name: str) -> str:
+    """An imported batch may have been checked for a profile of the user's own, known only by name."""
+    return shipped_markets()[name].title if name in shipped_markets() else name

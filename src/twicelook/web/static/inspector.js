@@ -44,7 +44,7 @@ function inspect({ item, image, methods, marks, skus, scored }) {
         const kind = kinds?.labels[at] ?? "uncounted";
         const fault = !["right", "uncounted"].includes(kind);
         if (fault || !count) {
-          rows.push(el("li", {}, el("div", { class: "grow" }, el("b", {}, label.sku), el("small", { class: "muted" }, kinds?.why[at] || "reference label")),
+          rows.push(el("li", {}, el("div", { class: "grow" }, el("b", {}, label.sku), el("small", { class: "muted" }, kinds?.why[at] || "label")),
             fault && el("span", { class: "badge bad" }, `${SIGNS[kind] ?? "✗"} ${inWords(kind)}`)));
         }
         if (!shown("labels")) return;

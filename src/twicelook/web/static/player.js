@@ -94,6 +94,7 @@ $("#play").onclick = () => (video.paused ? video.play() : seek(current));
 $("#frame").onchange = ({ target }) => seek(target.valueAsNumber);
 $("#boxes").onchange = () => show(current);
 for (const button of $$("[data-frame]")) button.onclick = () => seek(button.dataset.frame);
+for (const link of $$("[data-time]")) link.onclick = () => seek(frameAt(Number(link.dataset.time)));
 video.onplay = video.onpause = () => ($("#play").textContent = video.paused ? "Play" : "Pause");
 video.onended = () => show(frames.length - 1);
 video.onerror = () => toast("This browser cannot play H.264 video.", { failed: true });

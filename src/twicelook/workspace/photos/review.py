@@ -29,6 +29,7 @@ from twicelook.workspace.store.history import as_seen, record, unchanged
 from twicelook.workspace.store.items import all_items, photos_of_sku
 from twicelook.workspace.store.records import Content, Item, Run, State
 from twicelook.workspace.store.runs import get_run
+from twicelook.workspace.wording import market_title
 
 _SMALLEST_OUTLINE = 1e-4  # of the photo
 _TIMEOUT = 120
@@ -64,7 +65,8 @@ def used(workspace: Workspace, photos: Sequence[Item], how: Overrule | None) -> 
         if not gained:
             assert state.content.photo is not None
             why = " ".join(each.message for each in state.content.photo.reasons)
-            raise ConflictError(f"{item.name} cannot be used for {state.content.photo.market}. {why}")
+            market = market_title(state.content.photo.market)
+            raise ConflictError(f"{item.name} cannot be used for {market}. {why}")
         states[item.id] = state
     return [states[item.id] for item in photos]
 

@@ -75,3 +75,7 @@ def test_a_mistake_is_named_and_no_secret_is_repeated(read, text, cause):
         read(text)
     assert cause in str(raised.value) and "s3cret" not in str(raised.value)
     assert str(raised.value).startswith("shop.toml")
+
+
+def test_a_no_break_space_in_a_lanes_name_is_a_space(read):
+    assert read('[[lane]]\nname = "Till\xa02"\n').lanes[0].name == "Till 2"

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from twicelook import TwicelookError, evaluate_tracks, verify_report
+from twicelook.datasets.formats.mot import is_mot, read_mot
 
 ROWS = [(frame, id, 10 * frame, 100 * id, 50, 60.5, 1, -1, -1, -1) for frame in range(1, 11) for id in (1, 2)]
 
@@ -168,3 +169,24 @@ def test_flags_that_apply_only_to_boxes_are_refused_even_at_their_defaults(twice
     refused = twicelook("eval", truth, truth, "--conf", 0.5, "--by", "shop", "--iou", 0.6, "--format", "mot")
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "applies only to boxes: --conf, --by." in " ".join(refused.stderr.split())
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '1,1,10.5,20,"1,100",200',
+        "1;1;10,5;20;1.100;200",
+        "1;1;10,5;20;1\xa0100;200",
+        "1\t1\t10.5\t20\t1,100\t200",
+        '"1,1,10.5,20,1100.000,200"',
+    ],
+)
+def test_a_spreadsheets_thousands_separators_do_not_change_a_box(tmp_path, row):
+    (tmp_path / "gt.csv").write_text(row, "utf-8")
+    assert is_mot(tmp_path / "gt.csv")
+    assert read_mot(tmp_path / "gt.csv").xywh.tolist() == [[10.5, 20, 1100, 200]]
+
+
+def test_a_number_that_could_be_read_in_two_ways_is_refused(tmp_path):
+    with pytest.raises(TwicelookError, match=r"line 1: width is '1\.100', which could be"):
+        read_mot(save(tmp_path / "gt.csv", [(1, 1, 10, 20, "1.100", 200)], ";"))

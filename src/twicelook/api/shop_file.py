@@ -123,7 +123,7 @@ def _refuse_twins(what: str, names: list[str]) -> None:
 
 def _lane(table: dict[str, Any], number: int, folder: Path) -> ShopLane:
     given, source = table.pop("name", None), table.pop("source", None)
-    name = unicodedata.normalize("NFC", str(given).strip())
+    name = unicodedata.normalize("NFC", " ".join(str(given).split()))
     if not (isinstance(given, str | int) and _NAME.fullmatch(name)) or name == CAMERA:
         raise InputError(
             f"Lane {number} needs a name of up to 40 letters, digits, spaces, dots and dashes, "

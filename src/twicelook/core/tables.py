@@ -25,6 +25,8 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NO_DATE = r"(?!\d+[-/.]\d+[-/.]\d)"
 _COMMENT = re.compile(rf"#(?!{_NO_DATE}[A-Za-z-]*\d[\w-]*(?:\s|$))|//|; ")
 _ID = re.compile(rf"#{_NO_DATE}[^\s#]+")
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|#{3,}", re.IGNORECASE)
+"""What a spreadsheet saves for a formula that failed, or for a column that was too narrow."""
 _RULE = re.compile(r"[-=*]{2}")
 
 
@@ -207,7 +209,7 @@ def _lines(
                 and _swallows_rows(taken, separator, header[1])
             ):
                 raise csv.Error("a quote is opened and never closed, which would swallow the rows below")
-            if any(cells := [cell.strip() for cell in raw]):
+            if any(cells := [cell.rstrip("\0").strip() for cell in raw]):
                 yield line, cells
             line += len(taken)
             taken.clear()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from twicelook.core.gtin import ROUNDING_ADVICE, is_gtin, is_rounded
 from twicelook.core.keys import code_key, sku_key
-from twicelook.core.tables import heading_key
+from twicelook.core.tables import SPREADSHEET_ERROR, heading_key
 from twicelook.datasets.tills.exports import Listed
 
 _HEADING = re.compile(
@@ -38,7 +38,7 @@ def barcodes_in(path: Path, rows: Iterable[tuple[str, Listed]], headings: Collec
             for code in re.findall(r"\d+", cell) if _SEVERAL.fullmatch(cell) else [cell]:
                 if is_rounded(code):
                     found.faults.append(rounded(place, code))
-                elif _NONE.fullmatch(key := code_key(code)):
+                elif _NONE.fullmatch(key := code_key(code)) or SPREADSHEET_ERROR.fullmatch(code):
                     continue
                 elif sku_key(other := found.skus.setdefault(key, sku)) != sku_key(sku):
                     found.faults.append(f"{place}: {code} is both {other} and {sku}.")

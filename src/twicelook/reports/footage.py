@@ -1,5 +1,6 @@
 """The output folder of ``video``."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from twicelook.core.errors import InputError, OutputError
-from twicelook.core.files import check_writable, write_atomically
+from twicelook.core.files import check_writable, folded, write_atomically
 from twicelook.core.privacy import public_names
 from twicelook.core.tables import table_bytes
 from twicelook.lane.findings.evidence import mot_lines, picture_of
@@ -52,10 +53,9 @@ def tracks_spreadsheet(clips: Iterable[ClipResult]) -> bytes:
 
 def write_footage_reports(folder: Path, result: Footage, paths: Sequence[Path]) -> None:
     _withdraw(folder)
-    stems = [Path(clip.file).stem[:100] for clip in result.clips]
-    for number, (clip, path, stem) in enumerate(zip(result.clips, paths, stems, strict=True), 1):
+    for clip, path, stem in zip(result.clips, paths, _stems(result.clips), strict=True):
         if result.method and not clip.error:
-            _write_clip(folder, clip, path, stem if stems.count(stem) == 1 else f"{stem}-{number}")
+            _write_clip(folder, clip, path, stem)
     names = public_names(paths)
     clips = [
         clip.model_copy(update={"file": names[path]}) for clip, path in zip(result.clips, paths, strict=True)
@@ -69,6 +69,14 @@ def write_footage_reports(folder: Path, result: Footage, paths: Sequence[Path]) 
     write_atomically(
         folder / "footage.html", render_page("footage.html", result=result, titles=TITLES).encode()
     )
+
+
+def _stems(clips: Sequence[ClipResult]) -> list[str]:
+    """Clips of one name get their numbers, until no two would share their files on any system."""
+    stems = [Path(clip.file).stem[:100] for clip in clips]
+    while (uses := Counter(map(folded, stems))).total() > len(uses):
+        stems = [f"{stem}-{at}" if uses[folded(stem)] > 1 else stem for at, stem in enumerate(stems, 1)]
+    return stems
 
 
 def _write_clip(folder: Path, clip: ClipResult, path: Path, stem: str) -> None:

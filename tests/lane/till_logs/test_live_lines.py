@@ -69,3 +69,7 @@ def test_bare_lines_are_codes_or_the_tills_words():
 )
 def test_a_line_that_cannot_be_read_is_told_and_never_guessed(text):
     assert [each.kind for each in live(text)] == ["unreadable"]
+
+
+def test_a_line_whose_time_is_a_spreadsheets_error_is_told_as_unreadable():
+    assert [line.kind for line in live("time,sku\n#VALUE!,Mint\n2,Tea\n")] == ["unreadable", "scan"]

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twicelook import TwicelookError
+from twicelook.lane.till_logs.barcode_tables import read_barcodes
 from twicelook.lane.till_logs.layout import parse_layout
 from twicelook.lane.till_logs.reader import read_log
 
@@ -240,6 +241,9 @@ def test_the_order_of_day_and_month_is_settled_by_the_offset_or_other_rows(tmp_p
         ("140321", "14:03:20", {}),
         ("140321", "140320", {"time_format": "hhmmss"}),
         ("50301", "13:58:20", {}),
+        ("14.03.21", "14.03.20", {}),
+        ("20260304140321", "20260304140320", {}),
+        ("1251.5", "1,250.5", {}),
     ],
 )
 def test_the_offset_is_read_as_the_log_is(tmp_path, time, offset, options):
@@ -265,3 +269,24 @@ def test_any_log_is_read_or_refused_in_words(tmp_path_factory, records):
         assert "any.json" in str(error)
     else:
         assert all(scan.quantity >= 0 and log.clock.written(scan.time) != "" for scan in log.scans)
+
+
+@pytest.mark.parametrize("offset", ["1.2.3", "1,,5"])
+def test_an_offset_that_is_no_number_is_refused(tmp_path, offset):
+    with pytest.raises(TwicelookError, match="neither seconds nor a time"):
+        read(tmp_path, "time,sku\n5,Mint\n").clock.offset(offset, 5)
+
+
+@pytest.mark.parametrize("cell", ["#VALUE!", "#N/A", "#DIV/0!", "#NAME?", "########"])
+def test_a_scan_whose_time_is_a_spreadsheets_error_is_not_taken_for_a_remark(tmp_path, cell):
+    with pytest.raises(TwicelookError, match="line 3"):
+        read(tmp_path, f"time,sku\n1,Mint\n{cell},Mint\n9,Mint\n")
+
+
+def test_a_list_of_barcodes_keeps_a_sku_with_a_hash_and_passes_over_failed_lookups(tmp_path):
+    (tmp_path / "codes.csv").write_text("sku,barcode\n#blue,96385074\nMint,#N/A\nTea,#N/A\n")
+    assert read_barcodes(tmp_path / "codes.csv", ["#blue", "Mint", "Tea"]) == {"96385074": "#blue"}
+
+
+def test_the_padding_of_a_fixed_width_export_is_no_part_of_a_name(tmp_path):
+    assert standing(read(tmp_path, "time,sku\n1,Mint\0\0\n")) == [(0, "Mint", 1)]

@@ -1,5 +1,6 @@
 """Tracks in MOTChallenge's format: frame, id, left, top, width, height, and optionally more."""
 
+import csv
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ from numpy.typing import ArrayLike
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers
 from twicelook.core.errors import InputError
 from twicelook.core.files import read_text
+from twicelook.core.tables import Row, Table
 
 _CELLS = re.compile(r"\s*[;\t]\s*"), re.compile(r"\s*,\s*"), re.compile(r"\s+")
+_QUOTED_CELL = re.compile(r'", *"|", *[-\d]|\d, *"')
+_COLUMNS = "frame", "id", "left", "top", "width", "height", "the seventh column"
 _CLASS = re.compile(r"([0-9]{1,9})(?:[.,]0*)?")
 
 
@@ -45,7 +49,7 @@ def is_mot(path: Path) -> bool:
             cells = [cell.casefold() for cell in _cells(line)]
             if len(cells) >= 6 and re.search("[,;\t]", line):
                 headed = cells[0].startswith("frame") and re.fullmatch(r"(track|object)?[ _]?id", cells[1])
-                return bool(headed) or all(re.fullmatch(r"[-+\d.,e]+", cell) for cell in cells)
+                return bool(headed) or all(re.fullmatch(r"[-+\d.,e\s]+", cell) for cell in cells)
     return False
 
 
@@ -54,7 +58,12 @@ def read_mot(path: Path, is_truth: bool = False) -> Tracks:
     rows: list[tuple[float, ...]] = []
     margins: set[int] = set()
     seen: set[tuple[int, int]] = set()
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    lines = (text := read_text(path)).splitlines()
+    # Only a spreadsheet writes decimal commas or groups digits, and its other numbers show which it did.
+    is_sheet = ";" in text or '"' in text or ("\t" in text and "," in text)
+    saved = [Row(0, _cells(line), {}) for line in lines] if is_sheet else []
+    sheet = Table(path, ";" if ";" in text else ",", _COLUMNS, {}, saved)
+    for number, line in enumerate(lines, 1):
         cells = _cells(line)
         is_heading = not rows and number < 6 and cells and _is_heading(cells)
         if not cells or is_heading:
@@ -64,8 +73,8 @@ def read_mot(path: Path, is_truth: bool = False) -> Tracks:
         if len(margins) > 1:
             raise InputError(f"{path}, line {number}: this row or the one before it has no frame number.")
         try:
-            frame, id, x, y, width, height, *more = (float(cell.replace(",", ".")) for cell in cells[:7])
-            if not (np.abs([x, y, width, height]).max() < 1e9 and min(width, height) >= 0):
+            frame, id, x, y, width, height, *more = _numbers(sheet, number, cells[:7])
+            if not (abs(x) + abs(y) + width + height < 1e9 and min(width, height) >= 0):
                 raise ValueError
             if not (frame.is_integer() and id.is_integer() and 0 <= frame < 2**31 and id < 2**31):
                 raise ValueError
@@ -91,6 +100,12 @@ def read_mot(path: Path, is_truth: bool = False) -> Tracks:
     return Tracks(frames, ids, table[:, 2:6], table[:, 6] > 0, categories)
 
 
+def _numbers(sheet: Table, line: int, cells: list[str]) -> list[float]:
+    if not sheet.rows:
+        return list(map(float, cells))
+    return [sheet.number_at(Row(line, cells, {}), at) for at in range(len(cells))]
+
+
 def _is_heading(cells: list[str]) -> bool:
     """A title or column headings, but not a row whose frame number is damaged."""
     return (
@@ -100,5 +115,7 @@ def _is_heading(cells: list[str]) -> bool:
 
 
 def _cells(line: str) -> list[str]:
+    if _QUOTED_CELL.search(line):  # it may hold a comma, as "1,100" does
+        return [cell.strip() for cell in next(csv.reader([line.strip(" ,")], skipinitialspace=True))]
     line = line.replace('"', "").strip(" ,;\t")
     return next((cells for mark in _CELLS if len(cells := mark.split(line)) > 1), [line] if line else [])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from twicelook.core.errors import InputError
-from twicelook.core.keys import sku_key
+from twicelook.core.keys import code_key, sku_key
 from twicelook.core.tables import heading_key
 from twicelook.datasets.barcode_lists import barcodes_in, is_barcode_heading
 from twicelook.datasets.price_lists import rows_of
@@ -21,7 +21,7 @@ def read_barcodes(path: Path, skus: Sequence[str], others_too: bool = False) -> 
 
     The rows of other products are passed over, or with ``others_too`` go by the list's own names.
     """
-    source = read_source(path, log_text(path), _KEYS, (), ())
+    source = read_source(path, log_text(path), _KEYS, (), set(map(code_key, skus)))
     present = {heading_key(heading): heading for heading in source.headings}
     products, codes = (
         [present[key] for key in _KEYS[field] if key in present] for field in ("sku", "barcode")

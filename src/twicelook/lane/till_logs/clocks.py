@@ -12,6 +12,7 @@ from itertools import pairwise
 from dateutil import parser
 
 from twicelook.core.errors import Advice, InputError
+from twicelook.core.numbers import number_readings
 from twicelook.core.tables import Table
 from twicelook.lane.till_logs.dates import date_order, in_iso, readings
 from twicelook.lane.till_logs.layout import DateOrder, LogLayout
@@ -56,8 +57,7 @@ class Clock:
         """The log's time at a clip's first frame, as a user gives it."""
         text = text.strip()
         text = _unpacked(text) if self.packed and _PACKED.fullmatch(text) else text
-        if _NUMBER.fullmatch(text):
-            seconds = float(text.removesuffix("s").replace(",", "."))
+        if (seconds := _as_seconds(text)) is not None:
             if self.dated and seconds < 1e8:
                 raise InputError(
                     "The log has clock times. Give the offset as the till's time at the first frame."
@@ -66,6 +66,8 @@ class Clock:
         day = datetime.fromtimestamp(first_scan, self.zone) if self.dated else _NO_DATE
         midnight = day.replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
         try:
+            if _is_number(text):
+                raise ValueError(text)
             spelt = _with_colons(text)
             spellings = readings(spelt)
             if self.order and (self.order == "ymd" or self.order in spellings):
@@ -102,7 +104,7 @@ def read_times(table: Table, layout: LogLayout, of_receipts: bool = False) -> tu
     whole = [re.sub(r"[.,\s]" if grouped else r"[.,]00?$", "", cell) for cell in cells]
     if packed := _packed_clock(table, whole, layout):
         cells = [_unpacked(cell) for cell in whole]
-    numeric = [bool(_NUMBER.fullmatch(cell) and not _COMPACT.fullmatch(cell)) for cell in cells]
+    numeric = list(map(_is_number, cells))
     if all(numeric):
         return _numbers(table, cells, layout)
     if numeric[0] or 2 * sum(numeric) >= len(cells):
@@ -138,17 +140,28 @@ def read_times(table: Table, layout: LogLayout, of_receipts: bool = False) -> tu
     return times, Clock(dated[0], not dated[0], zone, order, packed, by_minute)
 
 
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text))
+
+
+def _as_seconds(text: str) -> float | None:
+    """Seconds are seldom grouped in thousands, so a mark that could be either is the decimal one."""
+    return (
+        min(number_readings(text.removesuffix("s")).values(), key=abs, default=None)
+        if _is_number(text)
+        else None
+    )
+
+
 def _numbers(table: Table, cells: Sequence[str], layout: LogLayout) -> tuple[list[float], Clock]:
     rows, heading, times = table.rows, table.header[table.columns["time"]], []
     for row, cell in zip(rows, cells, strict=True):
         text = cell.removesuffix("s").strip()
         if "e+" in text.lower():
             raise InputError(f"{table.where(row)}: a spreadsheet has rounded the time to {text}.")
-        # Seconds are not grouped in thousands, so one mark is the decimal one.
-        plain = text.count(",") + text.count(".") < 2 and not re.search("[eE]", text)
-        times.append(float(text.replace(",", ".")) if plain else table.number(row, "time"))
-        if not abs(times[-1]) < 4e12:
+        if (time := _as_seconds(text)) is None or not abs(time) < 4e12:
             raise InputError(f"{table.where(row)}: {text} is not a time in seconds or milliseconds.")
+        times.append(time)
     if layout.time_format:
         times = [time / (1000 if layout.time_format == "milliseconds" else 1) for time in times]
         if max(map(abs, times)) > 1e11:
@@ -175,9 +188,9 @@ def _packed_clock(table: Table, cells: Sequence[str], layout: LogLayout) -> bool
     if any(cell.startswith("0") for cell in cells) or (past_a_day and "date" in table.columns):
         return True
     offset = (layout.offset or "").strip()
-    if _NUMBER.fullmatch(offset) and not past_a_day:
+    if _is_number(offset) and not past_a_day:
         return False
-    if clock := re.search(r"\d\d?:\d\d:\d\d.*", offset):
+    if clock := re.search(r"\d\d?:\d\d:\d\d.*", _with_colons(offset)):
         with suppress(ValueError, OverflowError):
             start = _seconds_of_day(clock[0])
             packed = any(abs(_seconds_of_day(_unpacked(cell)) - start) < _HOUR for cell in cells)
@@ -226,8 +239,8 @@ def _day_of(offset: str | None) -> date | None:
     """The date that an offset states beyond doubt."""
     text = _with_colons((offset or "").strip())
     with suppress(ValueError, OverflowError, OSError):
-        if _NUMBER.fullmatch(text):
-            return datetime.fromtimestamp(float(text), UTC).date()
+        if (seconds := _as_seconds(text)) is not None:
+            return datetime.fromtimestamp(seconds, UTC).date()
         if len(found := set(readings(text).values())) == 1:
             return _parsed(found.pop(), _NO_DATE).date()
     return None

@@ -14,7 +14,7 @@ from twicelook.lane.till_logs.clocks import read_times
 from twicelook.lane.till_logs.columns import LOG_FIELDS, heading_keys, log_table
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.rows import KINDS, Entry, RowReader
-from twicelook.lane.till_logs.sources import is_json, starts_with_id
+from twicelook.lane.till_logs.sources import is_json, is_remark, starts_with_id
 
 _SEPARATOR = re.compile(r"[,;\t|]")
 _NO_CELLS = re.compile(r'sep=.|[\s,;|"]*')
@@ -92,8 +92,10 @@ class LineReader:
 
     def _read(self, line: str) -> list[TillLine]:
         cells, is_code = _cells(line), self._is_code(line)
-        remark = is_comment(cells, self._id_first) or (line.startswith("; ") and ";" not in self._header)
-        if not is_code and (_NO_CELLS.fullmatch(line) or (remark and code_key(cells[0]) not in self._known)):
+        remark = is_remark(cells, self._id_first, self._known) or (
+            line.startswith("; ") and ";" not in self._header
+        )
+        if not is_code and (remark or _NO_CELLS.fullmatch(line)):
             return []
         if _NOT_TEXT.search(line):
             raise InputError(f"{self._name}: a line is not UTF-8 text.")

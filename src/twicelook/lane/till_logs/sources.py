@@ -9,7 +9,7 @@ from pathlib import Path
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.files import read_text
 from twicelook.core.keys import code_key
-from twicelook.core.tables import find_header, heading_key, is_comment, text_lines
+from twicelook.core.tables import SPREADSHEET_ERROR, find_header, heading_key, is_comment, text_lines
 from twicelook.datasets.tills import sales_export
 from twicelook.datasets.tills.exports import Record
 from twicelook.lane.till_logs import limits
@@ -48,6 +48,12 @@ def starts_with_id(headings: Sequence[str], keys: Mapping[str, Sequence[str]]) -
     return heading_key(headings[0]) in keys.get("transaction", ()) or bool(sales_export(headings))
 
 
+def is_remark(cells: Sequence[str], id_first: bool, known: Collection[str]) -> bool:
+    """A scan must not be lost because it begins with #, as a known SKU or a spreadsheet's error may."""
+    spoilt = SPREADSHEET_ERROR.fullmatch(cells[0]) and any(cells[1:])
+    return is_comment(cells, id_first) and not spoilt and code_key(cells[0]) not in known
+
+
 def read_source(
     path: Path,
     text: str,
@@ -74,7 +80,7 @@ def read_source(
         if field not in _FALLBACKS and (key := next(filter(headings.get, best_first), None)):
             header.require_once(headings[key])
     id_first = starts_with_id(header.cells, keys)
-    rows = header.rows(text, lambda cells: is_comment(cells, id_first) and code_key(cells[0]) not in known)
+    rows = header.rows(text, lambda cells: is_remark(cells, id_first, known))
     padding = [""] * len(header.cells)
     records = [
         Record(line, (dict(zip(header.cells, cells + padding, strict=False)),))

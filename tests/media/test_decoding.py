@@ -9,7 +9,7 @@ from PIL import Image
 
 from twicelook.core.arrays import resize
 from twicelook.core.errors import ImageError
-from twicelook.media import decode, decode_image, encode_jpeg, list_pictures, read_header, read_image
+from twicelook.media import decode_image, encode_jpeg, list_pictures, opening, read_header, read_image
 
 
 def saved(image, kind, **options):
@@ -102,13 +102,13 @@ def test_a_phones_largest_photos_are_read_upright_at_half_size_where_that_is_all
     exif[274] = 6
     image.info["exif"] = exif.tobytes()
     data, png = saved(image, kind, exif=exif.tobytes()), saved(image, "PNG")
-    monkeypatch.setattr(decode, "MAX_PIXELS", 46_000)
+    monkeypatch.setattr(opening, "MAX_PIXELS", 46_000)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 34_000)
     picture = decode_image(data, may_halve=True)
     assert picture.halved and picture.pixels.shape == (160, 120, 3)
     assert picture.pixels[20, 60, 0] > 240 > 15 > picture.pixels[140, 60, 0]
     assert refusal(data).code == refusal(png, may_halve=True).code == "too_large"
-    monkeypatch.setattr(decode, "MAX_HALVED_PIXELS", 70_000)
+    monkeypatch.setattr(opening, "MAX_HALVED_PIXELS", 70_000)
     assert refusal(data, may_halve=True).code == "too_large"
 
 
@@ -166,13 +166,13 @@ def test_a_tiff_with_a_preview_below_it_is_read():
 
 def test_too_many_bytes_are_refused_unread(tmp_path):
     with (tmp_path / "huge.jpg").open("wb") as file:
-        file.truncate(decode.MAX_BYTES + 1)
+        file.truncate(opening.MAX_BYTES + 1)
     with pytest.raises(ImageError, match="limit is 100 MB"):
         read_image(tmp_path / "huge.jpg")
 
 
 def test_heic_without_its_extra_names_the_extra(monkeypatch):
-    monkeypatch.setattr(decode, "_heif_ready", lambda: False)
+    monkeypatch.setattr(opening, "_heif_ready", lambda: False)
     assert "[heic]" in refusal(b"\0\0\0\x18ftypheic" + bytes(64)).message
 
 

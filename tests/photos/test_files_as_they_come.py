@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from twicelook.cutout.own_alpha import is_outline
-from twicelook.media import decode, decode_image, encode_jpeg
+from twicelook.media import decode_image, encode_jpeg, opening
 from twicelook.photos.checker import PhotoChecker
 from twicelook.vision.masks import bounding_box, iou, resize_like
 
@@ -68,7 +68,7 @@ def test_transparency_that_rounds_or_pads_a_photo_is_no_outline():
 def test_a_photo_that_was_read_at_half_size_is_saved_anew(packshot, monkeypatch):
     data = encode_jpeg(packshot().repeat(2, axis=0).repeat(2, axis=1))
     assert PhotoChecker().check(data).verdict == "pass"
-    monkeypatch.setattr(decode, "MAX_PIXELS", 2_000_000)
+    monkeypatch.setattr(opening, "MAX_PIXELS", 2_000_000)
     result = PhotoChecker().check(data)
     assert (result.verdict, [each.code for each in result.reasons]) == ("fixed", ["image_too_large"])
     assert decode_image(result.data).pixels.shape == (1200, 1200, 3)

@@ -3,7 +3,8 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 from twicelook.api.photos.naming.entries import Entry, with_distinct_stems
-from twicelook.api.photos.naming.manifest import apply_manifest, bulk_upload_warnings
+from twicelook.api.photos.naming.manifest import apply_manifest
+from twicelook.api.photos.naming.name_checks import bulk_upload_warnings
 from twicelook.core.errors import InputError
 from twicelook.photos.markets import load_market
 

@@ -8,7 +8,6 @@ from pycocotools.cocoeval import COCOeval
 
 from twicelook import evaluate
 from twicelook.core import boxes
-from twicelook.datasets.formats import coco
 from twicelook.scoring import matcher
 from twicelook.scoring.average_precision import FIGURES
 
@@ -87,7 +86,7 @@ def test_the_size_of_a_batch_changes_nothing(seed, monkeypatch, tmp_path):
     monkeypatch.setattr(boxes, "_PAIRS_AT_ONCE", 7)
     monkeypatch.setattr(boxes, "_BOXES_AT_ONCE", 11)
     monkeypatch.setattr(matcher, "_ROWS_AT_ONCE", 5)
-    monkeypatch.setattr(coco, "_BATCH", 3 + 40 * seed)
+    monkeypatch.setattr("twicelook.datasets.formats.coco_records._BATCH", 3 + 40 * seed)
     # Neither of these is a place to cut the list of records.
     decoys = {"note": "}, {" * (seed % 3), "parts": [{"a": 1}] * seed}
     truth["annotations"], results = (

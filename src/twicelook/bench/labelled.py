@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from twicelook.api.photos.batch import Batch, Shelf
 from twicelook.api.photos.folder.plan import Plan
 from twicelook.api.photos.naming.entries import Entry, gather
-from twicelook.api.photos.naming.manifest import FILE_HEADINGS, FileIndex
+from twicelook.api.photos.naming.file_index import FileIndex
+from twicelook.api.photos.naming.manifest import FILE_HEADINGS
 from twicelook.batch import Progress
 from twicelook.bench.record import BenchRecord
 from twicelook.bench.trials import Share

@@ -7,7 +7,7 @@ from functools import cached_property
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Mask
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 from twicelook.vision.masks import area, frame_contact
 
 _SUREST = 8.0

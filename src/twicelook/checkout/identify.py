@@ -15,8 +15,8 @@ from twicelook.checkout.marks import Marks, marks_of
 from twicelook.checkout.matching import candidates, nearest
 from twicelook.core.arrays import Floats, Mask
 from twicelook.core.hardware import across_cores, side_by_side
+from twicelook.core.keys import UNKNOWN
 from twicelook.core.timers import stage
-from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.models.protocols import PrintEncoder
 from twicelook.vision.masks import area
 

@@ -17,9 +17,8 @@ from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.records import Count, Detections
 from twicelook.core.errors import InputError, some
 from twicelook.core.files import PathLike, to_path
-from twicelook.core.keys import sku_key
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.core.money import Currency
-from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.datasets.price_lists import HIGHEST_PRICE, Offer, PriceList, read_price_list
 
 _MOST_PLACES = 4  # with the highest price, 15 digits, which a number keeps on its way through a table

@@ -9,8 +9,8 @@ from twicelook import __version__
 from twicelook.agent import Measured, Step
 from twicelook.batch import Failure
 from twicelook.core.errors import ImageError
+from twicelook.core.keys import UNKNOWN
 from twicelook.core.privacy import quoted_fields
-from twicelook.datasets.joining.join import UNKNOWN
 
 COUNTED = 0.5
 """Boxes scored this or more are a method's answer."""

@@ -13,7 +13,7 @@ from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.methods.foreground import foreground_of
 from twicelook.checkout.records import COUNTED, ReviewReason
 from twicelook.core.arrays import shrink
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 from twicelook.vision.colour import darkest_channel
 from twicelook.vision.masks import area, components, grow
 from twicelook.vision.sharpness import measure_sharpness

@@ -1,1 +1,1 @@
-"""What every other package may use: errors, array types, boxes, files, tables and timers."""
+"""What every other package may use: errors, arrays, boxes, files, tables, keys and money."""

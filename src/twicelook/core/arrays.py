@@ -37,8 +37,11 @@ def _half(array: NDArray[Any]) -> NDArray[Any]:
     )
 
 
-def shrink(array: NDArray[Any], long_side: int) -> NDArray[Any]:
+def fitted(size: tuple[int, int], long_side: int) -> tuple[int, int]:
     """At most ``long_side`` on its longer side; never enlarged."""
-    height, width = array.shape[:2]
-    scale = min(1.0, long_side / max(height, width))
-    return resize(array, max(1, round(width * scale)), max(1, round(height * scale)))
+    scale = min(1.0, long_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def shrink(array: NDArray[Any], long_side: int) -> NDArray[Any]:
+    return resize(array, *fitted((array.shape[1], len(array)), long_side))

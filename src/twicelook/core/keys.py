@@ -5,6 +5,8 @@ import unicodedata
 
 from twicelook.core.gtin import is_gtin
 
+UNKNOWN = "unknown"
+"""The name of a product that is no SKU."""
 _NUMBER = re.compile(r"(?=[0-9])0*([0-9]*)")
 
 

@@ -10,15 +10,8 @@ from twicelook.media.containers import tiff
 
 RAW = "a camera's RAW file"
 _MARKS = {
-    0: (
-        b"IIRO",
-        b"IIRS",
-        b"MMOR",
-        b"IIU\0",
-        b"FUJIFILMCCD-RAW",
-        b"\0MRM",
-        b"FOVb",
-    ),  # ORF, RW2, RAF, MRW, X3F
+    # ORF, RW2, RAF, MRW and X3F
+    0: (b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILMCCD-RAW", b"\0MRM", b"FOVb"),
     4: (b"ftypcrx ",),  # CR3
     6: (b"HEAPCCDR",),  # CRW
 }

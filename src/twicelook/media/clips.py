@@ -13,23 +13,19 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from twicelook.core.arrays import Pixels
+from twicelook.core.arrays import Pixels, fitted
 from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import PathLike
 from twicelook.media.frame_colour import to_rgb
+from twicelook.media.opening import unreadable_file
 from twicelook.media.timestamps import Break, Bunches
 from twicelook.media.wide_colour import ColourSpace
 
 CLIP_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".asf", ".wmv", ".flv"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
-    *(
-        ".h264",
-        ".264",
-        ".h265",
-        ".265",
-        ".hevc",
-    ),  # so that a folder's bare streams are told how to be wrapped
+    # Bare streams are listed so that a folder's are told how to be wrapped.
+    *(".h264", ".264", ".h265", ".265", ".hevc"),
 )
 CLIP_KINDS = "MP4, MOV, WebM, AVI, MPEG, ASF or FLV"
 MOST_PIXELS = 36 * 10**6  # of a frame: 8K
@@ -58,10 +54,8 @@ class Still:
     def pixels(self, side: int = 10**5) -> Pixels:
         """Upright RGB, at most ``side`` long."""
         clip = self._clip
-        scale = min(1.0, side / max(clip.stored_size))
-        width, height = (max(1, round(each * scale)) for each in clip.stored_size)
         scaler = clip.scalers.setdefault(side, VideoReformatter())
-        pixels = to_rgb(self._frame, clip.space, width, height, scaler)
+        pixels = to_rgb(self._frame, clip.space, *fitted(clip.stored_size, side), scaler)
         if clip.transposed:
             pixels = cv2.transpose(pixels)
         return np.ascontiguousarray(pixels) if clip.flip is None else cv2.flip(pixels, clip.flip)
@@ -74,13 +68,10 @@ class Clip:
         self.path, self.breaks = path, list[Break]()
         self.scalers: dict[int, VideoReformatter] = {}
         with ExitStack() as stack:
-            try:
-                file = stack.enter_context(path.open("rb"))
+            with unreadable_file():
+                self._file = stack.enter_context(path.open("rb"))
                 if not path.stat().st_size:
                     raise ImageError("empty_file", "The file is empty.")
-            except OSError as error:
-                raise ImageError("unreadable", f"The file cannot be read: {error.strerror}.") from error
-            self._file = file
             stack.callback(self._shut)
             self._open()
             first = next(self._decoded(), None)

@@ -1,23 +1,17 @@
 """Any supported picture to upright sRGB, with transparency laid on white."""
 
 import io
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from typing import IO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from twicelook.core.arrays import Mask, Pixels
-from twicelook.core.errors import ImageError, needs_extra
-from twicelook.media.camera_raw import hidden_picture
+from twicelook.core.errors import ImageError
 from twicelook.media.colour_spaces import (
     HDR_TRANSFERS,
     UNSPECIFIED,
@@ -26,22 +20,22 @@ from twicelook.media.colour_spaces import (
     gamma_profile,
     profile_transfer,
 )
-from twicelook.media.containers import LAYOUT_ERRORS, heif, jpeg, png, tiff
+from twicelook.media.containers import LAYOUT_ERRORS, heif, png
+from twicelook.media.opening import (
+    check_length,
+    format_of,
+    identified,
+    is_oversize,
+    opened,
+    read_bytes,
+    refuse_oversize,
+)
 from twicelook.media.tags import Tags, read_tags
 
-MAX_PIXELS = 120_000_000
-MAX_BYTES = 100_000_000
-_TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
-MAX_HALVED_PIXELS = 250_000_000
-"""For a JPEG or HEIC that may be read at half its size. Phones take 200 megapixels."""
-_CAP_LOCK = threading.Lock()
 IMAGE_SUFFIXES = frozenset(
     f".{name}"
     for name in "avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png tif tiff webp".split()  # noqa: SIM905
 )
-_FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "GIF", "BMP"]
-_HEIF_BRANDS = {b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"}
-_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", *tiff.SIGNATURES)
 _CODE_POINTS = {"PNG": png.code_points, "HEIF": heif.code_points, "AVIF": heif.code_points}
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -81,17 +75,12 @@ class Picture:
     """Whether the pixels have half the file's width and height."""
 
 
-def read_bytes(path: Path) -> bytes:
-    with _opened(path) as file:
-        return file.read()
-
-
 def read_image(path: Path, may_halve: bool = False) -> Picture:
     return decode_image(read_bytes(path), may_halve)
 
 
 def read_header(path: Path) -> Header:
-    with _opened(path) as file, _identified(file) as image:
+    with opened(path) as file, identified(file) as image:
         # Pillow reports a TIFF's size upright already.
         turned = _orientation(image) > 4 and image.format != "TIFF"
         width, height = image.size[::-1] if turned else image.size
@@ -100,7 +89,7 @@ def read_header(path: Path) -> Header:
 
 def taken_at(data: bytes) -> datetime | None:
     """By the camera's own clock, if the file says."""
-    with suppress(ImageError, ValueError), _identified(io.BytesIO(data), may_halve=True) as image:
+    with suppress(ImageError, ValueError), identified(io.BytesIO(data), may_halve=True) as image:
         stated = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
         return datetime.strptime(str(stated)[:19], "%Y:%m:%d %H:%M:%S")
     return None
@@ -108,12 +97,12 @@ def taken_at(data: bytes) -> datetime | None:
 
 def decode_image(data: bytes, may_halve: bool = False) -> Picture:
     """``may_halve`` is for a caller who has no use for places in the file's own pixels, such as boxes."""
-    _check_length(len(data))
-    with _identified(io.BytesIO(data), may_halve) as image:
-        if halved := image.width * image.height > MAX_PIXELS:
+    check_length(len(data))
+    with identified(io.BytesIO(data), may_halve) as image:
+        if halved := is_oversize(*image.size):
             image.draft(None, (image.width // 2, image.height // 2))  # a JPEG is then never held whole
         orientation = _orientation(image)
-        name = _format(image)
+        name = format_of(image)
         frames = 1 if name in ("JPEG", "HEIF") else getattr(image, "n_frames", 1)
         deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", []))
         image.load()
@@ -133,17 +122,11 @@ def picture_from_pillow(image: Image.Image) -> Picture:
         raise ImageError("damaged_file", f"The PIL image cannot be read: {error}.") from error
 
 
-def refuse_oversize(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise ImageError("too_large", _TOO_LARGE)
-
-
 def _upright(image: Image.Image, data: bytes, orientation: int, keyed: Image.Image | None) -> Picture:
     xmp = image.info.get("xmp") or b""
     tags = _tags(image, data, orientation)
     profile = _colour_profile(image, data, tags)
-    whole = image.width * image.height <= MAX_PIXELS
-    colours, transparency = _to_srgb(image if whole else image.reduce(2), profile, keyed)
+    colours, transparency = _to_srgb(image.reduce(2) if is_oversize(*image.size) else image, profile, keyed)
     # Asked again because Pillow turns a TIFF itself as it loads it.
     if (turn := _TURNS.get(_orientation(image))) is not None:
         colours = colours.transpose(turn)
@@ -155,20 +138,20 @@ def _upright(image: Image.Image, data: bytes, orientation: int, keyed: Image.Ima
         ink = cv2.multiply(cv2.bitwise_not(pixels), cv2.merge([alpha] * 3), scale=1 / 255)
         pixels = cv2.bitwise_not(ink)
     xmp = xmp if isinstance(xmp, bytes) else b""
-    return Picture(pixels, alpha, _format(image), mode, 1, orientation, xmp, tags)
+    return Picture(pixels, alpha, format_of(image), mode, 1, orientation, xmp, tags)
 
 
 def decode_tags(data: bytes) -> tuple[str, Tags]:
     """A picture's ``format`` and ``tags``, without the cost of decoding it unless it is a PNG."""
-    with _identified(io.BytesIO(data)) as image:
+    with identified(io.BytesIO(data)) as image:
         if image.format == "PNG":
             image.load()
-        return _format(image), _tags(image, data, _orientation(image))
+        return format_of(image), _tags(image, data, _orientation(image))
 
 
 def stored_as_png(data: bytes) -> bytes:
     """The first frame upright, in its own colours and transparency. It says nothing but their space."""
-    with _identified(io.BytesIO(data)) as image:
+    with identified(io.BytesIO(data)) as image:
         image.load()
         turn, chunks, file = _TURNS.get(_orientation(image)), PngImagePlugin.PngInfo(), io.BytesIO()
         with suppress(*LAYOUT_ERRORS):
@@ -176,10 +159,6 @@ def stored_as_png(data: bytes) -> bytes:
                 chunks.add(b"cICP", bytes([*stated, 0, 1]))
         (image if turn is None else image.transpose(turn)).save(file, "PNG", compress_level=3, pnginfo=chunks)
         return file.getvalue()
-
-
-def _format(image: Image.Image) -> str:
-    return "JPEG" if image.format == "MPO" else str(image.format)
 
 
 def _tags(image: Image.Image, data: bytes, orientation: int) -> Tags:
@@ -192,104 +171,9 @@ def _tags(image: Image.Image, data: bytes, orientation: int) -> Tags:
     return read_tags(image, data, exif, orientation)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        _check_length(path.stat().st_size)
-        with path.open("rb") as file:
-            yield file
-    except OSError as error:
-        raise ImageError("unreadable", f"The file cannot be opened: {error.strerror}.") from error
-
-
-def _check_length(length: int) -> None:
-    if length == 0:
-        raise ImageError("empty_file", "The file is empty (0 bytes).")
-    if length > MAX_BYTES:
-        raise ImageError(
-            "too_large", f"The file is {length / 1e6:.0f} MB; the limit is {MAX_BYTES // 10**6} MB."
-        )
-
-
-@contextmanager
-def _identified(file: IO[bytes], may_halve: bool = False) -> Iterator[Image.Image]:
-    """The picture with only its header read. Whatever goes wrong in decoding it becomes an ImageError."""
-    start = file.read(16)
-    file.seek(0)
-    damaged = ImageError("damaged_file", "The file is cut short or damaged. Copy or export it again.")
-    heic = start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow's own pixel cap is lower than ours, and warns
-            if kind := hidden_picture(file):
-                raise _not_read(kind)
-            with _open(file, heic and _heif_ready(), may_halve) as image:
-                yield image
-    except Image.DecompressionBombError as error:
-        raise ImageError("too_large", _TOO_LARGE) from error
-    except UnidentifiedImageError as error:
-        if heic and not _heif_ready():
-            raise ImageError("heic_extra_missing", needs_extra("HEIC", "heic")) from error
-        file.seek(0)
-        if kind := _unread_kind(file.read()):
-            raise _not_read(kind) from error
-        if heic or start.startswith(_SIGNATURES) or start[8:12] in (b"WEBP", b"avif"):
-            raise damaged from error
-        message = "The file is not a JPEG, PNG, WebP, TIFF, AVIF, HEIC, GIF or BMP picture."
-        raise ImageError("not_an_image", message) from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, IndexError, TypeError) as error:
-        raise damaged from error
-
-
-def _open(file: IO[bytes], heic: bool, may_halve: bool) -> Image.Image:
-    try:
-        image = Image.open(file, formats=_FORMATS + ["HEIF"] * heic)
-    except Image.DecompressionBombError:
-        file.seek(0)
-        if not (may_halve and (heic or file.read(3) == b"\xff\xd8\xff")):
-            raise
-        # Pillow's cap is one for the whole process, so it is raised only while this header is read.
-        with _CAP_LOCK:
-            cap, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_HALVED_PIXELS
-            try:
-                image = Image.open(file, formats=["HEIF" if heic else "JPEG"])
-            finally:
-                Image.MAX_IMAGE_PIXELS = cap
-    if not (may_halve and _format(image) in ("JPEG", "HEIF")):
-        refuse_oversize(*image.size)
-    elif image.width * image.height > MAX_HALVED_PIXELS:
-        raise ImageError("too_large", f"The picture has more than {MAX_HALVED_PIXELS // 10**6} megapixels.")
-    return image
-
-
-def _not_read(kind: str) -> ImageError:
-    message = f"The file is {kind}, a kind that is not read. Export it as an 8-bit RGB JPEG or PNG."
-    return ImageError("unsupported_format", message)
-
-
-@cache
-def _heif_ready() -> bool:
-    try:
-        import pillow_heif
-    except ImportError:
-        return False
-    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-    return True
-
-
 def _orientation(image: Image.Image) -> int:
     stored = image.getexif().get(ExifTags.Base.Orientation)
     return int(stored) if stored in _TURNS else 1
-
-
-def _unread_kind(data: bytes) -> str | None:
-    """What a file is that is sound, and that Pillow has no decoder for."""
-    with suppress(*LAYOUT_ERRORS), warnings.catch_warnings(action="ignore"):
-        if data.startswith(tiff.SIGNATURES):
-            return tiff.unread_kind(data)
-        if data.startswith(b"\xff\xd8"):
-            return jpeg.unread_kind(data)
-    return None
 
 
 def _colour_profile(image: Image.Image, data: bytes, tags: Tags) -> bytes | None:

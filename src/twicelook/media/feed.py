@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Self
 
-from twicelook.core.arrays import Pixels
+from twicelook.core.arrays import Pixels, fitted
 from twicelook.media.streams import LoginError, RawFrame, Reader, SourceEnded, SourceError
 
 _LATE = 0.25  # seconds after which a frame is dropped, if there is a newer one
@@ -25,8 +25,7 @@ class LiveFrame:
     _raw: RawFrame
 
     def pixels(self, side: int) -> Pixels:
-        scale = min(1.0, side / max(self.size))
-        return self._raw.scaled(*(max(1, round(each * scale)) for each in self.size))
+        return self._raw.scaled(*fitted(self.size, side))
 
 
 class Feed:

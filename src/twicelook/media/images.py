@@ -9,7 +9,8 @@ from twicelook.core.arrays import Pixels
 from twicelook.core.errors import InputError
 from twicelook.core.files import PathLike, as_text, to_path
 from twicelook.core.timers import stage
-from twicelook.media.decode import Picture, decode_image, picture_from_pillow, read_bytes, refuse_oversize
+from twicelook.media.decode import Picture, decode_image, picture_from_pillow
+from twicelook.media.opening import read_bytes, refuse_oversize
 from twicelook.media.tags import Tags
 
 ImageLike = PathLike | bytes | bytearray | memoryview | Image.Image | Pixels

@@ -1,1 +1,1 @@
-
+"""Results as spreadsheets, pages and files that can be verified."""

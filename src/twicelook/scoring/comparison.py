@@ -20,10 +20,8 @@ from twicelook.scoring.record import (
     Metric,
     Verdict,
 )
-from twicelook.scoring.statistics import CONFIDENCE, mcnemar_p, wilson_interval
+from twicelook.scoring.statistics import CONFIDENCE, TAIL, mcnemar_p, wilson_interval
 from twicelook.scoring.table import ERRORS
-
-_TAIL = (1 + CONFIDENCE) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +42,7 @@ def own_interval(value: float, spread: float, groups: int, items: int) -> Interv
     trials = math.sqrt(groups * items)
     if spread > 1e-12 and 0 < value < 1:
         trials = value * (1 - value) / spread
-    trials *= float(scipy.special.ndtri(_TAIL) / scipy.special.stdtrit(groups - 1, _TAIL)) ** 2
+    trials *= float(scipy.special.ndtri(TAIL) / scipy.special.stdtrit(groups - 1, TAIL)) ** 2
     low, high = wilson_interval(value * trials, trials)
     return Interval(low=low, high=high)
 
@@ -55,7 +53,7 @@ def decide(result: Comparison, spread: float, groups: int, most: float = 1.0) ->
     The draws' percentiles would be too narrow for a few dozen groups, and off centre for AP.
     """
     difference = result.difference or 0.0
-    reach = float(scipy.special.stdtrit(groups - 1, _TAIL)) * math.sqrt(spread)
+    reach = float(scipy.special.stdtrit(groups - 1, TAIL)) * math.sqrt(spread)
     result.low, result.high = max(difference - reach, -most), min(difference + reach, most)
     if abs(difference) > reach + 1e-9:
         result.winner = result.b if difference > 0 else result.a

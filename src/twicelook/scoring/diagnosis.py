@@ -7,9 +7,10 @@ import numpy as np
 
 from twicelook.core.boxes import Floats, best_overlaps
 from twicelook.core.errors import Advice, Message
+from twicelook.core.keys import UNKNOWN
 from twicelook.datasets.dataset import Image
 from twicelook.datasets.joining.frames import sizes_of
-from twicelook.datasets.joining.join import UNKNOWN, Joined
+from twicelook.datasets.joining.join import Joined
 from twicelook.scoring.record import Settings
 from twicelook.scoring.table import Kind, MatchTable
 

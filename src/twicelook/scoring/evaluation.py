@@ -11,17 +11,19 @@ from pydantic import BaseModel, Field, InstanceOf, ValidationError
 
 from twicelook.core.errors import InputError, some
 from twicelook.core.files import PathLike
+from twicelook.core.keys import UNKNOWN
 from twicelook.core.privacy import named, public_names
 from twicelook.datasets.dataset import Dataset
 from twicelook.datasets.formats.coco import coco_in_memory
-from twicelook.datasets.formats.csv_files import read_prices, with_attributes
+from twicelook.datasets.formats.csv_files import with_attributes
 from twicelook.datasets.formats.registry import read_dataset
 from twicelook.datasets.joining.image_pairing import ImageIds
-from twicelook.datasets.joining.join import UNKNOWN, Joined, join
+from twicelook.datasets.joining.join import Joined, join
+from twicelook.datasets.price_lists import read_price_list
 from twicelook.scoring.gates import check_floors
-from twicelook.scoring.groups import with_patterns_as_fields
 from twicelook.scoring.record import Metric, Scores, Settings
 from twicelook.scoring.scorecard import MIN_RESAMPLES, score
+from twicelook.scoring.slices import with_patterns_as_fields
 from twicelook.scoring.table import MatchTable
 
 # A path, or COCO data that is already in memory.
@@ -195,8 +197,11 @@ def _by_name(
 
 
 def _priced(joined: Joined, path: Path) -> Joined:
-    sold = np.unique(joined.truth.sku[~joined.truth.crowd])
-    prices = read_prices(path, joined.skus, [joined.skus[sku] for sku in sold])
+    listed = read_price_list(path, joined.skus).by_sku
+    sold = (joined.skus[sku] for sku in np.unique(joined.truth.sku[~joined.truth.crowd]))
+    if missing := [sku for sku in sold if sku not in listed]:
+        raise InputError(f"{path} has no price for {some(missing)}.")
+    prices = [float(listed[sku]) if sku in listed else None for sku in joined.skus]
     predicted = np.unique(np.concatenate([method.boxes.sku for method in joined.methods]))
     free = [joined.skus[sku] for sku in predicted if prices[sku] is None and joined.skus[sku] != UNKNOWN]
     notes = [f"{path} has no price for the predicted {some(free)}: charged as 0."] if free else []

@@ -11,7 +11,8 @@ from typing import get_args
 import numpy as np
 
 from twicelook.core.boxes import Boxes, Flags, Floats, Integers, overlaps
-from twicelook.datasets.joining.join import UNKNOWN, Joined
+from twicelook.core.keys import UNKNOWN
+from twicelook.datasets.joining.join import Joined
 from twicelook.scoring.record import LabelSuspect, SuspectKind
 from twicelook.scoring.table import Kind, MatchTable
 

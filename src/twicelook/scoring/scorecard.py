@@ -7,8 +7,8 @@ import numpy as np
 
 from twicelook.core.boxes import Flags
 from twicelook.core.errors import Advice, Message
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN, Joined, Method
+from twicelook.core.keys import UNKNOWN, sku_key
+from twicelook.datasets.joining.join import Joined, Method
 from twicelook.scoring.average_precision import Ranking
 from twicelook.scoring.bootstrap import draw_groups, resample, variance
 from twicelook.scoring.breakdowns import Scorer
@@ -17,16 +17,11 @@ from twicelook.scoring.conduct import conduct, overlap_warnings
 from twicelook.scoring.curves import calibration, own_review, review_curve, sweep
 from twicelook.scoring.diagnosis import diagnose
 from twicelook.scoring.gates import gates_of
-from twicelook.scoring.groups import (
-    MIN_GROUPS,
-    Groups,
-    attribute_slices,
-    difficulty_slices,
-    resampling_groups,
-)
+from twicelook.scoring.groups import MIN_GROUPS, Groups, resampling_groups
 from twicelook.scoring.label_suspects import label_suspects
 from twicelook.scoring.mistakes import confusions, worst_images
 from twicelook.scoring.record import MethodScores, Resampling, Scores, Settings
+from twicelook.scoring.slices import attribute_slices, difficulty_slices
 from twicelook.scoring.table import ERRORS, Kind, MatchTable, build_table
 
 # Fewer draws than this give a standard error that is itself mostly noise.

@@ -5,13 +5,14 @@ from math import sqrt
 import scipy
 
 CONFIDENCE = 0.95
+TAIL = (1 + CONFIDENCE) / 2
 
 
-def wilson_interval(successes: float, trials: float, confidence: float = CONFIDENCE) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: float) -> tuple[float, float]:
     """Wilson's score interval for a share of independent trials. With no trials it is all of 0 to 1."""
     if trials == 0:
         return 0.0, 1.0
-    z = float(scipy.special.ndtri((1 + confidence) / 2))
+    z = float(scipy.special.ndtri(TAIL))
     centre = (successes + z * z / 2) / (trials + z * z)
     half = z * sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
     return 0.0 if successes == 0 else centre - half, 1.0 if successes == trials else centre + half

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse, Response
 from sqlalchemy import Connection
 
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 from twicelook.photos.items.listings import by_market, headline, remarks
 from twicelook.reports.evaluation.charts import charts_of
 from twicelook.scoring.record import Scores

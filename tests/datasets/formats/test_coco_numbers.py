@@ -14,7 +14,7 @@ CB = float(np.frombuffer(b"\x40" + b"\xcb" * 7, ">f8")[0])  # its bytes are Mess
 @pytest.mark.parametrize("last_has", [{}, {"iscrowd": 1}, {"area": 9}, {"file_name": "a.jpg"}, {"id": 1}])
 @pytest.mark.parametrize("fields", [{"score": 0.5}, {"area": 4, "iscrowd": 0}])
 def test_a_file_gives_what_its_records_give_in_memory(tmp_path, monkeypatch, fields, last_id, last_has):
-    monkeypatch.setattr(coco, "_BATCH", 100)
+    monkeypatch.setattr("twicelook.datasets.formats.coco_records._BATCH", 100)
     records = [
         {"image_id": id, "category_id": 9 - at % 3, "bbox": [CB, at, 2, 2.5], **fields}
         for at, id in enumerate([7, 0, 7, 5, 0, last_id])

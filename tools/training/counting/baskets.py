@@ -10,7 +10,7 @@ from scipy.special import expit
 from twicelook.checkout.records import COUNTED
 from twicelook.checkout.review import doubt_odds, ways_to_be_wrong
 from twicelook.checkout.weighing import concluded
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 
 DOUBTS = (
     "maybe_product",

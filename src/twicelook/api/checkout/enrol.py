@@ -15,10 +15,9 @@ from twicelook.checkout.matching import nearest
 from twicelook.checkout.records import Enrolled, Enrolment, ReviewReason
 from twicelook.core.errors import ImageError, InputError, require_positive
 from twicelook.core.files import PathLike, as_path, as_paths, check_writable, to_path
-from twicelook.core.keys import code_key, sku_key
+from twicelook.core.keys import UNKNOWN, code_key, sku_key
 from twicelook.core.s3 import S3Path
 from twicelook.datasets.barcode_lists import as_printed
-from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.models.runtime import on_given_device
 from twicelook.models.weights import fetch_models
 

@@ -17,6 +17,7 @@ from twicelook.core.errors import ImageError
 from twicelook.cutout.location import locate
 from twicelook.media import Picture, Tags, decode_image, read_bytes
 from twicelook.media.clips import Clip
+from twicelook.media.opening import unreadable_file
 from twicelook.models.networks import Networks
 from twicelook.vision.masks import components, convex_hull
 
@@ -29,11 +30,8 @@ _SEARCHED = 1600  # pixels long, since a product may be a small part of its phot
 def id_of(source: ReferenceSource) -> str:
     if not source.is_clip:
         return reference_id(source.sku, source.box, read_bytes(source.path))
-    try:
-        with source.path.open("rb") as file:
-            return reference_id(source.sku, None, hashlib.file_digest(file, "sha256").digest())
-    except OSError as error:
-        raise ImageError("unreadable", f"The file cannot be read: {error.strerror}.") from error
+    with unreadable_file(), source.path.open("rb") as file:
+        return reference_id(source.sku, None, hashlib.file_digest(file, "sha256").digest())
 
 
 def read_references(most_views: int, source: ReferenceSource) -> list[Reading]:

@@ -13,8 +13,8 @@ from twicelook import __version__
 from twicelook.api.photos.batch import Batch, Shelf
 from twicelook.api.photos.delivery import Order, Sighting
 from twicelook.api.photos.naming.entries import Entry, in_place_of
-from twicelook.api.photos.naming.grouping import Grouping, Items, group
-from twicelook.api.photos.naming.manifest import apply_items, apply_manifest
+from twicelook.api.photos.naming.grouping import Grouping, Items, apply_items, group
+from twicelook.api.photos.naming.manifest import apply_manifest
 from twicelook.batch import Failure
 from twicelook.core.errors import ImageError, InputError
 from twicelook.core.files import STATE, write_atomically

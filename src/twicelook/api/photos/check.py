@@ -13,8 +13,8 @@ from twicelook.api.photos.folder.plan import Plan, Scope
 from twicelook.api.photos.folder.summaries import edited_manifest
 from twicelook.api.photos.into_folder import check_into
 from twicelook.api.photos.naming.entries import Entry, gather, with_distinct_stems
+from twicelook.api.photos.naming.file_index import FileIndex
 from twicelook.api.photos.naming.grouping import read_grouping, suggested_grouping
-from twicelook.api.photos.naming.manifest import FileIndex
 from twicelook.api.photos.results import run_result
 from twicelook.batch import Cluster, Progress, WorkerPool, no_progress
 from twicelook.core.errors import InputError, OutputError, os_errors_as, require_positive

@@ -11,7 +11,8 @@ from twicelook.api.photos.folder.contents import Contents
 from twicelook.api.photos.folder.ledger import Ledger
 from twicelook.api.photos.folder.plan import Scope, plan_absent, plan_run
 from twicelook.api.photos.folder.summaries import Summaries, our_report
-from twicelook.api.photos.naming.manifest import apply_manifest, bulk_upload_warnings
+from twicelook.api.photos.naming.manifest import apply_manifest
+from twicelook.api.photos.naming.name_checks import bulk_upload_warnings
 from twicelook.api.photos.results import folder_report, run_result
 from twicelook.core.errors import OutputError
 from twicelook.photos.checker import PhotoChecker
@@ -22,12 +23,8 @@ def check_into(
     contents: Contents, archive: Path | None, checkers: Sequence[PhotoChecker], scope: Scope, casting: Casting
 ) -> CheckResult:
     """Whatever can be refused is refused before the outputs change."""
-    folder, batch, manifest, warnings = (
-        contents.folder,
-        casting.batch,
-        casting.manifest,
-        casting.batch.warnings,
-    )
+    folder, batch, manifest = contents.folder, casting.batch, casting.manifest
+    warnings = batch.warnings
     contents.take_over(our_report(folder), checkers[0].market.name)
     summaries = Summaries.open(contents, archive, with_manifest=bool(casting.grouping and not manifest))
     ledgers = contents.ledgers_for([each.market.name for each in checkers])

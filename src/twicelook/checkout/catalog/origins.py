@@ -5,7 +5,7 @@ from functools import cached_property
 
 from twicelook.checkout.catalog.store import CatalogStore, has_table
 from twicelook.checkout.seen_pictures import Origin, reference_id
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 from twicelook.datasets.labelled import Corners
 
 

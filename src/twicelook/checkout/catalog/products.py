@@ -23,10 +23,9 @@ from twicelook.checkout.records import CatalogListing, EnrolledSku, Training
 from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.arrays import Floats, Pixels
 from twicelook.core.errors import InputError, some
-from twicelook.core.keys import code_key, sku_key
+from twicelook.core.keys import UNKNOWN, code_key, sku_key
 from twicelook.core.privacy import public_name
 from twicelook.datasets.barcode_lists import as_printed
-from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.models.networks import Networks
 from twicelook.models.protocols import PrintEncoder
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from twicelook.core.arrays import Floats
 from twicelook.core.errors import InputError, OutputError
+from twicelook.core.keys import UNKNOWN
 from twicelook.core.s3 import S3Path
-from twicelook.datasets.joining.join import UNKNOWN
 
 FORMAT = 2
 FILE = "catalog.sqlite"

@@ -12,9 +12,8 @@ from twicelook.checkout.frames import Frame
 from twicelook.checkout.identify import detections_of, name_detections
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Mask, Pixels
-from twicelook.core.keys import sku_key
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.cutout.boxes import outline_box
-from twicelook.datasets.joining.join import UNKNOWN
 
 Detector = Callable[[Pixels], Iterable[Mapping[str, Any]]]
 """From RGB pixels to a mapping for each product: ``bbox`` (x, y, width, height), ``score``, ``label``."""

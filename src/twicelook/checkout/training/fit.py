@@ -19,8 +19,7 @@ from twicelook.checkout.training.head import Lesson, fit_head, lesson_of
 from twicelook.checkout.training.samples import Pasted, Source, sample_of
 from twicelook.checkout.training.views import least_familiar, new_views
 from twicelook.core.errors import ImageError, InputError, TwicelookError
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.datasets.labelled import LabelledPicture, spread_out
 from twicelook.media import decode_image, read_bytes
 from twicelook.models.weights import fetch_models

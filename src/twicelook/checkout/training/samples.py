@@ -9,8 +9,7 @@ import numpy as np
 
 from twicelook.checkout.catalog import Catalog, opened_catalog
 from twicelook.core.arrays import Floats, Mask, Pixels, resize, shrink
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.datasets.labelled import LabelledPicture
 from twicelook.media import read_image
 from twicelook.synthesis.baskets import UNDECIDED, Unit, lay_basket

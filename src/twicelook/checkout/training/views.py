@@ -15,8 +15,7 @@ from twicelook.checkout.references import reference_from
 from twicelook.checkout.seen_pictures import Origin
 from twicelook.core.arrays import Pixels
 from twicelook.core.boxes import Boxes, best_overlaps
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.datasets.labelled import LabelledPicture, spread_out
 from twicelook.media import read_bytes
 from twicelook.vision.masks import Window, area

@@ -6,8 +6,8 @@ from typing import Any
 import motrics
 import numpy as np
 
-from twicelook.datasets.formats.coco import is_rotated
-from twicelook.media.decode import MAX_PIXELS
+from twicelook.datasets.formats.coco_records import is_rotated
+from twicelook.media.opening import MAX_PIXELS
 
 
 def with_box(annotation: dict[str, Any], old: Sequence[float], new: Sequence[float]) -> dict[str, Any]:

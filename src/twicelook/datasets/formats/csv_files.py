@@ -1,4 +1,4 @@
-"""Tables: boxes (Open Images, TensorFlow and Roboflow exports, or one's own), prices and image attributes."""
+"""Tables: boxes (Open Images, TensorFlow and Roboflow exports, or one's own), and image attributes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,6 @@ from twicelook.core.errors import InputError, some
 from twicelook.core.tables import Row, Table, heading_key, read_table
 from twicelook.datasets.dataset import Category, Collector, Dataset, Image, is_yes
 from twicelook.datasets.joining.image_finder import ImageFinder
-from twicelook.datasets.price_lists import read_price_list
 
 _IMAGE = ["file name", "image name", "file", "image path", "image file", "path", "photo", "image id", "frame"]
 _SKU = ["class name", "label name", "category name", "product name", "label", "class", "category", "product"]
@@ -142,11 +141,3 @@ def with_attributes(truth: Dataset, path: Path) -> Dataset:
     if lacking and len(lacking) == len(images):
         raise InputError(note)
     return replace(truth, images=images, notes=[*truth.notes, note] if lacking else truth.notes)
-
-
-def read_prices(path: Path, skus: Sequence[str], sold: Sequence[str]) -> list[float | None]:
-    """A price for each of ``skus``. Those in ``sold`` must have one."""
-    listed = read_price_list(path, skus).by_sku
-    if missing := [sku for sku in sold if sku not in listed]:
-        raise InputError(f"{path} has no price for {some(missing)}.")
-    return [float(listed[sku]) if sku in listed else None for sku in skus]

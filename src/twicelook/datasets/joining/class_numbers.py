@@ -1,13 +1,16 @@
 """Result lists that count classes from 1, as Ultralytics' predictions.json does, against a list from 0."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from twicelook.core.boxes import Boxes, intersections, over_union
 from twicelook.core.keys import sku_key
 from twicelook.datasets.dataset import Category, Dataset
+from twicelook.datasets.formats.coco import RESULT_LIST
+from twicelook.datasets.formats.names import read_names
 
 _SAME_PRODUCT_IOU = 0.5
 # Numbers that are valid as they stand are moved only if that names most products right, and either so many
@@ -16,10 +19,16 @@ _CLEAR_LEAD, _CLEAR_DEVIATIONS = 3, 2
 
 
 def counts_from_one(
-    dataset: Dataset, boxes: Boxes, listed: Mapping[str, str], labels: Boxes, skus: Sequence[str]
+    dataset: Dataset, boxes: Boxes, names: Path | None, truth: Dataset, labels: Boxes, skus: Sequence[str]
 ) -> bool:
-    """``listed`` names the numbers from 0. ``boxes`` are the dataset's, in the frame of ``labels``."""
+    """``boxes`` are the dataset's, in the frame of ``labels``."""
+    if dataset.format != RESULT_LIST or any(category.name for category in dataset.categories):
+        return False
+    listed = read_names(names) if names else {each.id: each.label for each in truth.categories if each.id}
     ids = [str(category.id) for category in dataset.categories]
+    # Ultralytics works from YOLO's lists. A COCO truth's own ids are doubted only where they cannot be meant.
+    if truth.format != "yolo" and ("0" not in listed or (not names and all(id in listed for id in ids))):
+        return False
     if not ids or not all(id.isdecimal() and int(id) > 0 for id in ids):
         return False
     position = {sku_key(name): at for at, name in enumerate(skus)}

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.lane.findings.scan_match import (
     NEAR,
     REACH,

@@ -8,8 +8,7 @@ import numpy as np
 import scipy
 
 from twicelook.core.arrays import Floats
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.lane.records import Scan, Track
 
 REACH = 15.0

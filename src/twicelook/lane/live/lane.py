@@ -8,8 +8,7 @@ from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.prices import Prices
 from twicelook.core.arrays import Pixels, shrink
 from twicelook.core.errors import ConflictError, InputError
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.lane.findings.evidence import LiveEvidence
 from twicelook.lane.live import events as told
 from twicelook.lane.live.events import LaneEvent

@@ -6,8 +6,7 @@ from math import inf
 
 from twicelook.checkout.prices import Bill, Prices
 from twicelook.core.arrays import Floats
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.lane.findings.scan_match import NEAR
 from twicelook.lane.records import Box, Moment, Track
 from twicelook.lane.tracking.tracks import Tracklet

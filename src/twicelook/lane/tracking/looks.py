@@ -15,7 +15,7 @@ from twicelook.checkout.frames import Frame
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Floats, Mask, Pixels, resize
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 from twicelook.vision.flow import grown, part_of
 from twicelook.vision.masks import area, binary_mask, frame_contact
 

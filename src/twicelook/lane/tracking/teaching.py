@@ -15,9 +15,8 @@ from twicelook.checkout.prices import Prices, as_price, set_price
 from twicelook.checkout.references import make_reference
 from twicelook.checkout.seen_pictures import Origin, reference_id
 from twicelook.core.errors import InputError
-from twicelook.core.keys import sku_key
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.cutout.boxes import outline_box
-from twicelook.datasets.joining.join import UNKNOWN
 from twicelook.lane.tracking.albums import Album, Lesson, View
 from twicelook.media import decode_image
 from twicelook.models.networks import Networks

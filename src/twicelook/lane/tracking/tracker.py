@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.records import COUNTED
 from twicelook.core.arrays import Floats, Mask, Pixels
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 from twicelook.lane.records import LazyFrame
 from twicelook.lane.tracking.looks import Shot, Sighting, colours_in
 from twicelook.lane.tracking.tracks import Step, Tracklet, edge_ahead

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN
 from twicelook.lane.records import LazyFrame
 from twicelook.lane.tracking.looks import Shot, Sighting
 from twicelook.vision.flow import distance, middle_of, moved_by, part_of

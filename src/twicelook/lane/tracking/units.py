@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import inf
 
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.lane.tracking.tracks import Tracklet
 from twicelook.vision.flow import distance
 

@@ -15,7 +15,11 @@ from twicelook.datasets.dataset import Image
 from twicelook.datasets.formats.method_traces import Trace
 from twicelook.datasets.formats.mot import Tracks
 from twicelook.datasets.joining.join import Joined, Method
-from twicelook.reports.evaluation.inputs import SavedInput, saved_input, seal
+from twicelook.reports.evaluation.inputs import (
+    SavedInput,
+    saved_input,
+    seal,
+)
 from twicelook.scoring.evaluation import Evaluation
 from twicelook.scoring.record import Settings, TrackSettings
 from twicelook.scoring.scorecard import score
@@ -189,3 +193,12 @@ def _of_boxes(joined: Joined, shared: dict[str, Any]) -> SavedEvaluation:
             for method in joined.methods
         ],
     )
+
+
+class Check(BaseModel):
+    outcome: Literal["ok", "FAILED", "skipped"]
+    message: str
+
+    @classmethod
+    def of(cls, passed: bool, good: str, bad: str) -> Self:
+        return cls(outcome="ok" if passed else "FAILED", message=good if passed else bad)

@@ -6,8 +6,7 @@ from pydantic import BaseModel
 
 from twicelook.checkout.records import Count, Product
 from twicelook.core.boxes import Boxes
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.scoring.matcher import reaches
 from twicelook.scoring.record import Settings
 from twicelook.scoring.table import Kind, MatchTable, build_table

@@ -14,7 +14,7 @@ from twicelook.datasets.formats.coco import coco_in_memory
 from twicelook.reports.evaluation.report import write_report
 from twicelook.reports.evaluation.tables import suspicion
 from twicelook.scoring.evaluation import Evaluation, Source, evaluate
-from twicelook.scoring.groups import difficulty_slices
+from twicelook.scoring.slices import difficulty_slices
 from twicelook.scoring.table import ERRORS, Kind
 from twicelook.workspace.checkout.catalogs import NO_GAIN
 from twicelook.workspace.checkout.coco_export import CocoExport

@@ -6,8 +6,7 @@ from itertools import count
 from sqlalchemy import Connection, select
 
 from twicelook.core.errors import ConflictError, InputError
-from twicelook.core.keys import sku_key
-from twicelook.datasets.joining.join import UNKNOWN
+from twicelook.core.keys import UNKNOWN, sku_key
 from twicelook.workspace.checkout.label_doubts import close_doubts
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import last_change, record

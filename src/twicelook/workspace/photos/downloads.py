@@ -9,7 +9,7 @@ from typing import IO
 
 from sqlalchemy import Connection
 
-from twicelook.api.photos.naming.manifest import bulk_upload_warnings
+from twicelook.api.photos.naming.name_checks import bulk_upload_warnings
 from twicelook.core.errors import NotFoundError, OutputError
 from twicelook.core.files import folded, numbered
 from twicelook.media import strip_metadata

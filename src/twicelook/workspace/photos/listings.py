@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from twicelook.api.photos.naming.entries import Entry, listed_name
 from twicelook.api.photos.naming.grouping import group
 from twicelook.api.photos.naming.identifiers import as_identifier
-from twicelook.api.photos.naming.manifest import name_clashes
+from twicelook.api.photos.naming.name_checks import name_clashes
 from twicelook.core.errors import ConflictError, InputError
 from twicelook.photos.items.choice import Member, keeps_colours, merits_of, numbers_of
 from twicelook.photos.markets import Market, shipped_markets

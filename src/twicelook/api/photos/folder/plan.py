@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from twicelook.api.photos.folder.ledger import MASKS, READY, Ledger, Record, sha256_of
 from twicelook.api.photos.folder.moves import follow_moves, is_under
 from twicelook.api.photos.naming.entries import Entry, listed_name, stem_of, with_distinct_stems
-from twicelook.api.photos.naming.manifest import name_clashes
+from twicelook.api.photos.naming.name_checks import name_clashes
 from twicelook.core.errors import InputError
 from twicelook.core.files import files_under, folded
 from twicelook.photos.markets import Market

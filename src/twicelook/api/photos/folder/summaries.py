@@ -2,7 +2,7 @@
 
 import hashlib
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -96,14 +96,9 @@ class Summaries:
             if bool(shelf) == bool(self.contents.shelves):
                 top = f"{Ledger(self.folder, shelf).name(READY)}/"
                 own = {name: (self.folder / name).read_bytes for name in outputs if name.startswith(top)}
+                listed = [each for each in listings if own.keys() & each.files]
                 with replacing(path) as file:
-                    write_zip(
-                        file,
-                        own,
-                        [each for each in listings if own.keys() & each.files],
-                        top,
-                        with_sheet=chosen,
-                    )
+                    write_zip(file, own, listed, top, with_sheet=chosen)
 
     def uploads(self, ledgers: Sequence[Ledger], records: Sequence[Record]) -> dict[str, int]:
         """The zip or the folder of each of those ledgers, with its number of ready photos."""
@@ -140,16 +135,14 @@ def our_report(folder: Path) -> CheckResult | None:
             report = CheckResult.model_validate_json(file.read_bytes())
         except ValidationError as error:
             raise _not_ours(file) from error
-    if (file := folder / SPREADSHEET).exists() and not (
-        report and file.is_file() and file.read_bytes() == spreadsheet(report.photos)
-    ):
-        raise _not_ours(file)
-    if (file := folder / LISTINGS).exists() and not (
-        report and file.is_file() and file.read_bytes() == listings_sheet(report.listings)
-    ):
-        raise _not_ours(file)
-    if (file := folder / PAGE).exists() and not (file.is_file() and is_our_page(file.read_bytes())):
-        raise _not_ours(file)
+    is_ours: dict[str, Callable[[bytes], object]] = {
+        SPREADSHEET: lambda data: report and data == spreadsheet(report.photos),
+        LISTINGS: lambda data: report and data == listings_sheet(report.listings),
+        PAGE: is_our_page,
+    }
+    for name, test in is_ours.items():
+        if (file := folder / name).exists() and not (file.is_file() and test(file.read_bytes())):
+            raise _not_ours(file)
     return report
 
 

@@ -3,15 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count
 from pathlib import PurePath
 from statistics import median
 from typing import Literal, get_args
 
-from twicelook.api.photos.naming.entries import as_file_name, stem_of
+from twicelook.api.photos.naming.entries import Entry, as_file_name, in_place_of, stem_of
+from twicelook.api.photos.naming.identifiers import as_identifier
 from twicelook.core.errors import InputError
 from twicelook.core.files import as_text, folded
+from twicelook.core.keys import natural_key
 from twicelook.photos.items.scores import evidence_of_breaks, fitted, score
 from twicelook.photos.items.views import View
+from twicelook.photos.markets import Market
 
 Grouping = Literal["folders", "names", "auto"]
 Items = dict[str, list[PurePath]]
@@ -36,29 +41,22 @@ def read_grouping(how: str | None) -> Grouping | None:
 def group(how: Grouping, files: Sequence[PurePath], views: Mapping[PurePath, View | None]) -> Items:
     """``views`` are only for ``auto``."""
     files = sorted(files, key=_natural)
-    found = (
-        _by_look(files, views)
-        if how == "auto"
-        else _by_names(files)
-        if how == "names"
-        else _by_folders(files)
-    )
+    found = _by_look(files, views) if how == "auto" else _BY_PATHS[how](files)
     return _with_distinct_skus(found)
 
 
 def suggested_grouping(files: Sequence[PurePath]) -> Grouping | None:
     """If the batch plainly is a set of items."""
     for how in ("folders", "names") if len({file.parent for file in files}) > 1 else ("names",):
-        sizes = [len(own) for _, own in (_by_folders if how == "folders" else _by_names)(files)]
+        sizes = [len(own) for _, own in _BY_PATHS[how](files)]
         if len(sizes) > 1 and 1 < median(sizes) <= _MOST_VIEWS:
             return read_grouping(how)
     return None
 
 
-def _natural(file: PurePath) -> list[list[str | int]]:
+def _natural(file: PurePath) -> list[str]:
     """So that 2 comes before 10, and `MUG` before `MUG-2`."""
-    steps = (re.split(r"(\d+)", folded(step)) for step in stem_of(file).parts)
-    return [[int(part[:40]) if at % 2 else part for at, part in enumerate(step)] for step in steps]
+    return [natural_key(folded(step)) for step in stem_of(file).parts]
 
 
 def _by_folders(files: Sequence[PurePath]) -> list[tuple[str, list[PurePath]]]:
@@ -98,6 +96,9 @@ def _by_names(files: Sequence[PurePath]) -> list[tuple[str, list[PurePath]]]:
     return list(items.values())
 
 
+_BY_PATHS = {"folders": _by_folders, "names": _by_names}
+
+
 def _by_look(
     files: Sequence[PurePath], views: Mapping[PurePath, View | None]
 ) -> list[tuple[str, list[PurePath]]]:
@@ -129,3 +130,20 @@ def _with_distinct_skus(found: Sequence[tuple[str, list[PurePath]]]) -> Items:
         taken.add(folded(as_file_name(name)))
         items[name] = own
     return items
+
+
+def apply_items(items: Items, entries: Sequence[Entry], market: Market) -> list[Entry]:
+    """Give a SKU and an open role to each entry that has none. It joins any of its item that have one."""
+    listed = [entry for entry in entries if entry.sku]
+    known: dict[PurePath, Entry] = {entry.path.absolute(): entry for entry in reversed(listed)}
+    loose: dict[PurePath, Entry] = {entry.path.absolute(): entry for entry in entries if not entry.sku}
+    by_sku = {folded(entry.sku or ""): entry for entry in listed}
+    taken = {(entry.sku, entry.number) for entry in listed}
+    for sku, files in items.items():
+        kin = next((known[file] for file in files if file in known), by_sku.get(folded(sku)))
+        name, identifier = (kin.sku, kin.identifier) if kin else (sku, as_identifier(sku))
+        for file in filter(loose.__contains__, files):
+            taken.add((name, number := next(n for n in count() if (name, n) not in taken)))
+            entry = replace(loose[file], sku=name, identifier=identifier, role_chosen=True)
+            listed.append(in_place_of(entry, market, number))
+    return listed

@@ -70,7 +70,7 @@ def test_objects_get_the_content_type_of_their_suffix(bucket, s3):
     for name in wanted:
         write_atomically(to_path(f"s3://{bucket}/{name}"), "é".encode())
     assert {name: s3.head_object(Bucket=bucket, Key=name)["ContentType"] for name in wanted} == wanted
-    assert to_path(f"s3://{bucket}/report.csv").read_text() == "é"
+    assert to_path(f"s3://{bucket}/report.csv").read_bytes().decode() == "é"
 
 
 @pytest.fixture

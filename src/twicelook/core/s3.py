@@ -99,12 +99,6 @@ class S3Path(SystemPath):
     def mkdir(self, *_: Any, **__: Any) -> None:
         return
 
-    def rmdir(self) -> None:
-        return
-
-    def is_symlink(self) -> bool:
-        return False
-
     def _head(self) -> Any:
         if len(self.parts) < 3:
             raise FileNotFoundError(errno.ENOENT, "It is a bucket")
@@ -135,9 +129,6 @@ class S3Path(SystemPath):
 
     def read_bytes(self) -> bytes:
         return self.fetch()[0]
-
-    def read_text(self, encoding: str | None = None, errors: str | None = None, *_: Any) -> str:
-        return self.read_bytes().decode(encoding or "utf-8", errors or "strict")
 
     def open(self, mode: str = "r", *_: Any, **__: Any) -> Any:
         """Only for reading bytes."""

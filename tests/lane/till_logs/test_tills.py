@@ -288,5 +288,10 @@ def test_a_list_of_barcodes_keeps_a_sku_with_a_hash_and_passes_over_failed_looku
     assert read_barcodes(tmp_path / "codes.csv", ["#blue", "Mint", "Tea"]) == {"96385074": "#blue"}
 
 
+def test_a_time_with_endless_minutes_is_refused(tmp_path):
+    with pytest.raises(TwicelookError, match=r"line 3: .* is not a time"):
+        read(tmp_path, f"time,sku\n14:03:20,Mint\n14:{'9' * 30}:31,Mint\n")
+
+
 def test_the_padding_of_a_fixed_width_export_is_no_part_of_a_name(tmp_path):
     assert standing(read(tmp_path, "time,sku\n1,Mint\0\0\n")) == [(0, "Mint", 1)]

@@ -76,7 +76,7 @@ class Clock:
                 {_parsed(each, midnight) for each in spellings.values() or [spelt]},
                 key=lambda each: abs(each.replace(tzinfo=None) - midnight),
             )
-        except (ValueError, OverflowError) as error:
+        except (ValueError, ArithmeticError) as error:
             raise InputError(
                 f"The offset {text!r} is neither seconds nor a time such as 14:03:20."
             ) from error
@@ -191,7 +191,7 @@ def _packed_clock(table: Table, cells: Sequence[str], layout: LogLayout) -> bool
     if _is_number(offset) and not past_a_day:
         return False
     if clock := re.search(r"\d\d?:\d\d:\d\d.*", _with_colons(offset)):
-        with suppress(ValueError, OverflowError):
+        with suppress(ValueError, ArithmeticError):
             start = _seconds_of_day(clock[0])
             packed = any(abs(_seconds_of_day(_unpacked(cell)) - start) < _HOUR for cell in cells)
             if packed != any(abs(int(cell) - start) < _HOUR for cell in cells):
@@ -230,7 +230,7 @@ def _moments(
     for row, text in zip(table.rows, texts, strict=True):
         try:
             moments.append(_parsed(in_iso(text, order) if order else text, _NO_DATE))
-        except (ValueError, OverflowError) as error:
+        except (ValueError, ArithmeticError) as error:
             raise InputError(f"{table.where(row)}: {text!r} is not a time.") from error
     return moments, order
 
@@ -238,7 +238,7 @@ def _moments(
 def _day_of(offset: str | None) -> date | None:
     """The date that an offset states beyond doubt."""
     text = _with_colons((offset or "").strip())
-    with suppress(ValueError, OverflowError, OSError):
+    with suppress(ValueError, ArithmeticError, OSError):
         if (seconds := _as_seconds(text)) is not None:
             return datetime.fromtimestamp(seconds, UTC).date()
         if len(found := set(readings(text).values())) == 1:

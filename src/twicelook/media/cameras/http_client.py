@@ -1,7 +1,8 @@
 """Asking a camera over HTTP.
 
-The clients of httpx and requests log each address, whose query may hold a password. They also cannot trust a
-server for its very certificate. So ``http.client`` sends the requests, and httpx only signs them.
+The clients of httpx and requests log each address, whose query may hold a password. They cannot trust a
+server for its very certificate, and httpx refuses a malformed header. So ``http.client`` sends the requests,
+and httpx only signs them.
 """
 
 from contextlib import closing

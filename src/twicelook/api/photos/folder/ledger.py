@@ -152,10 +152,9 @@ class Ledger:
 
     def _prune(self, name: PurePosixPath) -> None:
         """Remove the subfolders that a file's removal has left empty."""
-        if not isinstance(self.folder, S3Path):
-            with suppress(OSError):
-                for parent in name.parents[:-2]:
-                    (self.folder / parent).rmdir()
+        with suppress(OSError):  # one is not empty, or they are in S3, which has none
+            for parent in name.parents[:-2]:
+                (self.folder / parent).rmdir()
 
 
 def _spelling(folder: Path, file: Path) -> str:

@@ -12,6 +12,7 @@ from twicelook.demo.photos import SAMPLES, bottle, stand
 from twicelook.media import decode_image, encode_jpeg
 from twicelook.media.encode import encode_webp
 from twicelook.vision.colour import scale_light
+from twicelook.workspace.intake.uploads import Submission
 
 expect.set_options(timeout=90_000)
 
@@ -137,7 +138,7 @@ def in_doubt(tmp_path, monkeypatch, models):
         Workspace.open(tmp_path),
         [("plum.jpg", io.BytesIO(encode_jpeg(SAMPLES["on-a-table"]())))],
     )
-    id = add_photos(workspace, "ann", upload, Settings(market="amazon"))
+    id = add_photos(workspace, Submission("ann", upload, settings=Settings(market="amazon")))
     with workspace.reading() as db:
         run, (item,) = get_run(db, id), all_items(db, id)
     state = check_item(workspace, run, item)

@@ -11,9 +11,10 @@ from fastapi.testclient import TestClient
 from twicelook.core.errors import TwicelookError
 from twicelook.media import encode_jpeg
 from twicelook.web.app import create_app
-from twicelook.workspace.checkout.catalogs import add_catalog
 from twicelook.workspace.checkout.datasets import add_dataset
+from twicelook.workspace.checkout.label_reading import add_labelled
 from twicelook.workspace.footage.clips import add_footage
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.jobs.kinds import JOBS
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Provenance, Settings
@@ -60,7 +61,7 @@ def refusal(call, *arguments):
     ],
 )
 def test_a_job_calls_an_uploaded_file_by_its_senders_name(home, files, start):
-    id = add_dataset(home, "kim", sent(files), "", Provenance())
+    id = add_labelled(home, "dataset", Submission("kim", sent(files)))
     with home.reading() as db:
         message = refusal(JOBS["dataset"].prepare, home, get_run(db, id))
     assert message.startswith(start) and "--" not in message and "home" not in message, message
@@ -71,7 +72,9 @@ def test_a_job_calls_an_uploaded_file_by_its_senders_name(home, files, start):
 )
 def test_a_refused_log_is_called_by_its_name_and_no_flag_is_named(home, log):
     clip, settings = sent({"a.mp4": "never read"}), Settings(method="foreground")
-    message = refusal(add_footage, home, "kim", clip, "", settings, {"scans": sent({"till.csv": log})})
+    message = refusal(
+        add_footage, home, Submission("kim", clip, "", settings, {"scans": sent({"till.csv": log})})
+    )
     assert message.startswith("till.csv") and "--" not in message and "home" not in message, message
 
 
@@ -85,7 +88,7 @@ def test_a_refused_log_is_called_by_its_name_and_no_flag_is_named(home, log):
     ],
 )
 def test_a_catalog_that_cannot_be_made_is_not_named_by_its_path(home, models, files):
-    id = add_catalog(home, "kim", sent(files), "")
+    id = add_labelled(home, "catalog", Submission("kim", sent(files)))
     with home.reading() as db:
         run = get_run(db, id)
     message = refusal(JOBS["catalog"].prepare, home, run)

@@ -8,8 +8,9 @@ import numpy as np
 
 from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.media import encode_jpeg
-from twicelook.workspace.checkout.catalogs import add_catalog
-from twicelook.workspace.checkout.learning import copy_of, save
+from twicelook.workspace.checkout.catalog_edits import copy_of, save
+from twicelook.workspace.checkout.label_reading import add_labelled
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.jobs.worker import wait_for
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.tokens import add_token, remove_token
@@ -79,7 +80,7 @@ def test_running_lanes_take_up_changes_to_a_folder_and_to_a_catalog_of_the_works
     shutil.copytree(shop / "catalog", tmp_path / "products")
     frame, workspace = encode_jpeg(np.full((90, 160, 3), 170, np.uint8)), Workspace.open(tmp_path / "home")
     with (tmp_path / "products" / FILE).open("rb") as file:
-        id = add_catalog(workspace, "kim", [(FILE, file)], "Our products")
+        id = add_labelled(workspace, "catalog", Submission("kim", [(FILE, file)], "Our products"))
     wait_for(workspace, [id], lambda *_: None)
     (lanes := tmp_path / "shop.toml").write_text(
         "method = 'watershed'\n[[lane]]\nname = 'a'\ncatalog = 'products'\n"

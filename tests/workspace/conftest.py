@@ -3,16 +3,15 @@ import json
 
 import pytest
 
-from twicelook.workspace.checkout.catalogs import add_catalog
 from twicelook.workspace.checkout.coco_export import CocoExport
 from twicelook.workspace.checkout.comparisons import compare
-from twicelook.workspace.checkout.datasets import add_dataset
+from twicelook.workspace.checkout.label_reading import add_labelled
 from twicelook.workspace.checkout.labels import correct_labels
-from twicelook.workspace.checkout.predictions import add_predictions
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.jobs import steps
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import all_items, recount, set_state
-from twicelook.workspace.store.records import Provenance, Reading
+from twicelook.workspace.store.records import Reading, Settings
 from twicelook.workspace.store.runs import change_run, get_run, get_summary
 
 
@@ -23,8 +22,7 @@ class Site:
         self.workspace = workspace
 
     def read(self, function, *arguments):
-        with self.workspace.reading() as db:
-            return function(db, *arguments)
+        return self.workspace.read(function, *arguments)
 
     def items(self, id):
         return self.read(lambda db: list(all_items(db, id)))
@@ -43,15 +41,20 @@ class Site:
         return id
 
     def dataset(self, files, **reading):
-        return self.done(
-            add_dataset(self.workspace, "kim", upload(files), "", Provenance(), Reading(**reading))
-        )
+        sent = Submission("kim", upload(files), settings=Settings(reading=Reading(**reading)))
+        return self.done(add_labelled(self.workspace, "dataset", sent))
 
     def catalog(self, file):
-        return self.done(add_catalog(self.workspace, "kim", upload({file.name: file.read_bytes()}), "shop"))
+        return self.done(
+            add_labelled(
+                self.workspace, "catalog", Submission("kim", upload({file.name: file.read_bytes()}), "shop")
+            )
+        )
 
     def predictions(self, dataset, files, name=""):
-        return self.done(add_predictions(self.workspace, "kim", dataset, upload(files), name))
+        return self.done(
+            add_labelled(self.workspace, "predictions", Submission("kim", upload(files), name), dataset)
+        )
 
     def comparison(self, dataset, *predictions):
         return self.read(get_summary, self.done(compare(self.workspace, "kim", dataset, predictions)))

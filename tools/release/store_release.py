@@ -22,6 +22,7 @@ from twicelook.synthesis.transactions import stage_sale
 from twicelook.workspace import review
 from twicelook.workspace.checkout.labels import correct_labels
 from twicelook.workspace.intake.importer import Importer
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.jobs.worker import wait_for
 from twicelook.workspace.photos.batches import add_photos
 from twicelook.workspace.publishing.publish import publish
@@ -61,7 +62,12 @@ def store_workspace():
     photo = Path("photos/a.jpg").read_bytes()
     names = "baskets", "catalog", "agent.json", "sale", "report.json"
     ids = importer.bring_all([Path(name) for name in names])[0]
-    ids.append(add_photos(workspace, "operator", [("a.jpg", io.BytesIO(photo))], Settings(market="general")))
+    ids.append(
+        add_photos(
+            workspace,
+            Submission("operator", [("a.jpg", io.BytesIO(photo))], settings=Settings(market="general")),
+        )
+    )
     wait_for(workspace, importer.compare_new(wait_for(workspace, ids, max)), max)
     with workspace.reading() as db:
         runs = {run.kind: run.id for run in list_runs(db)}

@@ -95,8 +95,7 @@ def import_command(
     from twicelook.workspace.intake.importer import Importer
     from twicelook.workspace.jobs.worker import wait_for
     from twicelook.workspace.store.folder import Workspace
-    from twicelook.workspace.store.records import WITH_PICTURES, Provenance
-    from twicelook.workspace.store.runs import set_provenance
+    from twicelook.workspace.store.records import Provenance
     from twicelook.workspace.store.tokens import local_user
 
     provenance = Provenance(credit=credit[:2000], licence=licence[:2000], consent=consent)
@@ -106,10 +105,6 @@ def import_command(
         runs = wait_for(importer.workspace, ids, progress)
         if compared := importer.compare_new(runs):
             runs += wait_for(importer.workspace, compared, progress)
-    runs = [
-        set_provenance(importer.workspace, run.id, provenance) if run.kind in WITH_PICTURES else run
-        for run in runs
-    ]
     problems += [f"{run.name}: {run.error or run.state}" for run in runs if run.state != "done"]
     if not any(run.state == "done" for run in runs):
         raise InputError("\n".join(problems))

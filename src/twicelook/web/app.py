@@ -17,9 +17,9 @@ from twicelook import __version__
 from twicelook.api.shop_file import Shop
 from twicelook.core import errors
 from twicelook.web import (
+    checkout_routes,
     event_routes,
     lane_routes,
-    learning_routes,
     operator_routes,
     pages,
     photo_routes,
@@ -33,6 +33,9 @@ from twicelook.workspace.publishing.site import Site
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.wording import for_pages
 
+_SHARED = read_routes.router, pages.shared
+_OPERATORS = operator_routes, photo_routes, checkout_routes, lane_routes, event_routes
+_PRIVATE = *(each.router for each in _OPERATORS), pages.private
 _STATUS = {
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
@@ -77,22 +80,7 @@ def create_app(
     app.state.lanes = workspace and Lanes(workspace, shop)
     app.state.stopping = lambda: False
     app.state.with_tokens = workspace is not None and not local_user
-    for router in (
-        read_routes.router,
-        pages.shared,
-        *(
-            ()
-            if workspace is None
-            else (
-                operator_routes.router,
-                photo_routes.router,
-                learning_routes.router,
-                lane_routes.router,
-                event_routes.router,
-                pages.private,
-            )
-        ),
-    ):
+    for router in _SHARED if workspace is None else (*_SHARED, *_PRIVATE):
         app.include_router(router)
     app.mount("/static", _StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, workspace=workspace, local_user=local_user, hosts=hosts)
@@ -121,10 +109,8 @@ def _answer(request: Request, error: Exception) -> Response:
         message = f"A file cannot be used: {error.strerror}."
     else:
         assert isinstance(error, errors.TwicelookError)
-        status, message = (
-            next(code for kind, code in _STATUS.items() if isinstance(error, kind)),
-            for_pages(error.message),
-        )
+        status = next(code for kind, code in _STATUS.items() if isinstance(error, kind))
+        message = for_pages(error.message)
     if request.url.path.startswith("/api/") or request.method != "GET":
         return Response(json.dumps({"detail": message}), status, headers, "application/json")
     return render(request, None, "problem.html", status, code=status, message=message)

@@ -13,7 +13,6 @@ from starlette.concurrency import run_in_threadpool
 from twicelook.api.shop_file import EVENTS
 from twicelook.core.errors import InputError, TwicelookError
 from twicelook.lane.live.events import LaneEvent
-from twicelook.lane.outputs.receiver import StoredEvent
 from twicelook.web.guard import operator
 from twicelook.web.read_routes import attachment
 from twicelook.web.requests import Db, Id, Open, Store
@@ -25,7 +24,6 @@ from twicelook.workspace.footage.lanes.stored_events import (
     latest_id,
     lines_of_day,
 )
-from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.runs import get_run
 
 router = APIRouter()
@@ -51,19 +49,12 @@ def events(
     journal, wanted = lanes.journal, chosen(lane or [], event or [])
     last = last_id if last_event_id is None else last_event_id
     if _STREAM not in request.headers.get("accept", ""):
-        found, _ = _read(journal.workspace, last or 0, wanted)
+        found, _ = journal.workspace.read(events_after, last or 0, *wanted)
         return Response(f"[{','.join(each.json for each in found)}]", media_type="application/json")
     with journal.workspace.reading() as db:  # a client may remember an id of another workspace's
         last = latest_id(db) if last is None else min(last, latest_id(db))
     unbuffered = {"x-accel-buffering": "no"}  # for nginx
     return StreamingResponse(_stream(request, journal, last, wanted), media_type=_STREAM, headers=unbuffered)
-
-
-def _read(
-    workspace: Workspace, last: int, wanted: Sequence[ColumnElement[bool]]
-) -> tuple[list[StoredEvent], int]:
-    with workspace.reading() as db:
-        return events_after(db, last, *wanted)
 
 
 async def _stream(
@@ -77,7 +68,7 @@ async def _stream(
         try:
             if state.with_tokens and not await operator(request, journal.workspace):
                 return
-            found, last = await run_in_threadpool(_read, journal.workspace, last, wanted)
+            found, last = await run_in_threadpool(journal.workspace.read, events_after, last, *wanted)
         except TwicelookError:  # the client comes back, and is then told the cause
             return
         if found or time.monotonic() > written + _QUIET:

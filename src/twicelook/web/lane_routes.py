@@ -10,22 +10,17 @@ from pydantic import BaseModel, ConfigDict, Field
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.prices import PricedCount
 from twicelook.core.errors import ImageError, InputError
-from twicelook.core.files import as_text
 from twicelook.lane.zones import Zone
 from twicelook.media import decode_image, encode_jpeg
-from twicelook.web.operator_routes import current
 from twicelook.web.page_templates import render
-from twicelook.web.requests import Db, Form, Open, Sent, Store, Who, form_of
-from twicelook.workspace.checkout.catalog_barcodes import remove_barcode, set_barcodes
-from twicelook.workspace.footage.lanes.catalogs import set_prices
+from twicelook.web.requests import Db, Embedded, Form, Open, Who, form_of
 from twicelook.workspace.footage.lanes.open_lane import LaneView
-from twicelook.workspace.footage.lanes.registry import SOURCE, Lanes, ShopState
+from twicelook.workspace.footage.lanes.registry import SOURCE, ShopState
 from twicelook.workspace.store.items import Filter, get_item, item_ids
-from twicelook.workspace.store.records import Name, Run
+from twicelook.workspace.store.records import Name
 from twicelook.workspace.store.runs import get_run, get_summary, list_runs
 
 router = APIRouter()
-_MOST_BYTES = 50 * 10**6
 _MOST_CLIPS = 30
 _Text = Annotated[str, Field(max_length=200)]
 _Time = Annotated[float, Field(ge=-1e12, le=1e12)]
@@ -68,30 +63,8 @@ class Named(LaneView):
     """What has changed in the catalog."""
 
 
-class Zoning(BaseModel):
-    zones: _Zones
-
-
 class Choosing(BaseModel):
     catalog: _Text | None
-
-
-class Priced(BaseModel):
-    skus: int
-    warnings: list[str]
-
-
-class Barcode(BaseModel):
-    sku: Name
-    barcode: Name
-
-
-def _one_file(form: Sent) -> tuple[str, bytes]:
-    if len(files := list(form.files())) != 1:
-        raise InputError("Send one file, in the field `files`.")
-    if len(data := files[0][1].read(_MOST_BYTES + 1)) > _MOST_BYTES:
-        raise InputError(f"The file is past the limit of {_MOST_BYTES // 10**6} MB.")
-    return as_text(files[0][0])[:200], data
 
 
 @router.get("/lane", include_in_schema=False)
@@ -110,49 +83,14 @@ def lane_page(request: Request, db: Db, lanes: Open) -> Response:
     )
 
 
-@router.post("/api/count", openapi_extra=form_of(catalog="string", method="string"))
+@router.post("/api/count", openapi_extra=form_of("catalog", "method"))
 def count_frame(lanes: Open, form: Form) -> PricedCount:
     """Count and price one picture, which is not stored."""
-    name, picture = _one_file(form)
+    name, picture = form.one_file()
     try:
         return lanes.count(picture, name, form.text("catalog") or None, form.text("method") or AGENT)
     except ImageError as error:
         raise InputError(error.message) from error
-
-
-@router.post("/api/catalogs/{id}/prices", openapi_extra=form_of())
-def upload_prices(workspace: Store, lanes: Open, id: str, form: Form) -> Priced:
-    """A price list, whose barcodes are kept too. Lanes that use the catalog take it up at once."""
-    priced, warnings = set_prices(workspace, id, *_one_file(form))
-    _refresh(lanes, id)
-    return Priced(skus=priced, warnings=warnings)
-
-
-@router.post("/api/catalogs/{id}/barcodes", openapi_extra=form_of())
-def upload_barcodes(workspace: Store, lanes: Open, id: str, form: Form) -> Run:
-    """A table of barcode and SKU, or a till's list of products."""
-    set_barcodes(workspace, id, _one_file(form))
-    _refresh(lanes, id)
-    return current(workspace, id)
-
-
-@router.put("/api/catalogs/{id}/barcodes", status_code=204)
-def add_barcode(workspace: Store, lanes: Open, id: str, body: Barcode) -> None:
-    """Give a SKU one more barcode. Another SKU that has it loses it."""
-    set_barcodes(workspace, id, {body.barcode: body.sku})
-    _refresh(lanes, id)
-
-
-@router.delete("/api/catalogs/{id}/barcodes", status_code=204)
-def delete_barcode(workspace: Store, lanes: Open, id: str, barcode: str) -> None:
-    remove_barcode(workspace, id, barcode)
-    _refresh(lanes, id)
-
-
-def _refresh(lanes: Lanes, catalog: str) -> None:
-    for each in lanes.all():
-        if each.plan.catalog == catalog:
-            lanes.refresh(each)
 
 
 @router.get("/api/lanes")
@@ -178,7 +116,7 @@ def view_lane(lanes: Open, id: str, after: After = 0) -> LaneView:
     return lanes.get(id).view(after)
 
 
-@router.post("/api/lanes/{id}/frames", openapi_extra=form_of(time="number"))
+@router.post("/api/lanes/{id}/frames", openapi_extra=form_of("time"))
 def add_frame(lanes: Open, id: str, form: Form, after: After = None) -> LaneView:
     """Without a `time` in seconds, the frame is timed by its arrival."""
     lane = lanes.get(id)
@@ -187,7 +125,7 @@ def add_frame(lanes: Open, id: str, form: Form, after: After = None) -> LaneView
     except ValueError:
         raise InputError("The time is a number of seconds.") from None
     try:
-        return lane.add_frame(decode_image(_one_file(form)[1]).pixels, time, after)
+        return lane.add_frame(decode_image(form.one_file()[1]).pixels, time, after)
     except ImageError as error:
         raise InputError(error.message) from error
 
@@ -210,10 +148,10 @@ def end_transaction(lanes: Open, id: str, after: After = None) -> LaneView:
 
 
 @router.put("/api/lanes/{id}/zones")
-def set_zones(lanes: Open, id: str, body: Zoning, after: After = None) -> LaneView:
+def set_zones(lanes: Open, id: str, zones: Annotated[_Zones, Embedded], after: After = None) -> LaneView:
     """A lane of the shop's file, and the server's camera, keep them through a restart."""
     opened = lanes.get(id)
-    return opened.do(lambda _: lanes.set_zones(opened, body.zones), after)
+    return opened.do(lambda _: lanes.set_zones(opened, zones), after)
 
 
 @router.put("/api/lanes/{id}/catalog")

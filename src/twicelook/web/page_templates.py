@@ -1,6 +1,5 @@
 """Filling the pages' templates."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -15,20 +14,11 @@ from twicelook.datasets.formats.registry import FORMATS
 from twicelook.lane.records import TITLES
 from twicelook.reports.pages import environment
 from twicelook.scoring.table import ERRORS
+from twicelook.workspace.checkout.comparison_tags import tag_in_words
 from twicelook.workspace.store.items import count_open
 from twicelook.workspace.store.records import Item
 from twicelook.workspace.store.runs import count_active
 from twicelook.workspace.wording import FIELDS, market_title
-
-_TAGS = {
-    "tp": "with a product counted right",
-    "fp": "with a false box",
-    "fn": "with a product not counted right",
-    "error": "with an error",
-    "miscounted": "with a wrong basket",
-    "review": "flagged for review",
-    **{kind.key: f"with the error “{kind.title}”" for kind in ERRORS},
-}
 
 
 @cache
@@ -59,39 +49,20 @@ def render(
         return f"{path}?{query}" if query else path
 
     public = request.app.state.public
-    page = (
-        templates()
-        .get_template(template)
-        .render(
-            public=public,
-            who=getattr(request.state, "who", None),
-            with_token=request.app.state.with_tokens,
-            waiting=count_open(db) if db and not public else 0,
-            working=count_active(db) if db and not public else 0,
-            query=request.query_params,
-            here=here,
-            **values,
-        )
+    page = templates().get_template(template)
+    filled = page.render(
+        public=public,
+        who=getattr(request.state, "who", None),
+        with_token=request.app.state.with_tokens,
+        waiting=count_open(db) if db and not public else 0,
+        working=count_active(db) if db and not public else 0,
+        query=request.query_params,
+        here=here,
+        **values,
     )
-    return HTMLResponse(page.encode(errors="replace"), status)
+    return HTMLResponse(filled.encode(errors="replace"), status)
 
 
 def picture(item: Item, role: str) -> str:
     """The hash is in the address, so that a browser never shows the picture from before a correction."""
     return f"/api/items/{item.id}/pictures/{quote(role, safe='')}?v={item.content.pictures[role][:8]}"
-
-
-def tag_in_words(tag: str, methods: Sequence[str]) -> str:
-    first, _, rest = tag.partition(":")
-    if first not in map(str, range(len(methods))):
-        return f"{'holding' if first == 'sku' else 'of difficulty'} {rest}"
-    what, _, detail = rest.partition(":")
-    about = {
-        "error": "with an error about",
-        "taken": "taking",
-        "route": "by the route",
-        "reason": "flagged for",
-    }
-    return f"{methods[int(first)]} " + (
-        f"{about.get(what, what)} {detail}" if detail else _TAGS.get(what, what)
-    )

@@ -52,14 +52,8 @@ def theme() -> Response:
 def photos(request: Request, db: Db, page: Page = 1) -> Response:
     if request.app.state.public:
         return render(request, db, "published.html", runs=list_runs(db, page=page), page=page)
-    return render(
-        request,
-        db,
-        "photos/home.html",
-        runs=list_runs(db, "photos", page=page),
-        page=page,
-        choices=operator_routes.choices(),
-    )
+    runs = list_runs(db, "photos", page=page)
+    return render(request, db, "photos/home.html", runs=runs, page=page, choices=operator_routes.choices())
 
 
 @private.get("/checkout")
@@ -148,7 +142,7 @@ def listings_page(request: Request, db: Db, id: str) -> Response:
     run, photos = get_run(db, id, "photos"), list(all_items(db, id))
     board = defaultdict[str, list[Item]](list)
     for item in photos:
-        board[(item.content.photo and item.content.photo.sku) or ""].append(item)
+        board[item.content.result.sku or ""].append(item)
     for own in board.values():
         own.sort(key=lambda item: number_of(item.content))
     return render(request, db, "photos/listings.html", run=run, board=board, **_shop(run, photos))

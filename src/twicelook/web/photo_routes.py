@@ -13,19 +13,21 @@ from twicelook.cutout import clicks as mending
 from twicelook.media import encode_png
 from twicelook.photos.records import Listing, Role
 from twicelook.photos.style import Style, load_style
-from twicelook.web.operator_routes import PROVENANCE, Changes, current, provenance_in
-from twicelook.web.requests import Db, Form, Id, Store, Who, form_of
+from twicelook.web.operator_routes import Changes
+from twicelook.web.requests import PROVENANCE, Db, Embedded, Form, Id, Store, Who, form_of
 from twicelook.workspace.intake.samples import look_preview, sample
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.photos import batches, listings
 from twicelook.workspace.photos import review as photo_review
 from twicelook.workspace.photos.downloads import batch_listings
 from twicelook.workspace.photos.job import checkers_of
-from twicelook.workspace.store import runs
 from twicelook.workspace.store.items import all_items, get_item
 from twicelook.workspace.store.records import Name, Run, Settings
+from twicelook.workspace.store.runs import get_run
 
 router = APIRouter(prefix="/api")
 _Share = Annotated[float, Field(ge=0, le=1)]
+_Arrangements = Annotated[list[listings.Arrangement], Field(min_length=1, max_length=1000)]
 _Setting = Annotated[str, Field(max_length=40)]
 
 
@@ -91,10 +93,6 @@ class SkuAndRole(Seen):
     role: Role = "main"
 
 
-class Arrangements(BaseModel):
-    items: Annotated[list[listings.Arrangement], Field(min_length=1, max_length=1000)]
-
-
 def _settings(markets: str | list[str], style: dict[str, Any], cut_out: bool, keep_colours: bool) -> Settings:
     names = [markets] if isinstance(markets, str) else list(dict.fromkeys(markets))
     return Settings(
@@ -111,55 +109,50 @@ def preview(look: Annotated[Look, Query()]) -> Response:
 @router.post("/samples", status_code=202)
 def check_sample(workspace: Store, who: Who, body: Sample) -> Run:
     upload = [(f"{body.sample}.jpg", io.BytesIO(sample(body.sample)))]
-    return current(workspace, batches.add_photos(workspace, who, upload, body.settings()))
+    return workspace.read(
+        get_run, batches.add_photos(workspace, Submission(who, upload, settings=body.settings()))
+    )
 
 
 @router.post(
     "/photos",
     status_code=202,
-    openapi_extra=form_of(
-        **dict.fromkeys(("market", "name", "items", *Style.model_fields), "string"),
-        cut_out="boolean",
-        keep_colours="boolean",
-        manifest="file",
-        **PROVENANCE,
-    ),
+    openapi_extra=form_of(*Look.model_fields, "name", "items", "manifest", *PROVENANCE),
 )
-def check_photos(workspace: Store, who: Who, form: Form) -> Run:
+def check_photos(workspace: Store, form: Form) -> Run:
     """Check photos, or zips of them. `market` may be repeated, and `items` is folders, names or auto."""
-    style, provenance = {name: form.text(name) for name in Style.model_fields}, provenance_in(form)
-    settings = _settings(
+    style = {name: form.text(name) for name in Style.model_fields}
+    look = _settings(
         form.texts("market") or "general", style, form.flag("cut_out"), form.flag("keep_colours")
     )
-    settings.items = read_grouping(form.text("items"))
-    id = batches.add_photos(workspace, who, form.files(), settings, form.text("name"), form.files("manifest"))
-    return runs.set_provenance(workspace, id, provenance)
+    sent = form.submission(dict(look, items=read_grouping(form.text("items"))), "manifest")
+    return workspace.read(get_run, batches.add_photos(workspace, sent))
 
 
 @router.post("/runs/{id}/photos", status_code=202, openapi_extra=form_of())
 def add_to_batch(workspace: Store, id: str, form: Form) -> Run:
     batches.add_to_batch(workspace, id, form.files())
-    return current(workspace, id)
+    return workspace.read(get_run, id)
 
 
 @router.put("/runs/{id}/look", status_code=202)
 def change_look(workspace: Store, who: Who, id: str, body: Look) -> Run:
     """Check a batch again for other markets or in another look. Decisions stay."""
     batches.change_look(workspace, who, id, body.settings())
-    return current(workspace, id)
+    return workspace.read(get_run, id)
 
 
 @router.get("/runs/{id}/listings")
 def get_listings(db: Db, id: str) -> list[Listing]:
     """For each SKU and market: whether it is ready, its files in order, and what it needs."""
-    return batch_listings(runs.get_run(db, id, "photos"), list(all_items(db, id)))
+    return batch_listings(get_run(db, id, "photos"), list(all_items(db, id)))
 
 
 @router.put("/runs/{id}/listings", status_code=202)
-def arrange(workspace: Store, who: Who, id: str, body: Arrangements) -> Run:
+def arrange(workspace: Store, who: Who, id: str, items: Annotated[_Arrangements, Embedded]) -> Run:
     """Move, merge, split, rename or reorder items. Photos that are not named stay where they are."""
-    listings.arrange(workspace, who, id, body.items)
-    return current(workspace, id)
+    listings.arrange(workspace, who, id, items)
+    return workspace.read(get_run, id)
 
 
 @router.post("/items/{id}/outline", response_class=Response)
@@ -185,3 +178,9 @@ def replace_photo(workspace: Store, who: Who, id: Id, form: Form, version: int |
 def set_listing(workspace: Store, who: Who, id: Id, body: SkuAndRole) -> Changes:
     """Give a photo its SKU and role, and check it again."""
     return Changes(events=photo_review.set_listing(workspace, who, id, body.sku, body.role, body.version))
+
+
+@router.delete("/items/{id}", status_code=204)
+def delete_item(workspace: Store, id: Id, with_empty_batch: bool = False) -> None:
+    """A photo. With `with_empty_batch`, also its batch if that has no other photo."""
+    batches.delete_photo(workspace, id, with_empty_batch)

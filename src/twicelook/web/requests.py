@@ -1,19 +1,34 @@
 """What the routes take from a request."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Body, Depends, Path, Query, Request
 from pydantic import BaseModel
 from sqlalchemy import Connection
 from starlette.datastructures import FormData, UploadFile
 
 from twicelook.core.errors import InputError
+from twicelook.core.files import as_text
+from twicelook.workspace.footage.clips import BESIDE
 from twicelook.workspace.footage.lanes.registry import Lanes
 from twicelook.workspace.intake import uploads
 from twicelook.workspace.publishing.site import Site
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import Filter
+from twicelook.workspace.store.records import Settings
+
+PROVENANCE = "credit", "licence", "consent"
+_LARGEST_ALONE = 50 * 10**6
+_FILE = {"type": "string", "format": "binary"}
+_NOT_TEXT = {
+    **dict.fromkeys(("names", "manifest", *BESIDE), _FILE),
+    **{
+        name: {"type": "boolean"}
+        for name in ("consent", "train", "skip_unlabelled", "cut_out", "keep_colours")
+    },
+    "time": {"type": "number"},
+}
 
 
 def _workspace(request: Request) -> Workspace:
@@ -47,13 +62,8 @@ async def _filter(
     search: Annotated[str | None, Query(max_length=200, description="A part of the name.")] = None,
     kind: Literal["photos", "predictions", "comparison", "footage"] | None = None,
 ) -> Filter:
-    return Filter(
-        verdict=verdict and verdict[:200],
-        reason=reason and reason[:200],
-        tags=[each[:1000] for each in tag or []],
-        search=search,
-        kind=kind,
-    )
+    tags = [each[:1000] for each in tag or []]
+    return Filter(None, verdict and verdict[:200], reason and reason[:200], tags, search, kind=kind)
 
 
 Db = Annotated[Connection, Depends(_reading, scope="function")]
@@ -62,6 +72,8 @@ Open = Annotated[Lanes, Depends(_lanes)]
 Wanted = Annotated[Filter, Depends(_filter)]
 Id = Annotated[int, Path(ge=1, lt=2**53)]
 Page = Annotated[int, Query(ge=1, le=10**6)]
+Embedded = Body(embed=True)
+"""Marks the one field of a JSON body."""
 
 
 class Problem(BaseModel):
@@ -71,15 +83,35 @@ class Problem(BaseModel):
 class Sent:
     """A multipart form. FastAPI's own parsing stops at 1,000 files, which a dataset soon passes."""
 
-    def __init__(self, form: FormData) -> None:
-        self._form = form
+    def __init__(self, form: FormData, who: str) -> None:
+        self._form, self._who = form, who
+
+    def submission(self, settings: Mapping[str, Any], *beside: str) -> uploads.Submission:
+        """With the form's name and provenance, and the files in the fields ``beside``."""
+        stated = {
+            "credit": self.text("credit"),
+            "licence": self.text("licence"),
+            "consent": self.flag("consent"),
+        }
+        given, further = (
+            Settings.model_validate({**settings, **stated}),
+            {role: self.files(role) for role in beside},
+        )
+        return uploads.Submission(self._who, self.files(), self.text("name"), given, further)
+
+    def one_file(self) -> tuple[str, bytes]:
+        if len(files := list(self.files())) != 1:
+            raise InputError("Send one file, in the field `files`.")
+        if len(data := files[0][1].read(_LARGEST_ALONE + 1)) > _LARGEST_ALONE:
+            raise InputError(f"The file is past the limit of {_LARGEST_ALONE // 10**6} MB.")
+        return as_text(files[0][0])[:200], data
 
     def files(self, field: str = "files") -> uploads.Upload:
         sent = self._form.getlist(field)
         return [(each.filename, each.file) for each in sent if isinstance(each, UploadFile) and each.filename]
 
-    def text(self, field: str, default: str = "") -> str:
-        if not isinstance(value := self._form.get(field, default), str) or len(value) > 2000:
+    def text(self, field: str) -> str:
+        if not isinstance(value := self._form.get(field, ""), str) or len(value) > 2000:
             raise InputError(f"{field} must be text of at most 2,000 characters.")
         return value
 
@@ -90,21 +122,17 @@ class Sent:
         return self.text(field).lower() in ("true", "on", "1", "yes")
 
 
-async def _sent(request: Request) -> AsyncIterator[Sent]:
+async def _sent(request: Request, who: Who) -> AsyncIterator[Sent]:
     async with request.form(max_files=uploads.MOST_FILES) as form:
-        yield Sent(form)
+        yield Sent(form, who)
 
 
 Form = Annotated[Sent, Depends(_sent, scope="function")]
 
 
-def form_of(**fields: str) -> dict[str, Any]:
-    """The OpenAPI description of a ``Form`` with files and these further fields, each with its type."""
-    file = {"type": "string", "format": "binary"}
-    properties = {name: file if kind == "file" else {"type": kind} for name, kind in fields.items()}
-    schema = {
-        "type": "object",
-        "required": ["files"],
-        "properties": {"files": {"type": "array", "items": file}, **properties},
-    }
+def form_of(*fields: str) -> dict[str, Any]:
+    """The OpenAPI description of a ``Form`` with files and these further fields."""
+    further = {name: _NOT_TEXT.get(name, {"type": "string"}) for name in fields}
+    properties = {"files": {"type": "array", "items": _FILE}, **further}
+    schema = {"type": "object", "required": ["files"], "properties": properties}
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}

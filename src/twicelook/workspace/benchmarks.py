@@ -15,11 +15,10 @@ from twicelook.core.errors import InputError
 from twicelook.core.privacy import FILES, PROSE, quoted_fields
 from twicelook.reports.evaluation.check import embedded_record, is_damaged
 from twicelook.scoring.record import Scores, TrackRecord
-from twicelook.workspace.intake.uploads import Files, Upload, take_in, top_folder
+from twicelook.workspace.intake.uploads import Files, Submission, take_in, top_folder, within_folder
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Summary
-from twicelook.workspace.store.runs import new_run
 
 RESULTS: dict[type[BaseModel], str] = {
     DefectBench: "Defects in clean photos",
@@ -77,9 +76,9 @@ def _with_public_names(name: str, data: bytes, blobs: Blobs) -> str | None:
     return None if public == document else blobs.put(json.dumps(public).encode())
 
 
-def add_benchmark(workspace: Workspace, who: str, upload: Upload, name: str, uploaded: bool = True) -> str:
-    with new_run(workspace, "benchmark", who, uploaded) as draft:
-        files = take_in(upload, draft.blobs)
+def add_benchmark(workspace: Workspace, sent: Submission) -> str:
+    with sent.new_run(workspace, "benchmark") as draft:
+        files = take_in(sent.files, draft.blobs)
         documents = sorted(filter(is_document, files), key=is_page)
         result = next(
             filter(None, (result_in(each, draft.blobs.get(files[each])) for each in documents)), None
@@ -91,9 +90,7 @@ def add_benchmark(workspace: Workspace, who: str, upload: Upload, name: str, upl
             record["trials"] = []
         if isinstance(result, RuntimeBench):
             record["samples"] = []
-        top = top_folder(files)
-        draft.name, draft.items = name or top or RESULTS[type(result)], []
-        files = {each.removeprefix(f"{top}/"): sha for each, sha in files.items()}
-        files, warnings = sound_evidence(files, draft.blobs)
+        draft.name, draft.items = sent.name or top_folder(files) or RESULTS[type(result)], []
+        files, warnings = sound_evidence(within_folder(files), draft.blobs)
         draft.summary = Summary(record=record, files=files, warnings=warnings)
     return draft.id

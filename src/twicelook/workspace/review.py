@@ -6,6 +6,7 @@ from typing import Literal
 from twicelook.core.errors import ConflictError
 from twicelook.photos.records import Overrule
 from twicelook.workspace.photos import review as photo_review
+from twicelook.workspace.photos.job import judged
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import as_seen, record, unchanged
 from twicelook.workspace.store.records import Item, State
@@ -37,7 +38,7 @@ def decide(
     photos = [item for item in before if item.kind == "photos" and decision not in ("accept", "reject")]
     used = photo_review.used(workspace, photos, _OVERRULINGS.get(decision))  # slow, so outside the lock
     after = {item.id: state for item, state in zip(photos, used, strict=True)}
-    after |= {item.id: _decided(workspace, item, decision) for item in before if item.id not in after}
+    after |= {item.id: _decided(item, decision) for item in before if item.id not in after}
     with workspace.writing() as db:
         made = [record(db, who, unchanged(db, item), decision, after[item.id], note) for item in before]
     for item in photos:
@@ -45,12 +46,12 @@ def decide(
     return made
 
 
-def _decided(workspace: Workspace, item: Item, decision: Decision) -> State:
+def _decided(item: Item, decision: Decision) -> State:
     state = item.state.model_copy(deep=True, update={"open": False})
     if decision == "accept":
         return state
     if item.kind == "photos":
-        return photo_review.rejected(workspace, item)
+        return judged(item.content.model_copy(update={"rejected": True}))
     if item.content.finding:
         return state.model_copy(update={"verdict": "honest" if decision == "approve" else "fault"})
     return state.model_copy(update={"verdict": "confirmed" if decision == "approve" else "rejected"})

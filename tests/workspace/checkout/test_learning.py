@@ -17,10 +17,12 @@ from twicelook.core.errors import InputError
 from twicelook.datasets.labelled import read_labelled
 from twicelook.media import decode_image, encode_png
 from twicelook.workspace.checkout import catalogs
+from twicelook.workspace.checkout.catalog_edits import add_reference, remove_reference
 from twicelook.workspace.checkout.catalog_use import catalogs_used, stored_catalog
-from twicelook.workspace.checkout.label_reading import read_split
-from twicelook.workspace.checkout.learning import add_reference, remove_reference, train_and_compare
+from twicelook.workspace.checkout.label_reading import add_labelled, read_split
+from twicelook.workspace.checkout.learning import train_and_compare
 from twicelook.workspace.checkout.predictions import run_methods
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.store.items import set_state
 from twicelook.workspace.store.records import Label, Provenance
 from twicelook.workspace.store.runs import change_run, get_run, get_summary, list_runs, set_provenance
@@ -202,7 +204,9 @@ def test_a_catalog_is_enrolled_from_the_split_that_is_chosen(site, shop):
         box = {"image_id": 1, "category_id": 1, "bbox": [40, 40, 400, 400]}
         files[f"Shop/{split}/_annotations.coco.json"] = json.dumps(listed | {"annotations": [box]}).encode()
         files[f"Shop/{split}/a.jpg"] = (shop / "references" / sku / "1.jpg").read_bytes()
-    id = catalogs.add_catalog(site.workspace, "kim", [(n, io.BytesIO(data)) for n, data in files.items()], "")
+    id = add_labelled(
+        site.workspace, "catalog", Submission("kim", [(n, io.BytesIO(data)) for n, data in files.items()])
+    )
     with pytest.raises(InputError, match="Name one of them"):
         site.done(id)
     with site.workspace.writing() as db:

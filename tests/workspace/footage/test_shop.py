@@ -20,6 +20,7 @@ from twicelook.web.app import create_app
 from twicelook.workspace.footage.clips import add_footage
 from twicelook.workspace.footage.lanes import open_lane
 from twicelook.workspace.footage.lanes.journal import Journal
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.publishing.publish import publish
 from twicelook.workspace.publishing.site import Site
 from twicelook.workspace.store.records import Settings
@@ -264,7 +265,7 @@ def test_footage_takes_zones(site, tmp_path):
     def tracks(**beside):
         clips, settings = [("a.mp4", io.BytesIO(clip.read_bytes()))], Settings(method="watershed")
         files = {role: [("z.json", io.BytesIO(json.dumps(each).encode()))] for role, each in beside.items()}
-        run = site.done(add_footage(site.workspace, "kim", clips, "", settings, files))
+        run = site.done(add_footage(site.workspace, Submission("kim", clips, "", settings, files)))
         return site.items(run)[0].content.clip.tracks
 
     write_clip(clip := tmp_path / "a.mp4", ((at / 10, counter(at / 10)) for at in range(30)))

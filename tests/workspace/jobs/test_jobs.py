@@ -8,6 +8,7 @@ import pytest
 
 from twicelook.core.arrays import shrink
 from twicelook.media import encode_jpeg
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.photos.batches import add_photos
 from twicelook.workspace.store.records import Settings
 
@@ -33,7 +34,8 @@ def test_a_job_killed_again_and_again_finishes_with_nothing_lost_or_doubled(
     count = 48 + 4 * kills
     names = [f"{number:03}.jpg" for number in range(count)]
     id = add_photos(
-        workspace, "kim", [(name, io.BytesIO(photo)) for name in names], Settings(market="general")
+        workspace,
+        Submission("kim", [(name, io.BytesIO(photo)) for name in names], settings=Settings(market="general")),
     )
     done = 0
     for _ in range(kills):

@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from twicelook.core.errors import InputError, OutputError, TooLargeError, TwicelookError
 from twicelook.media import encode_jpeg
 from twicelook.workspace.intake import uploads
+from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.photos.batches import add_photos
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import all_items
@@ -18,13 +19,8 @@ from twicelook.workspace.store.schema import metadata
 
 
 def add(workspace, files, **options):
-    return add_photos(
-        workspace,
-        "kim",
-        [(name, io.BytesIO(data)) for name, data in files.items()],
-        Settings(market="general"),
-        **options,
-    )
+    sent = [(name, io.BytesIO(data)) for name, data in files.items()]
+    return add_photos(workspace, Submission("kim", sent, settings=Settings(market="general"), **options))
 
 
 def held(workspace):

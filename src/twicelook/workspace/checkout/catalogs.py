@@ -12,37 +12,18 @@ from twicelook.checkout.prices import keep_price_list
 from twicelook.core.arrays import shrink
 from twicelook.core.privacy import named
 from twicelook.media import encode_png
-from twicelook.workspace.checkout.label_reading import chosen_part, take_labelled
+from twicelook.workspace.checkout.label_reading import chosen_part
 from twicelook.workspace.checkout.labels import images_at, is_labelled
 from twicelook.workspace.checkout.training_images import write_labelled
-from twicelook.workspace.intake.uploads import (
-    Upload,
-    lay_out_upload,
-    top_folder,
-)
+from twicelook.workspace.intake.uploads import lay_out_upload
 from twicelook.workspace.jobs.job import Job, Prepared
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import NewItem
-from twicelook.workspace.store.records import Content, Reading, Run, State, Summary
-from twicelook.workspace.store.runs import change_run, get_run, get_summary, new_run
+from twicelook.workspace.store.records import Content, Run, State, Summary
+from twicelook.workspace.store.runs import change_run, get_run, get_summary
 
 NO_GAIN = "Training gave no better model, so the catalog keeps the one that it had."
-
-
-def add_catalog(
-    workspace: Workspace,
-    who: str,
-    upload: Upload,
-    name: str,
-    train: bool = False,
-    uploaded: bool = True,
-    reading: Reading | None = None,
-) -> str:
-    with new_run(workspace, "catalog", who, uploaded) as draft:
-        files = take_labelled(draft, upload, reading)
-        draft.name, draft.settings.train = name or top_folder(files), train
-    return draft.id
 
 
 def prepare(workspace: Workspace, run: Run) -> Prepared:
@@ -69,8 +50,7 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
             notes[each.source] = [reason.message for reason in each.reasons]
             if each.outcome == "error":
                 warnings.append(f"{each.source} was left out: {each.reasons[0].message}")
-    with workspace.reading() as db:
-        trained_on = get_summary(db, run.id).trained_on
+    trained_on = workspace.read(get_summary, run.id).trained_on
     if run.settings.train:
         warnings += _train(workspace, run, folder, set(trained_on), progress)
     for barcode_list in barcode_lists:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from sqlalchemy import Connection
 
 from twicelook.checkout.records import Count, Detections
@@ -14,10 +13,9 @@ from twicelook.datasets.formats.coco import coco_in_memory
 from twicelook.reports.evaluation.report import write_report
 from twicelook.reports.evaluation.tables import suspicion
 from twicelook.scoring.evaluation import Evaluation, Source, evaluate
-from twicelook.scoring.slices import difficulty_slices
-from twicelook.scoring.table import ERRORS, Kind
 from twicelook.workspace.checkout.catalogs import NO_GAIN
 from twicelook.workspace.checkout.coco_export import CocoExport
+from twicelook.workspace.checkout.comparison_tags import tags_of
 from twicelook.workspace.checkout.label_doubts import LABEL_SUSPECT, is_new_doubt
 from twicelook.workspace.jobs.job import Job, Prepared
 from twicelook.workspace.store.folder import Workspace
@@ -42,11 +40,8 @@ def compare(workspace: Workspace, who: str, dataset: str, predictions: Sequence[
     with new_run(workspace, "comparison", who, uploaded=False) as draft:
         names = _distinct_names(methods)
         draft.name = " against ".join(names) if len(names) < 3 else f"{len(names)} methods"
-        draft.dataset, draft.version, draft.settings.predictions = (
-            dataset,
-            labelled.version,
-            [each.id for each in methods],
-        )
+        draft.dataset, draft.version = dataset, labelled.version
+        draft.settings.predictions = [each.id for each in methods]
     return draft.id
 
 
@@ -83,7 +78,7 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         states = [_state(db, image, content) for image, content in zip(images, contents, strict=True)]
     found_items = [
         NewItem(image.name, state, pending=False, source=image.id, tags=sorted(tags))
-        for image, state, tags in zip(images, states, _tags(scores, contents), strict=True)
+        for image, state, tags in zip(images, states, tags_of(scores, contents), strict=True)
     ]
     record, added = scores.model_dump(mode="json"), [method.created for method in methods]
     return found_items, Summary(files=kept, record=record, warnings=scores.warnings, added=added)
@@ -178,49 +173,6 @@ def _state(db: Connection, image: Item, content: Content) -> State:
         reasons=[LABEL_SUSPECT] * suspect,
         content=content,
     )
-
-
-def _tags(scores: Evaluation, contents: Sequence[Content]) -> list[set[str]]:
-    """For each image, the numbers that it is behind. Those of one method begin with its position."""
-    joined, tables = scores.evidence.joined, scores.evidence.tables
-    tags = [{f"sku:{label.sku}" for label in content.labels} for content in contents]
-    products = tables[0].kinds_by_image[1][:, : Kind.UNCOUNTED].sum(axis=1)
-    for level, chosen in difficulty_slices(joined.images, products).items():
-        for at in np.flatnonzero(chosen):
-            tags[at].add(f"level:{level}")
-    for number, table in enumerate(tables):
-        mine, theirs = table.kinds_by_image
-        fp, fn = (side[:, Kind.MISSED : Kind.UNCOUNTED].sum(axis=1) > 0 for side in (mine, theirs))
-        flags = {
-            "tp": mine[:, Kind.RIGHT] > 0,
-            "fp": fp,
-            "fn": fn,
-            "error": fp | fn,
-            "miscounted": ~table.exact,
-        }
-        flags |= {
-            kind.key: (theirs if kind in (Kind.MISSED, Kind.MERGED) else mine)[:, kind] > 0 for kind in ERRORS
-        }
-        for name, chosen in flags.items():
-            for at in np.flatnonzero(chosen):
-                tags[at].add(f"{number}:{name}")
-        said, truth = table.predictions, table.truth
-        for row in np.flatnonzero((table.kind != Kind.RIGHT) & (table.kind != Kind.UNCOUNTED)):
-            tags[said.image[row]].add(f"{number}:error:{joined.skus[said.sku[row]]}")
-            if table.kind[row] == Kind.WRONG_SKU:
-                pair = f"{joined.skus[truth.sku[table.partner[row]]]} as {joined.skus[said.sku[row]]}"
-                tags[said.image[row]].add(f"{number}:taken:{pair}")
-        for row in np.flatnonzero((table.truth_kind != Kind.RIGHT) & (table.truth_kind != Kind.UNCOUNTED)):
-            tags[truth.image[row]].add(f"{number}:error:{joined.skus[truth.sku[row]]}")
-        for own, content in zip(tags, contents, strict=True):
-            answer = content.counts[number]
-            own.add(f"{number}:route:{' > '.join(step.tool for step in answer.steps) or 'none'}")
-            own.update(
-                tag
-                for reason in answer.reasons
-                for tag in (f"{number}:review", f"{number}:reason:{reason.code}")
-            )
-    return tags
 
 
 COMPARISON = Job(prepare)

@@ -1,6 +1,6 @@
 """Checkout pictures in the workspace, with or without labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import compress
 from pathlib import Path
 
@@ -19,48 +19,15 @@ from twicelook.datasets.joining.join import Joined, join
 from twicelook.datasets.public_names import coco_with_public_names
 from twicelook.media import IMAGE_SUFFIXES, decode_image
 from twicelook.reports.evaluation.inputs import sha256
-from twicelook.workspace.checkout.label_reading import chosen_part, names_file, take_labelled
-from twicelook.workspace.intake.uploads import (
-    Upload,
-    kept_list,
-    lay_out_upload,
-    top_folder,
-)
+from twicelook.workspace.checkout.label_reading import chosen_part, names_file
+from twicelook.workspace.intake.uploads import kept_list, lay_out_upload, top_folder
 from twicelook.workspace.jobs.job import THUMB, VIEW, Job, Prepared, keep_jpeg
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import NewItem
-from twicelook.workspace.store.records import (
-    Content,
-    Item,
-    Label,
-    Provenance,
-    Reading,
-    Run,
-    SentFile,
-    Settings,
-    State,
-    Summary,
-)
-from twicelook.workspace.store.runs import new_run
+from twicelook.workspace.store.records import Content, Item, Label, Reading, Run, SentFile, State, Summary
 
 _LABEL_FILES = ".json", ".xml", ".yaml", ".yml", ".csv", ".tsv"
-
-
-def add_dataset(
-    workspace: Workspace,
-    who: str,
-    upload: Upload,
-    name: str,
-    provenance: Provenance,
-    reading: Reading | None = None,
-    names: Upload = (),
-) -> str:
-    with new_run(workspace, "dataset", who, uploaded=True) as draft:
-        draft.settings = Settings(**provenance.model_dump())
-        files = take_labelled(draft, upload, reading, names)
-        draft.name = name or top_folder(files)
-    return draft.id
 
 
 def prepare(workspace: Workspace, run: Run) -> Prepared:
@@ -70,14 +37,7 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
     sent = {(folder / name).resolve(): sha for name, sha in files.items()}
     part = chosen_part(folder, files, run.settings.reading.split)
     found, summary = read_images(
-        part,
-        None,
-        blobs,
-        lambda path: sent.get(path.resolve()),
-        lambda path: path.resolve() in sent,
-        run.settings.reading.formats,
-        names_file(run.settings.reading, blobs),
-        folder,
+        part, blobs, lambda path: sent.get(path.resolve()), run.settings.reading, folder
     )
     if part != folder:
         summary.warnings.append(f"Of the folder's labels, {part.relative_to(folder).as_posix()} was read.")
@@ -90,25 +50,23 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
 
 def read_images(
     path: Path,
-    pictures: Path | None,
     blobs: Blobs,
     keep: Callable[[Path], str | None],
-    allowed: Callable[[Path], bool] = lambda _: True,
-    formats: Sequence[str] = (),
-    names: Path | None = None,
+    reading: Reading,
     around: Path | None = None,
+    pictures: Path | None = None,
 ) -> Prepared:
-    """``keep`` stores a picture and gives its hash. ``around`` is the last place to look for pictures."""
+    """``keep`` stores a picture and gives its hash. ``around`` is the upload that ``path`` lies in."""
     if around in (None, path) and _has_only_pictures(path):
         images = [
             Image(file.relative_to(path).as_posix(), path=file) for file in files_under(path, IMAGE_SUFFIXES)
         ]
         labels, summary, sideways = [list[Label]() for _ in images], Summary(), [False] * len(images)
     else:
-        dataset = read_dataset(path, formats, is_truth=True)
-        if not all(map(allowed, dataset.files)):
+        dataset = read_dataset(path, reading.formats, is_truth=True)
+        if around and not all(map(keep, dataset.files)):
             raise InputError("The labels point at files that were not uploaded with them.")
-        if names and has_bare_numbers(dataset):
+        if (names := names_file(reading, blobs)) and has_bare_numbers(dataset):
             dataset = named(dataset, names)
         joined = join(dataset, {}, images=pictures)
         if not any(image.path for image in joined.images) and (around or path).is_dir():

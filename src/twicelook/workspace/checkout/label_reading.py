@@ -1,4 +1,4 @@
-"""What a person has said about how to read an upload of labels or predictions."""
+"""Taking in an upload of labels or predictions, with what a person has said about how to read it."""
 
 import re
 from collections.abc import Collection
@@ -7,11 +7,18 @@ from pathlib import Path, PurePosixPath
 from twicelook.core.errors import Advice, ConflictError, InputError, some
 from twicelook.core.files import folded
 from twicelook.datasets.formats.folders import is_label_file
-from twicelook.workspace.intake.uploads import Files, Upload, keep_list, kept_list, take_in, within_folder
+from twicelook.workspace.intake.uploads import (
+    Submission,
+    keep_list,
+    kept_list,
+    take_in,
+    top_folder,
+    within_folder,
+)
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
-from twicelook.workspace.store.records import Reading, Run
-from twicelook.workspace.store.runs import Draft, change_run, get_run, get_summary, new_run
+from twicelook.workspace.store.records import Kind, Reading, Run
+from twicelook.workspace.store.runs import change_run, get_run, get_summary, new_run
 
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test(ing)?|dev|eval)(?![a-z])", re.IGNORECASE
@@ -62,7 +69,7 @@ def read_split(workspace: Workspace, who: str, id: str, split: str) -> str:
         name = run.name.removesuffix(f", {run.settings.reading.split}")
         run.settings.reading.split = split
         if run.state == "failed" and not run.total:
-            change_run(db, id, state="queued", error=None, settings=run.settings.model_dump(mode="json"))
+            change_run(db, id, state="queued", error=None, settings=run.settings)
             return id
     with new_run(workspace, run.kind, who, run.uploaded) as draft:
         draft.name, draft.dataset, draft.settings = f"{name}, {split}", run.dataset, run.settings
@@ -77,14 +84,18 @@ def _copy_upload(run: Run, source: Blobs, target: Blobs) -> None:
             target.put(source.get(sha))
 
 
-def take_labelled(draft: Draft, upload: Upload, reading: Reading | None, names: Upload = ()) -> Files:
-    """Stores an upload in its run, with how to read it and any list of class names."""
-    files, sent = take_in(upload, draft.blobs), list(names)[:1]
-    stored = keep_list(take_in(sent, draft.blobs), draft.blobs) if sent else None
-    draft.settings.upload = keep_list(files, draft.blobs)
-    draft.settings.reading = (reading or Reading()).model_copy(update={"names": stored})
-    draft.summary.splits = _label_sets(within_folder(files))
-    return files
+def add_labelled(workspace: Workspace, kind: Kind, sent: Submission, dataset: str | None = None) -> str:
+    """Queues the reading of a dataset, a catalog, or predictions on ``dataset``."""
+    if dataset:
+        workspace.read(get_run, dataset, "dataset")
+    with sent.new_run(workspace, kind) as draft:
+        files = take_in(sent.files, draft.blobs)
+        if names := list(sent.beside.get("names", ()))[:1]:
+            draft.settings.reading.names = keep_list(take_in(names, draft.blobs), draft.blobs)
+        draft.settings.upload, draft.dataset = keep_list(files, draft.blobs), dataset
+        draft.name = sent.name or top_folder(files) or (Path(next(iter(files))).stem if dataset else "")
+        draft.summary.splits = _label_sets(within_folder(files))
+    return draft.id
 
 
 def names_file(reading: Reading, blobs: Blobs) -> Path | None:

@@ -37,8 +37,7 @@ def references_from(workspace: Workspace, catalog: Catalog, image: Item) -> list
     # The names only spare us the reading of every picture. The hashes decide.
     stem = PureWindowsPath(image.name).stem
     if any(stem in source for source in catalog.unrecorded.values()):
-        with workspace.reading() as db:
-            ever = [*content.labels, *former_labels(db, image.id)]
+        ever = [*content.labels, *workspace.read(former_labels, image.id)]
         labels = {(each.sku, corners_of(each.bbox, content.width, content.height)) for each in ever}
         found += catalog.enrolled_from(
             workspace.blobs(image.run).get(content.pictures["original"]), sorted(labels)

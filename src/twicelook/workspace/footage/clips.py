@@ -1,7 +1,6 @@
 """Clips with their till's log. Each clip is an item, and so is each of its findings."""
 
 import shutil
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -25,40 +24,33 @@ from twicelook.lane.zones import read_zones
 from twicelook.media.clip_writer import write_playable
 from twicelook.media.clips import CLIP_KINDS, CLIP_SUFFIXES, Clip
 from twicelook.workspace.checkout.predictions import check_methods, copy_of_catalog, counter_of
-from twicelook.workspace.intake.uploads import Upload, keep_list, kept_list, take_in, top_folder
+from twicelook.workspace.intake.uploads import Submission, keep_list, kept_list, take_in, top_folder
 from twicelook.workspace.jobs.job import THUMB, Job, Prepared, keep_jpeg
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import NewItem, insert_items
 from twicelook.workspace.store.records import Content, Item, Run, Settings, State, Summary
-from twicelook.workspace.store.runs import get_summary, new_run
+from twicelook.workspace.store.runs import get_summary
 
 LOG_OPTIONS = "columns", "item_list", "date_order", "time_format", "void_codes"
 BESIDE = "scans", "barcodes", "zones", "empty"
 _FRAMES = TypeAdapter(list[FrameHealth])
 
 
-def add_footage(
-    workspace: Workspace,
-    who: str,
-    upload: Upload,
-    name: str,
-    settings: Settings,
-    beside: Mapping[str, Upload] | None = None,
-    uploaded: bool = True,
-) -> str:
-    """``beside`` has files by their role in ``BESIDE``. One that cannot be read is refused at once."""
+def add_footage(workspace: Workspace, given: Submission) -> str:
+    """A file beside the clips, in a role of ``BESIDE``, is refused at once if it cannot be read."""
+    settings = given.settings
     check_methods(workspace, [settings.method], settings.catalog)
     parse_region(settings.region)
-    with new_run(workspace, "footage", who, uploaded) as draft:
-        files = take_in(upload, draft.blobs)
+    with given.new_run(workspace, "footage") as draft:
+        files = take_in(given.files, draft.blobs)
         top = top_folder(files)
         clips = {n: sha for n, sha in files.items() if PurePosixPath(n).suffix.lower() in CLIP_SUFFIXES}
         if not clips:
             raise InputError(f"The upload holds no {CLIP_KINDS} file.")
         tables = {
             f"{role}/{PurePosixPath(each).name}": sha
-            for role, sent in (beside or {}).items()
+            for role, sent in given.beside.items()
             for file in sent
             for each, sha in take_in([file], draft.blobs).items()
         }
@@ -66,7 +58,7 @@ def add_footage(
             raise InputError(
                 "An offset holds for one clip." if settings.method else "A log or zones need a method."
             )
-        draft.name = name or top or (next(iter(clips)) if len(clips) == 1 else f"{len(clips):,} clips")
+        draft.name = given.name or top or (next(iter(clips)) if len(clips) == 1 else f"{len(clips):,} clips")
         sent = {f"clips/{each.removeprefix(f'{top}/')}": sha for each, sha in clips.items()}
         draft.settings = settings.model_copy(update={"upload": keep_list(sent | tables, draft.blobs)})
         _clip_job(draft.blobs, draft.settings, Summary())

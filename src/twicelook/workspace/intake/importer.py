@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,18 +25,17 @@ from twicelook.reports import footage
 from twicelook.reports.clip_paths import kept_places
 from twicelook.reports.photos import RECORD
 from twicelook.workspace.benchmarks import add_benchmark, as_result, is_page
-from twicelook.workspace.checkout.catalogs import add_catalog
 from twicelook.workspace.checkout.comparisons import MOST_METHODS, compare
 from twicelook.workspace.checkout.datasets import read_images
-from twicelook.workspace.checkout.predictions import add_predictions
+from twicelook.workspace.checkout.label_reading import add_labelled
 from twicelook.workspace.footage.clips import add_footage, watched
-from twicelook.workspace.intake.uploads import Upload, from_disk, take_in
+from twicelook.workspace.intake.uploads import Submission, Upload, from_disk, take_in
 from twicelook.workspace.photos.imported import fill_draft, located
 from twicelook.workspace.publishing.publish import find_run
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import NewItem, all_items
-from twicelook.workspace.store.records import Content, Provenance, Run, Settings, State
-from twicelook.workspace.store.runs import get_summary, list_runs, new_run
+from twicelook.workspace.store.records import Content, Provenance, Reading, Run, Settings, State
+from twicelook.workspace.store.runs import get_summary, list_runs
 from twicelook.workspace.wording import for_pages
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -79,35 +78,33 @@ class Importer:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         name = as_text(self.name or (path.resolve().name if path.is_dir() else path.stem))
-        given = self.workspace, self.who
+        result = Submission(self.who, _files(path), name, uploaded=False)
+        pictures = replace(result, settings=Settings(**self.provenance.model_dump()))
         if (catalog := path / FILE if path.is_dir() else path).suffix == ".sqlite" and catalog.is_file():
-            return add_catalog(*given, from_disk([(FILE, catalog)]), name, uploaded=False)
+            return add_labelled(
+                self.workspace, "catalog", replace(pictures, files=from_disk([(FILE, catalog)]))
+            )
         if is_page(path.name) and path.is_file():
-            return add_benchmark(*given, _files(path), name, uploaded=False)
+            return add_benchmark(self.workspace, result)
         for file, document in _documents(path):
             keys = set(document) if isinstance(document, dict) else set()
-            of_folder = self.name or file.resolve().parent.name
+            of_folder = replace(pictures, name=self.name or file.resolve().parent.name)
             if {"market", "verified", "photos"} <= keys:
                 return self._checked(
-                    file, document, name if file == path and file.name != RECORD else of_folder
+                    file, document, pictures if file == path and file.name != RECORD else of_folder
                 )
             if {"method", "clips"} <= keys:
                 return self._watched(file, document, of_folder)
             if as_result(document):
                 evidence = [(each.name, each) for each in (file, file.with_suffix(".html")) if each.is_file()]
-                return add_benchmark(*given, from_disk(evidence), name, uploaded=False)
+                return add_benchmark(self.workspace, replace(result, files=from_disk(evidence)))
             if file == path and _is_predictions(document):
-                return add_predictions(
-                    *given, self._dataset_of(path, document), _files(path), name, uploaded=False
-                )
+                return add_labelled(self.workspace, "predictions", result, self._dataset_of(path, document))
         if path.suffix.lower() in CLIP_SUFFIXES:
-            return add_footage(*given, _files(path), name, self._settings(), uploaded=False)
+            return add_footage(self.workspace, pictures)
         if self.dataset:
-            return add_predictions(*given, self._dataset_of(path, None), _files(path), name, uploaded=False)
-        return self._pictures(path, name)
-
-    def _settings(self, method: str | None = None) -> Settings:
-        return Settings(**self.provenance.model_dump(), method=method)
+            return add_labelled(self.workspace, "predictions", result, self._dataset_of(path, None))
+        return self._pictures(path, pictures)
 
     def _dataset_of(self, path: Path, document: Any) -> str:
         """The one named, or else the newest that has all of the pictures."""
@@ -126,33 +123,30 @@ class Importer:
             Advice("Or name the dataset with {dataset}."),
         )
 
-    def _pictures(self, path: Path, name: str) -> str:
-        with new_run(self.workspace, "dataset", self.who, uploaded=False) as draft:
+    def _pictures(self, path: Path, sent: Submission) -> str:
+        with sent.new_run(self.workspace, "dataset") as draft:
 
             def keep(picture: Path) -> str | None:
                 with suppress(ImageError):
                     return draft.blobs.put(read_bytes(picture))
                 return None
 
-            found, draft.summary = read_images(
-                named(path), self.images and named(self.images), draft.blobs, keep
-            )
-            draft.name, draft.items, draft.settings = name, list(found), self._settings()
+            folder = self.images and named(self.images)
+            found, draft.summary = read_images(named(path), draft.blobs, keep, Reading(), pictures=folder)
+            draft.items = list(found)
             draft.summary.warnings = list(map(for_pages, draft.summary.warnings))
         return draft.id
 
-    def _checked(self, file: Path, document: Any, name: str) -> str:
+    def _checked(self, file: Path, document: Any, sent: Submission) -> str:
         result = _read_as(CheckResult, document, file, "check")
-        with new_run(self.workspace, "photos", self.who, uploaded=False) as draft:
-            draft.name = name
+        with sent.new_run(self.workspace, "photos") as draft:
             fill_draft(draft, result, file.absolute().parent)
         return draft.id
 
-    def _watched(self, file: Path, document: Any, name: str) -> str:
+    def _watched(self, file: Path, document: Any, sent: Submission) -> str:
         result = _read_as(Footage, document, file, "video")
-        with new_run(self.workspace, "footage", self.who, uploaded=False) as draft:
-            draft.name, draft.items = name, []
-            draft.settings = self._settings(result.method)
+        with sent.new_run(self.workspace, "footage") as draft:
+            draft.items, draft.settings.method = [], result.method
             out = file.absolute().parent
             for clip in result.clips:
                 written = [] if clip.error else [*kept_places(out, clip), clip.file]

@@ -2,8 +2,10 @@
 
 import io
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,16 +23,16 @@ from twicelook.photos.previews import opaque
 from twicelook.photos.render import Layer
 from twicelook.photos.target import Target
 from twicelook.vision.masks import bounding_box
-from twicelook.workspace.checkout.catalogs import add_catalog
 from twicelook.workspace.checkout.comparisons import compare
+from twicelook.workspace.checkout.label_reading import add_labelled
 from twicelook.workspace.checkout.predictions import run_methods
 from twicelook.workspace.footage.clips import add_footage
 from twicelook.workspace.intake.importer import Importer
-from twicelook.workspace.intake.uploads import from_disk
+from twicelook.workspace.intake.uploads import Submission, Upload, from_disk
 from twicelook.workspace.photos.batches import add_photos
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Provenance, Settings
-from twicelook.workspace.store.runs import list_runs, set_provenance
+from twicelook.workspace.store.runs import list_runs
 
 _PREVIEW = 360
 _PHOTOS, _BASKETS = "Drawn samples", "Drawn baskets"
@@ -51,8 +53,11 @@ def sample_preview(name: str) -> bytes:
 
 def queue_demo(workspace: Workspace, who: str) -> list[str]:
     """The runs that were queued: none for a part of the demo that is there already."""
-    with workspace.reading() as db:
-        there = {run.name for kind in ("photos", "dataset") for run in list_runs(db, kind)}
+
+    def drawn(files: Upload, name: str, **settings: Any) -> Submission:
+        return Submission(who, files, name, Settings(**dict(_DRAWN), **settings), uploaded=False)
+
+    there = {run.name for run in workspace.read(list_runs) if run.kind in ("photos", "dataset")}
     try:
         named = bool(fetch_models())
     except ModelsUnavailableError:
@@ -60,8 +65,7 @@ def queue_demo(workspace: Workspace, who: str) -> list[str]:
     queued = []
     if _PHOTOS not in there:
         upload = [(f"{name}.jpg", io.BytesIO(sample(name))) for name in SAMPLES]
-        queued.append(add_photos(workspace, who, upload, Settings(market="amazon"), _PHOTOS, uploaded=False))
-        set_provenance(workspace, queued[-1], _DRAWN)
+        queued.append(add_photos(workspace, drawn(upload, _PHOTOS, market="amazon")))
     if _BASKETS not in there:
         with tempfile.TemporaryDirectory() as folder:
             write_shop(shop := Path(folder))
@@ -69,18 +73,12 @@ def queue_demo(workspace: Workspace, who: str) -> list[str]:
             files = {file.relative_to(shop).as_posix(): file for file in sorted(shop.glob("references/*/*"))}
             references = from_disk((files | {"references/prices.csv": shop / "prices.csv"}).items())
             catalog = (
-                add_catalog(workspace, who, references, "Drawn products", uploaded=False) if named else None
+                add_labelled(workspace, "catalog", drawn(references, "Drawn products")) if named else None
             )
-            if catalog:
-                set_provenance(workspace, catalog, _DRAWN)
             write_sale(shop)
-            settings = Settings(
-                **_DRAWN.model_dump(), method="agent" if named else "watershed", catalog=catalog
-            )
             clip, log = (from_disk([(name, shop / name)]) for name in ("sale.mp4", "till.csv"))
-            queued.append(
-                add_footage(workspace, who, clip, "Drawn sale", settings, {"scans": log}, uploaded=False)
-            )
+            sale = drawn(clip, "Drawn sale", method="agent" if named else "watershed", catalog=catalog)
+            queued.append(add_footage(workspace, replace(sale, beside={"scans": log})))
         methods = ("watershed", "sift", "spotter", "agent") if named else ("foreground", "watershed")
         predictions = run_methods(workspace, who, dataset, methods, catalog)
         queued += [dataset, *predictions, compare(workspace, who, dataset, predictions)]

@@ -3,13 +3,18 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from twicelook.core.errors import InputError, TooLargeError
 from twicelook.core.files import as_text, numbered
 from twicelook.workspace.store.blobs import Blobs
+from twicelook.workspace.store.folder import Workspace
+from twicelook.workspace.store.records import Kind, Settings
+from twicelook.workspace.store.runs import Draft, new_run
 
 MOST_FILES = 25_000
 MOST_BYTES = 4 * 10**9
@@ -23,6 +28,26 @@ Files = dict[str, str]
 """Hashes by relative name."""
 
 
+@dataclass(frozen=True)
+class Submission:
+    """What someone has handed in to make a run of."""
+
+    who: str
+    files: Upload
+    name: str = ""
+    settings: Settings = field(default_factory=Settings)
+    beside: Mapping[str, Upload] = field(default_factory=dict)
+    """Further files by their role, such as ``manifest``."""
+    uploaded: bool = True
+    """False for what came from this machine's own disk, which never expires."""
+
+    @contextmanager
+    def new_run(self, workspace: Workspace, kind: Kind) -> Iterator[Draft]:
+        with new_run(workspace, kind, self.who, self.uploaded) as draft:
+            draft.name, draft.settings = self.name, self.settings.model_copy(deep=True)
+            yield draft
+
+
 def take_in(upload: Upload, blobs: Blobs, warnings: list[str] | None = None) -> Files:
     """With ``warnings``, what is damaged is told there and left out, unless nothing else was sent."""
     files: Files = {}
@@ -34,17 +59,22 @@ def take_in(upload: Upload, blobs: Blobs, warnings: list[str] | None = None) -> 
             continue
         if len(files) == MOST_FILES:
             raise TooLargeError(f"An upload may hold {MOST_FILES:,} files. Send the rest in another.")
+        most = min(room, LARGEST_FILE)
         try:
-            sha, length = blobs.put_stream(stream, name, min(room, LARGEST_FILE))
+            data = stream.read(most + 1)  # and no more, whatever the sender claims
         except (zipfile.BadZipFile, zlib.error, EOFError):
             damage.append(f"{name} is damaged inside its archive.")
             continue
-        room -= length
+        if len(data) > most:
+            raise TooLargeError(
+                f"{name} takes the upload past its limit: {most / 1e6:,.0f} MB were left for it."
+            )
+        room -= len(data)
         # Phones call every picture that they have just taken by the same name.
         names = (path.with_name(stem + path.suffix) for stem in numbered(path.stem))
         unique = next(each for each in names if str(each).casefold() not in taken)
         taken.add(str(unique).casefold())
-        files[str(unique)] = sha
+        files[str(unique)] = blobs.put(data)
     if damage:
         if warnings is None or not files:
             raise InputError(damage[0])

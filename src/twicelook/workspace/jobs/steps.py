@@ -35,7 +35,7 @@ def prepare(workspace: Workspace, run: Run) -> None:
     with workspace.writing() as db:
         if db.scalar(select(runs.c.prepared).where(runs.c.id == run.id)) is False:
             summary.splits = splits_among(get_summary(db, run.id).splits)
-            change_run(db, run.id, prepared=True, summary=summary.model_dump(mode="json"))
+            change_run(db, run.id, prepared=True, summary=summary)
             add_items(db, run.id, found)
 
 
@@ -43,9 +43,7 @@ def work(workspace: Workspace, run: Run, id: int) -> State:
     _give_way()
     step = JOBS[run.kind].work
     assert step is not None
-    with workspace.reading() as db:
-        item = get_item(db, id)
-    return step(workspace, run, item)
+    return step(workspace, run, workspace.read(get_item, id))
 
 
 def finish(workspace: Workspace, run: Run) -> None:

@@ -1,8 +1,10 @@
-"""A seller's batch in the workspace: making it, adding to it, and changing its markets and look."""
+"""A seller's batch: making it, adding and deleting photos, and changing its markets and look."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+
+from sqlalchemy import delete
 
 from twicelook.api.photos.naming.entries import Entry, stem_of, with_distinct_stems
 from twicelook.api.photos.naming.manifest import NOT_FOUND, apply_manifest
@@ -11,39 +13,32 @@ from twicelook.core.privacy import named
 from twicelook.media.folders import pass_over, pictures_among
 from twicelook.photos.markets import Market
 from twicelook.photos.records import unreadable
-from twicelook.workspace.intake.uploads import Files, Upload, take_in, top_folder, within_folder
+from twicelook.workspace.intake.uploads import Files, Submission, Upload, take_in, top_folder, within_folder
 from twicelook.workspace.photos.job import checkers_of, judged
-from twicelook.workspace.photos.rechecks import restarting, store
+from twicelook.workspace.photos.listings import settle_listings
+from twicelook.workspace.photos.rechecks import changing, restarting, store
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import record
-from twicelook.workspace.store.items import NewItem, all_items, files_in_use, insert_items, recount
-from twicelook.workspace.store.records import Content, Item, Run, Settings, State
-from twicelook.workspace.store.runs import change_run, get_run, get_summary, new_run
+from twicelook.workspace.store.items import NewItem, add_items, all_items, files_in_use, get_item
+from twicelook.workspace.store.records import Content, Item, Settings, State
+from twicelook.workspace.store.runs import change_run, delete_run, get_run, get_summary
+from twicelook.workspace.store.schema import items
 
 
-def add_photos(
-    workspace: Workspace,
-    who: str,
-    upload: Upload,
-    settings: Settings,
-    name: str = "",
-    manifest: Upload = (),
-    uploaded: bool = True,
-) -> str:
-    markets = [checker.market for checker in checkers_of(settings)]
-    with new_run(workspace, "photos", who, uploaded) as draft:
-        top, files = _pictures_in(upload, draft.blobs, draft.summary.warnings, set())
+def add_photos(workspace: Workspace, sent: Submission) -> str:
+    markets = [checker.market for checker in checkers_of(sent.settings)]
+    with sent.new_run(workspace, "photos") as draft:
+        top, files = _pictures_in(sent.files, draft.blobs, draft.summary.warnings, set())
         entries = _entries(files)
-        for _, stream in manifest:
+        for _, stream in sent.beside.get("manifest", ()):
             listed = draft.blobs.lay_out(take_in([("manifest.csv", stream)], draft.blobs), "list")
-            settings = settings.model_copy(update={"items": None})  # the manifest says which are one item
+            draft.settings.items = None  # the manifest says which are one item
             entries = _with_manifest(listed / "manifest.csv", entries, markets)
         if len(entries) == 1:  # there is nothing to decide among others
             entries = [replace(entries[0], role_chosen=False)]
-        draft.name = name or top or (next(iter(files)) if len(files) == 1 else f"{len(files):,} photos")
-        folder = top if settings.items and len(files) > 1 else None
-        draft.settings = settings
+        draft.name = sent.name or top or (next(iter(files)) if len(files) == 1 else f"{len(files):,} photos")
+        folder = top if draft.settings.items and len(files) > 1 else None
         draft.items = [_new_photo(each, files, folder) for each in with_distinct_stems(entries)]
     return draft.id
 
@@ -57,19 +52,35 @@ def add_to_batch(workspace: Workspace, id: str, upload: Upload) -> None:
     with workspace.writing() as db:
         summary = get_summary(db, get_run(db, id).id)
         summary.warnings += warnings
-        insert_items(
+        add_items(
             db, id, [_new_photo(entry, files, top if settings.items else None) for entry in _entries(files)]
         )
-        recount(db, id)
-        change_run(db, id, state="queued", error=None, summary=summary.model_dump(mode="json"))
+        change_run(db, id, state="queued", error=None, summary=summary)
+
+
+def delete_photo(workspace: Workspace, id: int, with_empty_batch: bool) -> None:
+    """With its history and each of its files that no other photo of the batch has too."""
+    with changing(workspace, batch := workspace.read(get_item, id).run) as db:
+        if (item := get_item(db, id)).kind != "photos" or item.pending:
+            raise ConflictError(
+                "Only a photo that has been checked can be deleted alone. Delete its run instead."
+            )
+        db.execute(delete(items).where(items.c.id == id))
+    workspace.scrub()
+    if (run := workspace.read(get_run, batch)).state == "done":
+        settle_listings(workspace, run)  # a main photo that Twicelook chose gets a successor
+        with workspace.writing() as db:
+            if any(each.pending for each in all_items(db, batch)):
+                change_run(db, batch, state="queued")
+    if with_empty_batch:
+        delete_run(workspace, batch, only_if_empty=True)
 
 
 def change_look(workspace: Workspace, who: str, id: str, wanted: Settings) -> None:
     """Check every photo again for other markets or in another look. What people have decided stays."""
     checkers_of(wanted)
-    with workspace.reading() as db:
-        if wanted.look == get_run(db, id, "photos").settings.look:
-            return
+    if wanted.look == workspace.read(get_run, id, "photos").settings.look:
+        return
     with restarting(workspace, id) as db:
         run, everything = get_run(db, id, "photos"), list(all_items(db, id))
         if lost := [
@@ -91,10 +102,9 @@ def change_look(workspace: Workspace, who: str, id: str, wanted: Settings) -> No
                 store(db, each, each.content, again=True)
 
 
-def check_again(workspace: Workspace, run: Run, photos: Sequence[Item]) -> None:
-    wanted = {each.id for each in photos}
-    with restarting(workspace, run.id) as db:
-        for item in [each for each in all_items(db, run.id) if each.id in wanted and _has_original(each)]:
+def check_again(workspace: Workspace, id: str, photos: Container[int]) -> None:
+    with restarting(workspace, id) as db:
+        for item in [each for each in all_items(db, id) if each.id in photos and _has_original(each)]:
             store(db, item, item.content, again=True)
 
 

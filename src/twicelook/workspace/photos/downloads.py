@@ -53,11 +53,10 @@ def ready_counts(photos: Sequence[Item]) -> tuple[Counter[str], list[str]]:
 
 def _by_market(run: Run, item: Item) -> Iterator[tuple[Output, PhotoResult]]:
     """The photo's result for each market. A person's rejection overrules the engine's verdict."""
-    assert item.content.photo is not None
     for market, output in outputs_of(item, run).items():
         verdict = "reshoot" if item.content.rejected else output.verdict
         found = {"market": market, "verdict": verdict, "reasons": output.reasons}
-        yield output, item.content.photo.model_copy(update=found)
+        yield output, item.content.result.model_copy(update=found)
 
 
 def batch_listings(run: Run, photos: Sequence[Item], in_folders: bool = False) -> list[Listing]:
@@ -82,8 +81,7 @@ def batch_spreadsheet(db: Connection, id: str) -> bytes:
     why = Reason(code="not_checked", message="The photo has not been checked yet.", hint=advice)
     waiting = {"verdict": "waiting", "reasons": [why]}  # no engine gives this verdict, so it is not validated
     for item in photos:
-        shown = item.content.photo
-        assert shown is not None
+        shown = item.content.result
         if item.pending:
             blank = PhotoResult(file=shown.file, sku=shown.sku, role=shown.role, verdict=shown.verdict)
             rows += [blank.model_copy(update=waiting | {"market": market}) for market in markets]

@@ -22,9 +22,8 @@ from twicelook.workspace.store.runs import Draft
 
 def fill_draft(draft: Draft, result: CheckResult, out: Path) -> None:
     markets = result.markets
-    draft.settings = Settings(
-        market=result.market, markets=markets, style=result.style, cut_out=result.cut_out
-    )
+    look = {"market": result.market, "markets": markets, "style": result.style, "cut_out": result.cut_out}
+    draft.settings = Settings.model_validate(dict(draft.settings) | look)
     _name_duplicates_by_file(result)
     kept = {_key(record.result, record.market): record for record in Contents(out).records()}
     by_photo = defaultdict(list)
@@ -91,14 +90,13 @@ def _photo(
             stems[photo.market] = record.stem if record else _stem_of(photo, number)
         results[photo.market] = _with_files(photo, before, out)
     keep_results(draft.blobs, results, stems, content)
-    assert content.photo is not None
     chosen = first.role_chosen
     if len({photo.position for photo in rows}) > 1:
         for photo in rows:
             content.outputs[photo.market].position = photo.position
     # It has one role here: main, if it leads in any market, or it could be saved uncut under that name.
-    content.photo.role, content.photo.role_chosen = min(photo.role for photo in rows), False
-    content.photo.has_proposal = False  # only the report has its picture
+    content.result.role, content.result.role_chosen = min(photo.role for photo in rows), False
+    content.result.has_proposal = False  # only the report has its picture
     content.order = (first.position + 1) * chosen
     if any(each.accepted for each in records if each):
         content.overrule = (

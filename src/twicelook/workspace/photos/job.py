@@ -44,24 +44,22 @@ def checkers_of(settings: Settings) -> list[PhotoChecker]:
 
 
 def judged(content: Content, dismissed: bool = False) -> State:
-    assert content.photo is not None
-    verdict = "reshoot" if content.rejected else content.photo.verdict
+    verdict = "reshoot" if content.rejected else content.result.verdict
     waits = verdict == "review" and not (dismissed or content.overrule)
     return State(
-        verdict=verdict, open=waits, reasons=[each.code for each in content.photo.reasons], content=content
+        verdict=verdict, open=waits, reasons=[each.code for each in content.result.reasons], content=content
     )
 
 
 def check_item(workspace: Workspace, run: Run, item: Item) -> State:
     blobs, was = workspace.blobs(run.id), item.content
-    assert was.photo is not None
     checkers, results = checkers_of(run.settings), {}
     try:
         photo = checkers[0].analyse(blobs.get(was.pictures["original"]), item.name)
         outline = stored_mask(blobs, was.pictures["outline"]) if "outline" in was.pictures else None
     except ImageError as error:
         return _failed(item, error.code, error.message)
-    like, listed = _palette_of_main(workspace, item), was.photo
+    like, listed = _palette_of_main(workspace, item), was.result
     cutting = [each for each in checkers if each.restyles or each.market.deciding(Background)]
     for checker in checkers:
         # An outline that was drawn or accepted for one market leaves the original to one that takes that.
@@ -78,11 +76,11 @@ def check_item(workspace: Workspace, run: Run, item: Item) -> State:
     content = as_given(was)
     keep_results(blobs, results, {each.market.name: stem_for(each.market, was) for each in checkers}, content)
     content.look, content.view = run.settings.look, View.of(photo, in_full=bool(run.settings.items))
-    if content.photo and listed.role == "main":
-        content.as_main = content.photo.verdict
+    if listed.role == "main":
+        content.as_main = content.result.verdict
     elif was.look != content.look:
         content.as_main = None
-    if checkers[0].matches_views and was.photo.sku and was.photo.role == "main":
+    if checkers[0].matches_views and was.result.sku and was.result.role == "main":
         content.palette = base64.b64encode(max(each.palette for each in results.values())).decode()
     return judged(content, dismissed=item.verdict == "review" and not item.open)
 
@@ -92,14 +90,13 @@ def stored_mask(blobs: Blobs, sha: str) -> Mask:
 
 
 def _is_secondary(item: Item) -> bool:
-    return item.content.photo is not None and item.content.photo.role == "secondary"
+    return item.content.result.role == "secondary"
 
 
 def _palette_of_main(workspace: Workspace, item: Item) -> bytes:
-    if not (_is_secondary(item) and item.content.photo and item.content.photo.sku):
+    if not (_is_secondary(item) and item.content.result.sku):
         return b""
-    with workspace.reading() as db:
-        views = photos_of_sku(db, item.run, item.content.photo.sku)
+    views = workspace.read(photos_of_sku, item.run, item.content.result.sku)
     return base64.b64decode(next((each.content.palette for each in views if not _is_secondary(each)), ""))
 
 
@@ -153,11 +150,10 @@ def _keep_pictures(blobs: Blobs, checked: CheckedPhoto, content: Content) -> Non
 
 def _failed(item: Item, code: str, message: str) -> State:
     content = item.content.model_copy(deep=True)
-    assert content.photo is not None
-    content.photo.verdict, content.photo.reasons = "error", [Reason.of(code, message)]
+    content.result.verdict, content.result.reasons = "error", [Reason.of(code, message)]
     content.as_main = "error"
     content.outputs = {
-        market: Output.of(content.photo, each.stem) for market, each in content.outputs.items()
+        market: Output.of(content.result, each.stem) for market, each in content.outputs.items()
     }
     return judged(content)
 

@@ -15,14 +15,13 @@ from twicelook.api.photos.naming.name_checks import name_clashes
 from twicelook.core.errors import ConflictError, InputError
 from twicelook.photos.items.choice import Member, keeps_colours, merits_of, numbers_of
 from twicelook.photos.markets import Market, shipped_markets
-from twicelook.photos.records import PhotoResult
 from twicelook.workspace.photos.outputs import number_of, outputs_of
 from twicelook.workspace.photos.rechecks import changing, restarting, store
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import record
 from twicelook.workspace.store.items import all_items
 from twicelook.workspace.store.records import Content, Item, Name, Run
-from twicelook.workspace.store.runs import change_run, get_run
+from twicelook.workspace.store.runs import get_run
 
 Contents = dict[int, Content]
 """Those of a batch's photos, by id, while they are being changed."""
@@ -48,17 +47,6 @@ def settle_listings(workspace: Workspace, run: Run) -> None:
         _store(db, run, photos, contents, set(_members(contents)))
 
 
-def after_deletion(workspace: Workspace, id: str) -> None:
-    """A main photo that Twicelook chose gets a successor."""
-    with workspace.reading() as db:
-        run = get_run(db, id)
-    if run.state == "done":
-        settle_listings(workspace, run)
-        with workspace.writing() as db:
-            if any(each.pending for each in all_items(db, id)):
-                change_run(db, id, state="queued")
-
-
 def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangement]) -> None:
     with restarting(workspace, id) as db:
         run, photos = get_run(db, id, "photos"), list(all_items(db, id))
@@ -70,7 +58,7 @@ def arrange(workspace: Workspace, who: str, id: str, wanted: Sequence[Arrangemen
         contents, named = _copies(photos), [photo for each in wanted for photo in each.photos]
         if len(set(named)) < len(named) or not all(photo in contents for photo in named):
             raise InputError("Name only photos of this batch, and each of them once.")
-        touched = {_photo(contents[photo]).sku or "" for photo in named} | {
+        touched = {contents[photo].result.sku or "" for photo in named} | {
             each.sku.strip() for each in wanted
         }
         for each in wanted:
@@ -85,16 +73,11 @@ def refuse_name_clashes(kept: Iterable[Content], new: Iterable[Content], markets
         (is_new, Entry(Path(), PurePosixPath(), sku, number=number_of(each), identifier=each.identifier))
         for is_new, contents in ((False, kept), (True, new))
         for each in contents
-        if (sku := _photo(each).sku)
+        if (sku := each.result.sku)
     ]
     for market in markets:
         if clash := next((cause for is_new, cause in name_clashes(entries, market) if is_new), None):
             raise ConflictError(f"That SKU does not fit the batch: {clash}")
-
-
-def _photo(content: Content) -> PhotoResult:
-    assert content.photo is not None
-    return content.photo
 
 
 def _copies(photos: Sequence[Item]) -> Contents:
@@ -105,7 +88,7 @@ def _members(contents: Contents) -> dict[str, list[Content]]:
     """Each SKU's, in the seller's order."""
     members = defaultdict[str, list[Content]](list)
     for each in sorted(contents.values(), key=lambda each: (each.order, number_of(each))):
-        if sku := _photo(each).sku:
+        if sku := each.result.sku:
             members[sku].append(each)
     return members
 
@@ -119,27 +102,27 @@ def _group(contents: Contents, run: Run) -> None:
     for each in contents.values():
         if run.settings.items == "auto" or each.ungrouped:
             by_file[
-                PurePosixPath(each.ungrouped if run.settings.items == "folders" else _photo(each).file)
+                PurePosixPath(each.ungrouped if run.settings.items == "folders" else each.result.file)
             ].append(each)
     views = {file: own[0].view for file, own in by_file.items()}
     for name, files in group(run.settings.items, list(by_file), views).items():
         own = [each for file in files for each in by_file[file]]
-        sku = next(filter(None, (_photo(each).sku for each in own)), name)
+        sku = next(filter(None, (each.result.sku for each in own)), name)
         identifier = members[sku][0].identifier if members[sku] else as_identifier(sku)
         last = max((each.order for each in members[sku]), default=0)
         for order, each in enumerate([each for each in own if each.ungrouped], last + 1):
-            _photo(each).sku, _photo(each).role_chosen = sku, True
+            each.result.sku, each.result.role_chosen = sku, True
             each.ungrouped, each.order, each.identifier = "", order, identifier
 
 
 def _list_as(contents: Contents, wanted: Arrangement, named: Sequence[int]) -> None:
     if not (sku := wanted.sku.strip()) or wanted.main not in (None, *wanted.photos):
         raise InputError("An item needs a SKU, and its main photo must be one of its photos.")
-    had = {id: each for id, each in contents.items() if _photo(each).sku == sku}
+    had = {id: each for id, each in contents.items() if each.result.sku == sku}
     identifier = next((each.identifier for each in had.values()), as_identifier(sku))
     others = sorted(had.keys() - set(named), key=lambda id: (had[id].order, number_of(had[id])))
     for order, id in enumerate([*wanted.photos, *others], 1):
-        content, photo = contents[id], _photo(contents[id])
+        content, photo = contents[id], contents[id].result
         photo.sku, photo.role_chosen = sku, wanted.main is None
         photo.role = "main" if id == wanted.main else "secondary"
         content.order, content.number, content.identifier, content.ungrouped = order, 0, identifier, ""
@@ -147,7 +130,7 @@ def _list_as(contents: Contents, wanted: Arrangement, named: Sequence[int]) -> N
 
 def _settle(own: Sequence[Content], is_new: bool) -> None:
     """Give one item's photos their roles, numbers and one decision on colour. ``is_new`` renumbers them."""
-    views, photos = [each.view for each in own], [_photo(each) for each in own]
+    views, photos = [each.view for each in own], [each.result for each in own]
     # A photo that was stored without a view cannot be ranked against the others.
     if all(view or photo.verdict == "error" for view, photo in zip(views, photos, strict=True)):
         as_shot = keeps_colours(views)
@@ -180,7 +163,7 @@ def _store(
                 output.position = None
     for item in (each for each in photos if contents[each.id] != each.content):
         was, now = item.content, contents[item.id]
-        if who or (_photo(was).sku, number_of(was)) != (_photo(now).sku, number_of(now)):
+        if who or (was.result.sku, number_of(was)) != (now.result.sku, number_of(now)):
             _rename(item, now, run)
         recolour = (
             was.keeps_colours != now.keeps_colours and not run.settings.keep_colours and _may_have_a_cast(was)
@@ -189,25 +172,25 @@ def _store(
         leads = {
             not (number_of(was) if each.position is None else each.position) for each in was.outputs.values()
         }
-        new_role = _photo(was).role != _photo(now).role or (bool(who) and len(leads) > 1)
+        new_role = was.result.role != now.result.role or (bool(who) and len(leads) > 1)
         again = (new_role or recolour) and "original" in now.pictures
         if again:
             # What was overruled for one role was not seen in the other.
-            now.overrule = now.overrule if _photo(was).role == _photo(now).role else None
+            now.overrule = now.overrule if was.result.role == now.result.role else None
             if who and item.verdict in ("review", "reshoot"):  # so that a stale page cannot approve it
                 record(db, who, item, "list", item.state)
         store(db, item, now, again)
 
 
 def _may_have_a_cast(content: Content) -> bool:
-    photo = _photo(content)
+    photo = content.result
     return any(each.code == "colour_cast" for each in (*photo.reasons, *photo.notes))
 
 
 def _rename(item: Item, now: Content, run: Run) -> None:
     now.outputs = {market: each.model_copy() for market, each in outputs_of(item, run).items()}
     for market, output in now.outputs.items():
-        name = listed_name(shipped_markets()[market], _photo(now).sku or "", number_of(now), now.identifier)
+        name = listed_name(shipped_markets()[market], now.result.sku or "", number_of(now), now.identifier)
         output.stem = str(PurePosixPath(output.stem).with_name(name))
         output.position = None
     now.stem = next((each.stem for each in now.outputs.values()), now.stem)

@@ -11,9 +11,9 @@ from twicelook.workspace.store.records import Content, Item, Output, Run
 def outputs_of(item: Item, run: Run) -> dict[str, Output]:
     """A photo that could not be read has the same error in every market."""
     content = item.content
-    if content.outputs or content.photo is None:
+    if content.outputs:
         return content.outputs
-    return {market: Output.of(content.photo, content.stem) for market in run.settings.all_markets}
+    return {market: Output.of(content.result, content.stem) for market in run.settings.all_markets}
 
 
 def ready_outputs(item: Item) -> dict[str, Output]:
@@ -31,14 +31,14 @@ def stem_for(market: Market, content: Content) -> str:
     """A photo keeps the name that it has had in a market."""
     if known := content.outputs.get(market.name):
         return known.stem
-    if content.photo is None or not content.photo.sku:
+    if not content.result.sku:
         return content.stem
-    name = listed_name(market, content.photo.sku, number_of(content), content.identifier)
+    name = listed_name(market, content.result.sku, number_of(content), content.identifier)
     return str(PurePosixPath(content.stem).with_name(name))
 
 
 def number_of(content: Content) -> int:
     """Its place among its SKU's secondary images, which an imported photo has only in its name."""
-    if content.photo is None or content.photo.role == "main":
+    if content.result.role == "main":
         return 0
     return content.number or number_in(content.stem)

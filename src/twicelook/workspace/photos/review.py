@@ -35,11 +35,6 @@ _SMALLEST_OUTLINE = 1e-4  # of the photo
 _TIMEOUT = 120
 
 
-def rejected(workspace: Workspace, item: Item) -> State:
-    _, content = _editable(workspace, item)
-    return judged(content.model_copy(update={"rejected": True}))
-
-
 def used(workspace: Workspace, photos: Sequence[Item], how: Overrule | None) -> list[State]:
     """Without ``how``, a photo gets the cut-out that it shows, and otherwise stays as it is."""
     states, work = {}, []
@@ -63,9 +58,8 @@ def used(workspace: Workspace, photos: Sequence[Item], how: Overrule | None) -> 
             market for market, each in item.content.outputs.items() if each.picture
         }
         if not gained:
-            assert state.content.photo is not None
-            why = " ".join(each.message for each in state.content.photo.reasons)
-            market = market_title(state.content.photo.market)
+            why = " ".join(each.message for each in state.content.result.reasons)
+            market = market_title(state.content.result.market)
             raise ConflictError(f"{item.name} cannot be used for {market}. {why}")
         states[item.id] = state
     return [states[item.id] for item in photos]
@@ -130,51 +124,43 @@ def set_listing(
     """The role decides which rules hold, and with the SKU what the files are called."""
     item, sku = _seen(workspace, id, version), sku.strip()
     run, content = _editable(workspace, item)
-    assert content.photo is not None
-    if (sku or None, role) == (content.photo.sku, content.photo.role):
+    if (sku or None, role) == (content.result.sku, content.result.role):
         return []
     _require_original(item)
     with workspace.reading() as db:
-        others = [each for each in photos_of_sku(db, run.id, sku) if each.id != id]
+        rest = [each for each in all_items(db, run.id) if each.id != id]
+    others = [each for each in rest if each.content.result.sku == sku]
     taken = {number_of(each.content): each for each in others}
     if role == "main" and 0 in taken:
         raise ConflictError(f"{taken[0].name} is the main image of {sku}. Make that one secondary first.")
-    content.photo.sku, content.photo.role, content.photo.role_chosen = sku or None, role, False
+    content.result.sku, content.result.role, content.result.role_chosen = sku or None, role, False
     content.order = max((each.content.order for each in others), default=0)
     content.number = 0 if role == "main" else min(set(range(1, len(taken) + 2)) - taken.keys())
     content.identifier = next((each.content.identifier for each in others), as_identifier(sku))
     content.stem, content.outputs = str(stem_of(PurePosixPath(item.name))), {}
-    with workspace.reading() as db:
-        kept = [each.content for each in all_items(db, run.id) if each.id != id]
-    refuse_name_clashes(kept, [content], [each.market for each in checkers_of(run.settings)])
+    markets = [each.market for each in checkers_of(run.settings)]
+    refuse_name_clashes([each.content for each in rest], [content], markets)
     return _change(workspace, who, run, item, "list", content)
 
 
 def match_other_views(workspace: Workspace, item: Item, now: State) -> None:
     """Once a main image has other colours, its SKU's secondary images are done again."""
-    photo = now.content.photo
-    if not (photo and photo.sku and now.content.palette) or now.content.palette == item.content.palette:
+    photo = now.content.result
+    if not (photo.sku and now.content.palette) or now.content.palette == item.content.palette:
         return
-    with workspace.reading() as db:
-        run, others = (
-            get_run(db, item.run),
-            [e for e in photos_of_sku(db, item.run, photo.sku) if e.id != item.id],
-        )
-    if others:
-        check_again(workspace, run, others)
+    if others := {each.id for each in workspace.read(photos_of_sku, item.run, photo.sku)} - {item.id}:
+        check_again(workspace, item.run, others)
 
 
 def _seen(workspace: Workspace, id: int, version: int | None) -> Item:
-    with workspace.reading() as db:
-        item = as_seen(db, id, version)
+    item = workspace.read(as_seen, id, version)
     if item.kind != "photos" or item.pending:
         raise ConflictError(f"{item.name} is not a photo that has been checked.")
     return item
 
 
 def _editable(workspace: Workspace, item: Item) -> tuple[Run, Content]:
-    with workspace.reading() as db:
-        return get_run(db, item.run), item.content.model_copy(deep=True)
+    return workspace.read(get_run, item.run), item.content.model_copy(deep=True)
 
 
 def _require_original(item: Item) -> None:

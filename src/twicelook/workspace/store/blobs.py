@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO
 
-from twicelook.core.errors import ImageError, TooLargeError
+from twicelook.core.errors import ImageError
 from twicelook.core.files import write_atomically
 from twicelook.core.privacy import named
 from twicelook.core.s3 import S3Path
@@ -25,14 +24,6 @@ class Blobs:
         sha = hashlib.sha256(data).hexdigest()
         write_atomically(self.path(sha), data)
         return sha
-
-    def put_stream(self, stream: IO[bytes], name: str, most: int) -> tuple[str, int]:
-        """Its hash and length. No more than ``most`` bytes are read, whatever the sender claims."""
-        if len(data := stream.read(most + 1)) > most:
-            raise TooLargeError(
-                f"{name} takes the upload past its limit: {most / 1e6:,.0f} MB were left for it."
-            )
-        return self.put(data), len(data)
 
     def get(self, sha: str) -> bytes:
         """The bytes, only if they are still the ones that were stored."""

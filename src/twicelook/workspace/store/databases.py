@@ -3,14 +3,13 @@
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Engine, NullPool, create_engine, func, make_url, select
-from sqlalchemy.event import listens_for
 from sqlalchemy.exc import ArgumentError
 
 from twicelook.core.errors import InputError, needs_extra
@@ -33,16 +32,11 @@ class Sqlite:
     @contextmanager
     def turn(self, name: str) -> Iterator[bool]:
         """Whether this process now has it. The system takes it from one that is killed."""
-        lock = FileLock(self.path.with_name(f"{name}.lock"))
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            lock.release()
+        lock = FileLock(self.path.with_name(f"{name}.lock"), timeout=0)
+        with ExitStack() as stack:
+            with suppress(Timeout):
+                stack.enter_context(lock)
+            yield lock.is_locked
 
 
 @dataclass(frozen=True)
@@ -67,25 +61,16 @@ class Postgres:
 
 @cache
 def _sqlite(path: Path, read_only: bool) -> Engine:
-    address = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}"
+    def connect() -> sqlite3.Connection:
+        address = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}"
+        db = sqlite3.connect(address, timeout=30, isolation_level=None, check_same_thread=False, uri=True)
+        if not read_only:
+            db.executescript("pragma journal_mode = wal; pragma foreign_keys = on; pragma secure_delete = on")
+        return db
+
     # A connection that was kept would go on reading a snapshot after another has taken its place.
     pool = {"poolclass": NullPool} if read_only else {"pool_size": 8, "max_overflow": -1}
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        creator=lambda: sqlite3.connect(
-            address, timeout=30, isolation_level=None, check_same_thread=False, uri=True
-        ),
-        **pool,
-    )
-
-    @listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        if not read_only:
-            connection.executescript(
-                "pragma journal_mode = wal; pragma foreign_keys = on; pragma secure_delete = on"
-            )
-
-    return engine
+    return create_engine(URL.create("sqlite", database=str(path)), creator=connect, **pool)
 
 
 @cache

@@ -1,10 +1,11 @@
 """A workspace folder: one database, and the runs' files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 import platformdirs
 from sqlalchemy import Connection, Engine
@@ -19,6 +20,8 @@ from twicelook.workspace.store.databases import Postgres, Sqlite
 from twicelook.workspace.store.schema import REVISION
 
 DATABASE = "workspace.sqlite"
+_Given = ParamSpec("_Given")
+_Found = TypeVar("_Found")
 
 
 def default_home() -> Path:
@@ -82,6 +85,16 @@ class Workspace:
     def reading(self) -> AbstractContextManager[Connection]:
         """A connection that sees one moment of the database."""
         return self._transaction(self.database.begin_reading)
+
+    def read(
+        self,
+        query: Callable[Concatenate[Connection, _Given], _Found],
+        *args: _Given.args,
+        **kw: _Given.kwargs,
+    ) -> _Found:
+        """One query, in a transaction of its own."""
+        with self.reading() as db:
+            return query(db, *args, **kw)
 
     def writing(self) -> AbstractContextManager[Connection]:
         """All or nothing. Writers take turns from the start, so what one has read stays true."""

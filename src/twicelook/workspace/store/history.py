@@ -38,16 +38,8 @@ def record(
         change_run(db, item.run, version=version)
     set_state(db, item.id, after)
     states = {"before": item.state.model_dump(mode="json"), "after": after.model_dump(mode="json")}
-    row = insert(events).values(
-        item=item.id,
-        at=time.time(),
-        who=who,
-        action=action,
-        note=note,
-        undoes=undoes,
-        version=version,
-        **states,
-    )
+    deed = {"at": time.time(), "who": who, "action": action, "note": note, "undoes": undoes}
+    row = insert(events).values(item=item.id, version=version, **deed, **states)
     return int(db.execute(row.returning(events.c.id)).scalar_one())
 
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, RowMapping, func, insert, select, update
 
-from twicelook.core.errors import ConflictError, NotFoundError
+from twicelook.core.errors import NotFoundError
 from twicelook.core.files import folded
-from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Item, ItemPage, Kind, State
 from twicelook.workspace.store.schema import events, items, runs
 
@@ -55,20 +54,14 @@ class Filter:
 
 def columns_of(state: State) -> dict[str, Any]:
     content = state.content.model_dump(mode="json", exclude_defaults=True)
-    return {
-        "verdict": state.verdict,
-        "open": state.open,
-        "reasons": f" {' '.join(state.reasons)} ",
-        "content": content,
-    }
+    reasons = f" {' '.join(state.reasons)} "
+    return {"verdict": state.verdict, "open": state.open, "reasons": reasons, "content": content}
 
 
 def add_items(db: Connection, run: str, new: Sequence[NewItem]) -> None:
-    """As the items of the run's job."""
-    if new:
-        insert_items(db, run, new)
-        progress = {"done": sum(not each.pending for each in new), "total": len(new)}
-        db.execute(update(runs).where(runs.c.id == run).values(progress))
+    """As items of the run's job, which count towards its progress."""
+    insert_items(db, run, new)
+    recount(db, run)
 
 
 def insert_items(db: Connection, run: str, new: Sequence[NewItem]) -> None:
@@ -94,8 +87,9 @@ def recount(db: Connection, run: str) -> None:
     db.execute(update(runs).where(runs.c.id == run).values(done=waiting.count(False), total=len(waiting)))
 
 
-def _item(row: RowMapping) -> Item:
-    return Item.model_validate({**row, "reasons": row["reasons"].split(), "thumb": _thumb(row)})
+def _found(db: Connection, *wanted: ColumnElement[bool]) -> Iterator[Item]:
+    for row in db.execute(_WITH_KIND.where(*wanted).order_by(items.c.id)).mappings():
+        yield Item.model_validate({**row, "reasons": row["reasons"].split(), "thumb": _thumb(row)})
 
 
 def _thumb(row: RowMapping) -> str | None:
@@ -105,25 +99,21 @@ def _thumb(row: RowMapping) -> str | None:
 
 
 def get_item(db: Connection, id: int) -> Item:
-    if (row := db.execute(_WITH_KIND.where(items.c.id == id)).mappings().first()) is None:
+    if not (found := list(_found(db, items.c.id == id))):
         raise NotFoundError("There is no such item. It may have been deleted.")
-    return _item(row)
+    return found[0]
 
 
 def items_about(db: Connection, source: int) -> list[Item]:
-    return [
-        _item(row)
-        for row in db.execute(_WITH_KIND.where(items.c.source == source).order_by(items.c.id)).mappings()
-    ]
+    return list(_found(db, items.c.source == source))
 
 
 def all_items(db: Connection, run: str) -> Iterator[Item]:
-    return map(_item, db.execute(_WITH_KIND.where(items.c.run == run).order_by(items.c.id)).mappings())
+    return _found(db, items.c.run == run)
 
 
 def photos_of_sku(db: Connection, run: str, sku: str) -> list[Item]:
-    wanted = items.c.run == run, items.c.content["photo", "sku"].as_string() == sku
-    return [_item(row) for row in db.execute(_WITH_KIND.where(*wanted).order_by(items.c.id)).mappings()]
+    return list(_found(db, items.c.run == run, items.c.content["photo", "sku"].as_string() == sku))
 
 
 def item_ids(db: Connection, wanted: Filter) -> list[int]:
@@ -140,8 +130,8 @@ def page_of_items(db: Connection, wanted: Filter, page: int = 1) -> ItemPage:
     ids = item_ids(db, wanted)
     pages = max(1, -(-len(ids) // PAGE))
     page = min(page, pages)
-    rows = db.execute(_WITH_KIND.where(items.c.id.in_(ids[(page - 1) * PAGE :][:PAGE])).order_by(items.c.id))
-    return ItemPage(total=len(ids), page=page, pages=pages, items=[_item(row) for row in rows.mappings()])
+    found = _found(db, items.c.id.in_(ids[(page - 1) * PAGE :][:PAGE]))
+    return ItemPage(total=len(ids), page=page, pages=pages, items=list(found))
 
 
 def neighbours(db: Connection, id: int, wanted: Filter) -> tuple[int | None, int | None]:
@@ -168,33 +158,10 @@ def open_reasons(db: Connection) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def delete_photo(workspace: Workspace, id: int) -> None:
-    """With its history and each of its files that no other photo of the batch has too."""
-    with workspace.writing() as db:
-        item = get_item(db, id)
-        if item.kind != "photos" or item.pending:
-            raise ConflictError(
-                "Only a photo that has been checked can be deleted alone. Delete its run instead."
-            )
-        mine = _files(db, items.c.id == id)
-        db.execute(delete(items).where(items.c.id == id))
-        recount(db, item.run)
-        mine -= files_in_use(db, item.run)
-    workspace.blobs(item.run).discard(mine)
-    workspace.scrub()
-
-
 def files_in_use(db: Connection, run: str) -> set[str]:
     """By the run's items, now or in their history."""
-    return _files(db, items.c.run == run)
-
-
-def _files(db: Connection, which: Any) -> set[str]:
-    states = db.execute(
-        select(events.c.before, events.c.after).join(items, items.c.id == events.c.item).where(which)
-    )
-    contents = [
-        *db.scalars(select(items.c.content).where(which)),
-        *(s["content"] for pair in states for s in pair),
-    ]
+    which = items.c.run == run
+    states = db.execute(select(events.c.before, events.c.after).join(items).where(which))
+    former = [state["content"] for pair in states for state in pair]
+    contents = [*db.scalars(select(items.c.content).where(which)), *former]
     return {sha for content in contents for sha in content.get("pictures", {}).values()}

@@ -236,6 +236,12 @@ class Content(BaseModel):
     """For a live lane's finding: the lane's id, and the sale's number."""
     notes: list[str] = []
 
+    @property
+    def result(self) -> PhotoResult:
+        """``photo``, which every item of a batch has."""
+        assert self.photo is not None
+        return self.photo
+
 
 class State(BaseModel):
     """All of an item that a review can change."""

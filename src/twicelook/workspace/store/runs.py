@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import BaseModel
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from twicelook.core.errors import ConflictError, InputError, NotFoundError
@@ -130,6 +131,9 @@ def count_active(db: Connection) -> int:
 
 def change_run(db: Connection, id: str, only_if: Sequence[str] | None = None, **values: Any) -> bool:
     """Whether it was changed. ``only_if`` lists the states in which it may be."""
+    values |= {
+        key: each.model_dump(mode="json") for key, each in values.items() if isinstance(each, BaseModel)
+    }
     query = update(runs).where(runs.c.id == id).values(**values)
     return db.execute(query.where(runs.c.state.in_(only_if)) if only_if else query).rowcount > 0
 
@@ -163,24 +167,17 @@ def resume_run(workspace: Workspace, id: str) -> Run:
         return get_run(db, id)
 
 
-def delete_run(workspace: Workspace, id: str) -> None:
+def delete_run(workspace: Workspace, id: str, only_if_empty: bool = False) -> None:
     """With its items, history and files, and for a dataset with all that was run on it."""
     with workspace.writing() as db:
+        # In this transaction, so that an item that is added meanwhile keeps its run.
+        if only_if_empty and db.scalar(select(func.count()).where(items.c.run == id)):
+            return
         _refuse_if_awaited(db, get_run(db, id))
         doomed = [id, *db.scalars(select(runs.c.id).where(runs.c.dataset == id))]
         db.execute(delete(runs).where(runs.c.id == id))
     for run in doomed:
         workspace.blobs(run).erase()
-    workspace.scrub()
-
-
-def delete_if_empty(workspace: Workspace, id: str) -> None:
-    """One transaction, so that an item that is added meanwhile keeps its run."""
-    with workspace.writing() as db:
-        if db.scalar(select(func.count()).where(items.c.run == id)):
-            return
-        db.execute(delete(runs).where(runs.c.id == id))
-    workspace.blobs(id).erase()
     workspace.scrub()
 
 

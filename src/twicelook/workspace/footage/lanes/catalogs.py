@@ -16,9 +16,9 @@ from twicelook.core.errors import InputError
 from twicelook.core.files import folded, write_atomically
 from twicelook.core.privacy import named, public_name
 from twicelook.lane.tracking.teaching import Tap, Taught
+from twicelook.workspace.checkout.catalog_edits import copy_of, save
 from twicelook.workspace.checkout.catalog_use import stored_catalog
 from twicelook.workspace.checkout.catalogs import reference_items
-from twicelook.workspace.checkout.learning import copy_of, save
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.records import Summary
 from twicelook.workspace.store.runs import change_run, finished_run, get_summary, list_runs, new_run

@@ -16,7 +16,6 @@ from twicelook.cli.demo import demo
 from twicelook.cli.detect import detect
 from twicelook.cli.eval import eval_command
 from twicelook.cli.markets import markets, models
-from twicelook.cli.prices import prices
 from twicelook.cli.terminal import warn
 from twicelook.cli.verify import verify_command
 from twicelook.cli.video import video
@@ -27,7 +26,6 @@ from twicelook.core.errors import TwicelookError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, check, markets, models, train, detect, video, watch, serve, runs, publish):
     app.command(cls=CheckCommand if command is check else None)(command)
-catalog.command()(prices)
 app.add_typer(catalog, name="catalog")
 app.command("import")(import_command)
 app.add_typer(token, name="token")

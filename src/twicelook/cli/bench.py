@@ -1,9 +1,8 @@
 """``twicelook bench``."""
 
 import tempfile
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -32,17 +31,13 @@ def _writable(folder: Path | None) -> Path | None:
 Out = Annotated[Path | None, typer.Option(metavar="DIR", callback=_writable, help="Save the evidence here.")]
 
 
-class Halves(StrEnum):
-    both = "both"
-    dev = "dev"
-    test = "test"
-
-
 @bench.command()
 def photos(
     folder: Folder,
     seeds: Annotated[int, typer.Option(min=1, help="Variants of each kind for each photo.")] = 3,
-    half: Annotated[Halves, typer.Option(help="Which half of the products to run.")] = Halves.both,
+    half: Annotated[
+        Literal["both", "dev", "test"], typer.Option(help="Which half of the products to run.")
+    ] = "both",
     labels: Annotated[
         Path | None,
         typer.Option(metavar="CSV", help="Score real photos. Columns: file, label (good or problem)."),
@@ -57,7 +52,7 @@ def photos(
 
     Example: twicelook bench photos clean/ --half test --out evidence/
     """
-    from twicelook.bench.defects import Half, bench_defects
+    from twicelook.bench.defects import bench_defects
     from twicelook.bench.labelled import bench_labelled
     from twicelook.photos.markets import load_market
 
@@ -71,9 +66,8 @@ def photos(
             say(f"Problem photos stopped: {scored.problems_stopped}")
             say(f"Good photos held back: {scored.good_held_back}")
         return
-    both: tuple[Half, ...] = ("dev", "test")
     with progress_bar("Trials") as progress:
-        result = bench_defects(folder, seeds, [h for h in both if half in (h, Halves.both)], jobs, progress)
+        result = bench_defects(folder, seeds, ["dev", "test"] if half == "both" else [half], jobs, progress)
     if not _delivered(result, out, "photos", as_json):
         for summary in result.halves:
             _show_half(summary)
@@ -168,8 +162,7 @@ def _delivered(result: "BenchRecord", out: Path | None, name: str, as_json: bool
     from twicelook.reports.pages import render_page
 
     document = result.model_dump_json(indent=1, ensure_ascii=True)
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     if out:
         write_atomically(out / f"{name}.json", document.encode())
     if out and page:

@@ -1,5 +1,6 @@
 """``twicelook catalog`` and ``twicelook train``."""
 
+import json
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -53,8 +54,7 @@ def add(
     for each in result.references:
         for reason in each.reasons:
             warn(f"{each.source}{' was left out' * (each.outcome == 'error')}: {reason.message}")
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     tally = Counter((each.sku, each.outcome) for each in result.references)
     if as_json:
         show_json(result)
@@ -147,6 +147,34 @@ def remove(
     say(f"{folder} is at revision {opened.revision}, with {counted(len(opened.index.skus), 'SKU')}.")
 
 
+@catalog.command()
+def prices(
+    folder: Folder,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A price list.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Keep a price list in a catalog, or show the prices that it holds.
+
+    Example: twicelook catalog prices shop prices.csv
+    """
+    from twicelook.api.checkout.enrol import local_folder
+    from twicelook.checkout.catalog import Catalog
+    from twicelook.checkout.prices import Prices, keep_price_list
+    from twicelook.core.files import to_path
+
+    catalog = Catalog(local_folder(folder) if file else to_path(folder))
+    if file:
+        warn(*keep_price_list(catalog, to_path(file))[1])
+    held = Prices.of(catalog)
+    currency = held.currency.name
+    found = {sku: held.price_of(sku) for sku in catalog.index.skus}
+    if as_json:
+        print(json.dumps({"format": 1, "currency": currency, "prices": found}, default=str, indent=1))
+    else:
+        header = "SKU", f"price ({currency})" if currency else "price"
+        show_table(header, [(sku, "-" if p is None else f"{p:,}") for sku, p in found.items()])
+
+
 def train(
     folder: Annotated[Path, typer.Option("--catalog", metavar="CATALOG", help="The result is kept in it.")],
     dataset: Annotated[
@@ -169,8 +197,7 @@ def train(
         training = twicelook.train(
             folder, dataset=dataset, images=images, seed=seed, steps=steps, jobs=jobs, progress=progress
         )
-    for warning in training.warnings:
-        warn(warning)
+    warn(*training.warnings)
     if as_json:
         show_json(training)
     else:

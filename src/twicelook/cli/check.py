@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from twicelook.cli.options import Device, Jobs, Json, PlannerName, Scheduler, start_worker_for
+from twicelook.cli.options import Device, Jobs, Json, PlannerName, Scheduler, keywords, start_worker_for
 from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
@@ -100,6 +100,13 @@ def check(
 
     Example: twicelook check photos/ --market amazon --out listing/
     """
+    options = keywords(locals(), "context", "archive", "watch", "no_verify")
+    options |= {
+        "market": market or "general",
+        "zip": archive,
+        "accept": accept or (),
+        "verify": not no_verify,
+    }
     start_worker_for(context, paths, "twicelook.api.photos.delivery")
     import twicelook
     from twicelook.api.photos.watching import arrivals
@@ -108,35 +115,8 @@ def check(
 
     def once() -> bool:
         with progress_bar("Checking") as progress:
-            result = twicelook.check(
-                paths,
-                market=market or "general",
-                manifest=manifest,
-                items=items,
-                out=out,
-                zip=archive,
-                accept=accept or (),
-                keep_colours=keep_colours,
-                masks=masks,
-                cut_out=cut_out,
-                cut_out_model=cut_out_model,
-                style=style,
-                size=size,
-                fill=fill,
-                background=background,
-                shadow=shadow,
-                align=align,
-                straighten=straighten,
-                format=format,
-                verify=not no_verify,
-                jobs=jobs,
-                timeout=timeout,
-                scheduler=scheduler,
-                planner=planner,
-                progress=progress,
-            )
-        for warning in result.warnings:
-            warn(warning)
+            result = twicelook.check(**options, progress=progress)
+        warn(*result.warnings)
         if as_json:
             show_json(result)
         else:
@@ -156,7 +136,7 @@ def check(
             if not round:
                 raise
             warn(str(error))  # such as a manifest that is half edited
-        accept = None  # the folder remembers them, and a retaken photo is not accepted
+        options["accept"] = ()  # the folder remembers them, and a retaken photo is not accepted
 
 
 class CheckCommand(TyperCommand):

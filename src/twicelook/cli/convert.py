@@ -1,8 +1,7 @@
 """``twicelook convert``."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,16 +9,11 @@ from twicelook.cli.eval import Formats, ImageIdOption, Images, Names
 from twicelook.cli.terminal import say, warn
 
 
-class Target(StrEnum):
-    COCO = "coco"
-    YOLO = "yolo"
-
-
 def convert_command(
     source: Annotated[Path, typer.Argument(help="Labels or predictions, in any format that eval reads.")],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A new file for COCO, or a new folder for YOLO.")],
     to: Annotated[
-        Target | None,
+        Literal["coco", "yolo"] | None,
         typer.Option(
             metavar="coco|yolo",
             case_sensitive=False,
@@ -43,7 +37,7 @@ def convert_command(
     """
     from twicelook.datasets.converting.conversion import convert
 
-    target = to or (Target.COCO if out.suffix.lower() == ".json" else Target.YOLO)
+    target = to or ("coco" if out.suffix.lower() == ".json" else "yolo")
     done = convert(
         source,
         out,
@@ -52,7 +46,7 @@ def convert_command(
         formats=format or (),
         names=names,
         images=images,
-        image_ids=image_ids.value if image_ids else None,
+        image_ids=image_ids,
     )
     for note in done.notes:
         warn(f"warning: {note}")

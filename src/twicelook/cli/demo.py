@@ -67,8 +67,7 @@ def _in_workspace(port: int) -> list[str]:
     workspace = Workspace.open()
     queued = queue_demo(workspace, local_user())
     serve(workspace, "127.0.0.1", port, Worker(workspace), ready)
-    with workspace.reading() as db:
-        runs = [run for run in list_runs(db) if run.id in queued]
+    runs = [run for run in workspace.read(list_runs) if run.id in queued]
     return [
         f"{run.name}: {run.error or 'Some of its items failed.'}"
         for run in runs
@@ -87,8 +86,7 @@ def _in_terminal(out: Path | None) -> list[str]:
     say("Listing photos: six drawn samples, checked for Amazon.")
     with progress_bar("Checking") as progress:
         result = check(folder / "photos", market="amazon", out=folder / "listing", progress=progress)
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     show_verdicts(result)
     for photo in result.photos:
         _show_trace(photo)

@@ -6,21 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.options import (
-    CatalogFolder,
-    ClassNames,
-    Device,
-    Empty,
-    Jobs,
-    Json,
-    PlannerName,
-    PriceList,
-    Region,
-    Scheduler,
-    keywords,
-    start_worker_for,
-)
-from twicelook.cli.prices import show_bill
+from twicelook.cli import options as shared
+from twicelook.cli.bills import show_bill
 from twicelook.cli.terminal import counted, progress_bar, say, show_table, warn
 from twicelook.core.errors import TwicelookError
 
@@ -37,23 +24,23 @@ def detect(
     context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
     method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "agent",
-    catalog: CatalogFolder = None,
+    catalog: shared.CatalogFolder = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the result as COCO.")] = None,
     overlays: Annotated[
         Path | None, typer.Option(metavar="HTML", help="Save a page of the pictures with what was found.")
     ] = None,
-    names: ClassNames = None,
-    prices: PriceList = None,
-    region: Region = None,
-    empty: Empty = None,
-    device: Device = None,
-    jobs: Jobs = None,
+    names: shared.ClassNames = None,
+    prices: shared.PriceList = None,
+    region: shared.Region = None,
+    empty: shared.Empty = None,
+    device: shared.Device = None,
+    jobs: shared.Jobs = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one picture may take.")
     ] = 120,
-    scheduler: Scheduler = None,
-    planner: PlannerName = "rules",
-    as_json: Json = False,
+    scheduler: shared.Scheduler = None,
+    planner: shared.PlannerName = "rules",
+    as_json: shared.Json = False,
 ) -> None:
     """Find and name the products in checkout pictures.
 
@@ -61,15 +48,14 @@ def detect(
 
     Example: twicelook detect frames/ --method agent --catalog shop --out agent.json
     """
-    options = keywords(locals(), "context")
-    start_worker_for(context, paths, "twicelook.api.checkout.detect")
+    options = shared.keywords(locals(), "context")
+    shared.start_worker_for(context, paths, "twicelook.api.checkout.detect")
     import twicelook
     from twicelook.core.files import as_path
 
     with progress_bar("Counting") as progress:
         result = twicelook.detect(**options, progress=progress)
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     errors = [step.error for image in result.images for step in image.steps[-1:] if step.error]
     if len(errors) == len(result.images) > 1 and result.method != "agent":
         raise TwicelookError(f"{result.method} failed on every picture. The first time: {errors[0]}")

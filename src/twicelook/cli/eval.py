@@ -1,9 +1,8 @@
 """``twicelook eval``."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -37,13 +36,8 @@ Images = Annotated[
 ]
 
 
-class IdKind(StrEnum):
-    ID = "id"
-    STEM = "stem"
-
-
 ImageIdOption = Annotated[
-    IdKind | None,
+    Literal["id", "stem"] | None,
     _option(
         _INPUTS, "id|stem", "Whether the predictions' image numbers are the truth's ids or its file stems."
     ),
@@ -152,7 +146,7 @@ def eval_command(
         _refuse_flags(context, options.keys() - {*shared, "truth", "predictions", "format"})
         evaluation = evaluate_tracks(truth, predictions, **shared)
     else:
-        options |= {"by": by or (), "format": format or (), "image_ids": image_ids and image_ids.value}
+        options |= {"by": by or (), "format": format or ()}
         evaluation = evaluate(**options | shared)
     for warning in evaluation.warnings:
         warn(f"warning: {warning}")

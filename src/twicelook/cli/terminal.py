@@ -31,8 +31,9 @@ def say(text: str = "") -> None:
     results.print(plain(text), soft_wrap=True)
 
 
-def warn(text: str) -> None:
-    notices.print(plain(text), soft_wrap=True)
+def warn(*lines: str) -> None:
+    for line in lines:
+        notices.print(plain(line), soft_wrap=True)
 
 
 def show_json(record: "BaseModel") -> None:

@@ -5,27 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twicelook.cli.options import (
-    Annotate,
-    Barcodes,
-    CatalogFolder,
-    ClassNames,
-    Columns,
-    DateOrder,
-    Device,
-    Empty,
-    ItemList,
-    Jobs,
-    Json,
-    Offset,
-    PriceList,
-    Region,
-    TimeFormat,
-    VoidCodes,
-    Zones,
-    keywords,
-)
-from twicelook.cli.prices import show_bill
+from twicelook.cli import options as shared
+from twicelook.cli.bills import show_bill
 from twicelook.cli.terminal import counted, progress_bar, say, show_json, show_table, warn
 
 if TYPE_CHECKING:
@@ -40,22 +21,22 @@ def video(
         str | None,
         typer.Option(metavar="NAME", help="As for detect. With a catalog or scans, the default is agent."),
     ] = None,
-    catalog: CatalogFolder = None,
-    names: ClassNames = None,
-    prices: PriceList = None,
-    region: Region = None,
-    zones: Zones = None,
-    empty: Empty = None,
+    catalog: shared.CatalogFolder = None,
+    names: shared.ClassNames = None,
+    prices: shared.PriceList = None,
+    region: shared.Region = None,
+    zones: shared.Zones = None,
+    empty: shared.Empty = None,
     scans: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The till's log, as CSV or JSON.")
     ] = None,
-    barcodes: Barcodes = None,
-    offset: Offset = None,
-    columns: Columns = None,
-    item_list: ItemList = None,
-    date_order: DateOrder = None,
-    time_format: TimeFormat = None,
-    void_codes: VoidCodes = None,
+    barcodes: shared.Barcodes = None,
+    offset: shared.Offset = None,
+    columns: shared.Columns = None,
+    item_list: shared.ItemList = None,
+    date_order: shared.DateOrder = None,
+    time_format: shared.TimeFormat = None,
+    void_codes: shared.VoidCodes = None,
     outcomes: Annotated[
         Path | None, typer.Option(metavar="CSV", help="What reviewers found, to score the alerts.")
     ] = None,
@@ -63,13 +44,13 @@ def video(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save tracks, findings and evidence.")
     ] = None,
-    device: Device = None,
-    jobs: Jobs = None,
+    device: shared.Device = None,
+    jobs: shared.Jobs = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The most that one clip may take.")
     ] = 21_600,
-    annotate: Annotate = None,
-    as_json: Json = False,
+    annotate: shared.Annotate = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Check footage, track its items, and set them against what was scanned.
 
@@ -77,13 +58,12 @@ def video(
 
     Example: twicelook video lane3.mp4 --catalog shop --scans till.csv --out lane3/
     """
-    options = keywords(locals())
+    options = shared.keywords(locals())
     import twicelook
 
     with progress_bar("Watching") as progress:
         result = twicelook.video(**options, progress=progress)
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     if as_json:
         show_json(result)
     else:

@@ -12,25 +12,8 @@ from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
-from twicelook.cli.options import (
-    Annotate,
-    Barcodes,
-    CatalogFolder,
-    ClassNames,
-    Columns,
-    DateOrder,
-    Device,
-    Empty,
-    ItemList,
-    Offset,
-    PriceList,
-    Region,
-    TimeFormat,
-    VoidCodes,
-    Zones,
-    keywords,
-)
-from twicelook.cli.prices import BILL_HEADER, bill_rows
+from twicelook.cli import options as shared
+from twicelook.cli.bills import BILL_HEADER, bill_rows
 from twicelook.cli.terminal import counted, plain, results, say, table_of, warn
 
 if TYPE_CHECKING:
@@ -42,23 +25,23 @@ _SOURCE = "A camera's number or device, an rtsp:// or http:// address, or a clip
 
 def watch(
     source: Annotated[str, typer.Argument(metavar="SOURCE", envvar="TWICELOOK_SOURCE", help=_SOURCE)],
-    catalog: CatalogFolder = None,
+    catalog: shared.CatalogFolder = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="As for detect.")] = "agent",
-    names: ClassNames = None,
-    prices: PriceList = None,
-    region: Region = None,
-    zones: Zones = None,
-    empty: Empty = None,
+    names: shared.ClassNames = None,
+    prices: shared.PriceList = None,
+    region: shared.Region = None,
+    zones: shared.Zones = None,
+    empty: shared.Empty = None,
     scans: Annotated[
         str | None, typer.Option(metavar="FILE|-", help="The till's scans: a file that grows, or the input.")
     ] = None,
-    barcodes: Barcodes = None,
-    offset: Offset = None,
-    columns: Columns = None,
-    item_list: ItemList = None,
-    date_order: DateOrder = None,
-    time_format: TimeFormat = None,
-    void_codes: VoidCodes = None,
+    barcodes: shared.Barcodes = None,
+    offset: shared.Offset = None,
+    columns: shared.Columns = None,
+    item_list: shared.ItemList = None,
+    date_order: shared.DateOrder = None,
+    time_format: shared.TimeFormat = None,
+    void_codes: shared.VoidCodes = None,
     name: Annotated[
         str, typer.Option("--name", metavar="NAME", help="What the events call this lane.")
     ] = "lane",
@@ -71,8 +54,8 @@ def watch(
     keep_frames: Annotated[
         bool, typer.Option("--keep-frames", help="Also save the frames looked at.")
     ] = False,
-    device: Device = None,
-    annotate: Annotate = None,
+    device: shared.Device = None,
+    annotate: shared.Annotate = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
 ) -> None:
     """Run a lane: follow its products, price the basket, and set it against the scans as they happen.
@@ -81,7 +64,7 @@ def watch(
 
     Example: twicelook watch 0 --catalog shop --prices prices.csv
     """
-    options = keywords(locals())
+    options = shared.keywords(locals())
     import twicelook
     from twicelook.lane.live.events import needs_person
 

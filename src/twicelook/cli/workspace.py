@@ -2,13 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twicelook.cli.options import PORT, Device, Images, Jobs, Json, Port, Scheduler
 from twicelook.cli.terminal import progress_bar, say, show_table, warn
 from twicelook.core.errors import InputError
+
+if TYPE_CHECKING:
+    from twicelook.workspace.store.records import Run
 
 token = typer.Typer(
     no_args_is_help=True, help="Name who may use the workspace.\n\nExample: twicelook token add kim"
@@ -60,14 +63,7 @@ def serve(
     served = Site(public) if public else Workspace.open()
     worker = None if isinstance(served, Site) else Worker(served, jobs, timeout, keep_days, scheduler)
     server.serve(
-        served,
-        host,
-        port,
-        worker,
-        lambda address: say(f"{served.home} is at {address}"),
-        tokens,
-        log_json,
-        shop,
+        served, host, port, worker, lambda at: say(f"{served.home} is at {at}"), tokens, log_json, shop
     )
 
 
@@ -108,9 +104,8 @@ def import_command(
     problems += [f"{run.name}: {run.error or run.state}" for run in runs if run.state != "done"]
     if not any(run.state == "done" for run in runs):
         raise InputError("\n".join(problems))
-    for problem in problems:
-        warn(problem)
-    _show_runs([run.model_dump(mode="json") for run in runs], as_json)
+    warn(*problems)
+    _show_runs(runs, as_json)
     raise typer.Exit(int(bool(problems)))
 
 
@@ -122,18 +117,15 @@ def runs(as_json: Json = False) -> None:
     from twicelook.workspace.store.folder import Workspace
     from twicelook.workspace.store.runs import list_runs
 
-    with Workspace.open().reading() as db:
-        _show_runs([run.model_dump(mode="json") for run in list_runs(db)], as_json)
+    _show_runs(Workspace.open().read(list_runs), as_json)
 
 
-def _show_runs(runs: list[dict[str, object]], as_json: bool) -> None:
+def _show_runs(runs: list["Run"], as_json: bool) -> None:
     if as_json:
-        print(json.dumps({"format": 1, "runs": runs}, indent=1))
+        print(json.dumps({"format": 1, "runs": [run.model_dump(mode="json") for run in runs]}, indent=1))
     else:
-        fields = "id", "kind", "name", "total", "state"
-        show_table(
-            ("run", "kind", "name", "items", "state"), [[str(run[key]) for key in fields] for run in runs]
-        )
+        rows = [(run.id, run.kind, run.name, str(run.total), run.state) for run in runs]
+        show_table(("run", "kind", "name", "items", "state"), rows)
 
 
 def publish(
@@ -157,7 +149,7 @@ def publish(
     publication = publish.publish(Workspace.open(), snapshot, None if everything else names or [])
     for run in publication.withheld:
         warn(f"{run.name} was left out: its pictures are not marked as consented. Mark them on their page.")
-    _show_runs([run.model_dump() for run in publication.runs], as_json=False)
+    _show_runs(publication.runs, as_json=False)
     say(f"Show it with: twicelook serve --public {snapshot}")
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 import sys
 import sysconfig
 import venv
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from twicelook.bench.runtime.environments import find_interpreters, probing
+from twicelook.bench.runtime.launcher import PACKAGES
 from twicelook.bench.runtime.ratios import difference, speedup
 from twicelook.bench.runtime.record import Answer
 from twicelook.core.errors import InputError
@@ -143,3 +145,24 @@ def test_an_interpreter_that_cannot_run_the_jobs_says_why(tmp_path, monkeypatch)
     ):
         with pytest.raises(InputError, match=message), probing("bare", path):
             pass
+
+
+_IMPORTS_OF_THE_JOBS = """
+import builtins, pathlib, sys
+real, seen = builtins.__import__, set()
+def noting(name, scope=None, *more, **keywords):
+    if scope and scope.get("__name__", "").startswith("twicelook"):
+        seen.add(name.partition(".")[0])
+    return real(name, scope, *more, **keywords)
+builtins.__import__ = noting
+from twicelook.bench.runtime import probe
+for job in probe._JOBS.values():
+    job(pathlib.Path(sys.argv[1]))
+print(*seen - {"twicelook", *sys.stdlib_module_names})
+"""
+
+
+def test_a_bare_environment_is_told_of_every_library_that_the_jobs_need(models, packshot, tmp_path):
+    (photo := tmp_path / "a.jpg").write_bytes(encode_jpeg(packshot(ground=180)))
+    used = subprocess.check_output([sys.executable, "-c", _IMPORTS_OF_THE_JOBS, photo], text=True).split()
+    assert {"cv2", "onnxruntime"} <= set(used) <= PACKAGES.keys()

@@ -8,6 +8,24 @@ import importlib.util
 import sys
 from pathlib import Path
 
+PACKAGES = {
+    "cv2": "opencv-python-headless",
+    "numpy": "numpy",
+    "onnxruntime": "onnxruntime",
+    "PIL": "pillow",
+    "pydantic": "pydantic",
+    "scipy": "scipy",
+    "safetensors": "safetensors",
+    "huggingface_hub": "huggingface-hub",
+    "filelock": "filelock",
+    "platformdirs": "platformdirs",
+    "msgspec": "msgspec",
+    "dateutil": "python-dateutil",
+    "threadpoolctl": "threadpoolctl",
+    "yaml": "pyyaml",
+}
+"""What the probe's jobs import, and the package that has each."""
+
 
 def _launch() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
@@ -19,21 +37,7 @@ def _launch() -> None:
     sys.modules["twicelook"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["twicelook"])
 
-    packages = {
-        "cv2": "opencv-python-headless",
-        "numpy": "numpy",
-        "onnxruntime": "onnxruntime",
-        "PIL": "pillow",
-        "pydantic": "pydantic",
-        "scipy": "scipy",
-        "safetensors": "safetensors",
-        "huggingface_hub": "huggingface-hub",
-        "filelock": "filelock",
-        "platformdirs": "platformdirs",
-        "msgspec": "msgspec",
-        "yaml": "pyyaml",
-    }
-    if missing := [name for module, name in packages.items() if not importlib.util.find_spec(module)]:
+    if missing := [name for module, name in PACKAGES.items() if not importlib.util.find_spec(module)]:
         sys.exit(
             f"It lacks libraries. Install them with: {sys.executable} -m pip install {' '.join(missing)}"
         )

@@ -11,13 +11,12 @@ from fastapi.testclient import TestClient
 from twicelook.core.errors import TwicelookError
 from twicelook.media import encode_jpeg
 from twicelook.web.app import create_app
-from twicelook.workspace.checkout.datasets import add_dataset
 from twicelook.workspace.checkout.label_reading import add_labelled
 from twicelook.workspace.footage.clips import add_footage
 from twicelook.workspace.intake.uploads import Submission
 from twicelook.workspace.jobs.kinds import JOBS
 from twicelook.workspace.store.folder import Workspace
-from twicelook.workspace.store.records import Provenance, Settings
+from twicelook.workspace.store.records import Settings
 from twicelook.workspace.store.runs import get_run
 from twicelook.workspace.wording import for_pages
 
@@ -97,7 +96,9 @@ def test_a_catalog_that_cannot_be_made_is_not_named_by_its_path(home, models, fi
 
 def test_a_store_that_cannot_be_written_is_not_named_by_its_path(home):
     (home.home / "blobs").write_text("in the way")
-    assert str(home.home) not in refusal(add_dataset, home, "kim", sent({"a.jpg": PICTURE}), "", Provenance())
+    assert str(home.home) not in refusal(
+        add_labelled, home, "dataset", Submission("kim", sent({"a.jpg": PICTURE}))
+    )
 
 
 def test_scripts_are_served_as_javascript_where_the_system_calls_them_text(home, monkeypatch):

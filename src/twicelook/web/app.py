@@ -2,6 +2,7 @@
 
 import errno
 import json
+import mimetypes
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
@@ -11,7 +12,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
-from starlette.types import Scope
 
 from twicelook import __version__
 from twicelook.api.shop_file import Shop
@@ -50,16 +50,6 @@ _STATUS = {
 _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-class _StaticFiles(StaticFiles):
-    """Python takes types from Windows's registry, where .js is often text/plain. Browsers won't run that."""
-
-    async def get_response(self, path: str, scope: Scope) -> Response:
-        response = await super().get_response(path, scope)
-        if kind := _STATIC_TYPES.get(Path(path).suffix.lower()):
-            response.headers["content-type"] = f"{kind}; charset=utf-8"
-        return response
-
-
 def create_app(
     served: Workspace | Site,
     local_user: str | None = None,
@@ -82,7 +72,10 @@ def create_app(
     app.state.with_tokens = workspace is not None and not local_user
     for router in _SHARED if workspace is None else (*_SHARED, *_PRIVATE):
         app.include_router(router)
-    app.mount("/static", _StaticFiles(directory=Path(__file__).with_name("static")))
+    # Python takes types from Windows's registry, where .js is often text/plain. Browsers won't run that.
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, workspace=workspace, local_user=local_user, hosts=hosts)
     for kind in (errors.TwicelookError, HTTPException, RequestValidationError, OSError):
         app.add_exception_handler(kind, _answer)

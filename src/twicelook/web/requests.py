@@ -62,8 +62,9 @@ async def _filter(
     search: Annotated[str | None, Query(max_length=200, description="A part of the name.")] = None,
     kind: Literal["photos", "predictions", "comparison", "footage"] | None = None,
 ) -> Filter:
+    verdict, reason = verdict and verdict[:200], reason and reason[:200]
     tags = [each[:1000] for each in tag or []]
-    return Filter(None, verdict and verdict[:200], reason and reason[:200], tags, search, kind=kind)
+    return Filter(verdict=verdict, reason=reason, tags=tags, search=search, kind=kind)
 
 
 Db = Annotated[Connection, Depends(_reading, scope="function")]

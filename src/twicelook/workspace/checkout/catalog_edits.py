@@ -14,7 +14,7 @@ from twicelook.checkout.catalog import FILE, Catalog
 from twicelook.core.errors import ConflictError, InputError, NotFoundError
 from twicelook.core.privacy import named
 from twicelook.workspace.checkout.catalog_use import stored_catalog
-from twicelook.workspace.checkout.catalogs import reference_items
+from twicelook.workspace.checkout.catalogs import keep_catalog, reference_items
 from twicelook.workspace.checkout.training_images import write_labelled
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.history import as_seen
@@ -57,16 +57,16 @@ def save(
     their references, and are not called by their sources.
     """
     id, changed, blobs = copy.id, Catalog(copy.folder), workspace.blobs(copy.id)
-    if (sha := blobs.put(changed.file.read_bytes())) == (was := copy.summary.files[FILE]):
+    summary = keep_catalog(blobs, changed, copy.summary)
+    if summary.files[FILE] == (was := copy.summary.files[FILE]):
         return False
     added = reference_items(blobs, changed, notes or {}, but=copy.sources)
     names = {*removed, *(copy.sources[each] for each in copy.sources.keys() - changed.index.ids)}
     with workspace.writing() as db:
-        run, summary = get_run(db, id), get_summary(db, id)
-        if summary.files[FILE] != was:
+        run = get_run(db, id)
+        if get_summary(db, id).files[FILE] != was:
             raise ConflictError(f"Someone else has just changed {run.name}. Try again.")
-        summary.files[FILE], summary.skus, summary.barcodes = sha, changed.index.skus, changed.barcodes
-        summary.catalog_revision, pictures = changed.revision, files_in_use(db, id) if names else set()
+        pictures = files_in_use(db, id) if names else set()
         change_run(db, id, summary=summary)
         if withdrawn := bool(added and run.settings.consent and not consented):
             change_run(db, id, settings=run.settings.model_dump() | {"consent": False})

@@ -57,18 +57,16 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         add_barcodes(folder, barcode_list)
     catalog = Catalog(folder)
     catalog.refuse_if_empty()
-    index = catalog.index
     for price_list in price_lists:
         warnings += keep_price_list(catalog, price_list)[1]
-    return reference_items(blobs, catalog, notes), Summary(
-        warnings=warnings,
-        skus=index.skus,
-        barcodes=catalog.barcodes,
-        trained=catalog.training is not None,
-        trained_on=trained_on,
-        catalog_revision=catalog.revision,
-        files={FILE: blobs.put(catalog.file.read_bytes())},
-    )
+    summary = Summary(warnings=warnings, trained=catalog.training is not None, trained_on=trained_on)
+    return reference_items(blobs, catalog, notes), keep_catalog(blobs, catalog, summary)
+
+
+def keep_catalog(blobs: Blobs, catalog: Catalog, summary: Summary) -> Summary:
+    """Stores its file, and gives the summary with all that follows from that file."""
+    held = {"skus": catalog.index.skus, "barcodes": catalog.barcodes, "catalog_revision": catalog.revision}
+    return summary.model_copy(update=held | {"files": {FILE: blobs.put(catalog.file.read_bytes())}})
 
 
 def _train(workspace: Workspace, run: Run, folder: Path, images: set[int], progress: Progress) -> list[str]:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from twicelook.checkout.records import Count, Detections
+from twicelook.checkout.records import Detections
 from twicelook.core.errors import InputError
 from twicelook.core.files import numbered
 from twicelook.datasets.formats.coco import coco_in_memory
@@ -24,6 +25,14 @@ from twicelook.workspace.store.records import Content, Item, Run, SentFile, Stat
 from twicelook.workspace.store.runs import finished_run, get_run, get_summary, new_run
 
 MOST_METHODS = 8
+
+
+class _Method(NamedTuple):
+    name: str
+    run: Run
+    summary: Summary
+    answers: list[Item]
+    """One for each image that is scored."""
 
 
 def compare(workspace: Workspace, who: str, dataset: str, predictions: Sequence[str]) -> str:
@@ -58,20 +67,21 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
     with workspace.reading() as db:
         dataset = finished_run(db, run.dataset or "", "dataset")
         labels = CocoExport(workspace, db, dataset.id, run.version)
-        methods = [finished_run(db, id, "predictions") for id in run.settings.predictions]
-        summaries = [get_summary(db, method.id) for method in methods]
-        by_image = [{item.source: item for item in all_items(db, method.id)} for method in methods]
-    images, notes = _scored_images(labels, {id for summary in summaries for id in summary.trained_on})
-    for name, summary in zip(_distinct_names(methods), summaries, strict=True):
-        notes += [f"{name}: {each}" if each == NO_GAIN else each for each in summary.warnings]
-    answers = [[own[image.id] for image in images] for own in by_image]
-    scores = _evaluated(labels, images, methods, summaries, answers, notes)
+        chosen = [finished_run(db, id, "predictions") for id in run.settings.predictions]
+        summaries = [get_summary(db, each.id) for each in chosen]
+        images, notes = _scored_images(labels, {id for summary in summaries for id in summary.trained_on})
+        methods = []
+        for name, each, summary in zip(_distinct_names(chosen), chosen, summaries, strict=True):
+            by_image = {item.source: item for item in all_items(db, each.id)}
+            methods.append(_Method(name, each, summary, [by_image[image.id] for image in images]))
+            notes += [f"{name}: {note}" if note == NO_GAIN else note for note in summary.warnings]
+    scores = _evaluated(labels, images, methods, notes)
     write_report(scores, blobs.scratch / "report.json", _pictures(workspace, images))
     kept = {path.name: blobs.put(path.read_bytes()) for path in sorted(blobs.scratch.glob("[!.]*"))}
-    contents = [_content(image, own) for image, *own in zip(images, *answers, strict=True)]
-    for method, own in zip(methods, answers, strict=True):
-        for sha in {sha for item in own for sha in item.content.pictures.values()}:
-            blobs.put(workspace.blobs(method.id).get(sha))
+    contents = [_content(image, [each.answers[at] for each in methods]) for at, image in enumerate(images)]
+    for method in methods:
+        for sha in {sha for item in method.answers for sha in item.content.pictures.values()}:
+            blobs.put(workspace.blobs(method.run.id).get(sha))
     for suspect in scores.label_suspects:
         contents[suspect.index].notes.append(f"Check the label: {suspicion(suspect)}.")
     with workspace.reading() as db:
@@ -80,7 +90,7 @@ def prepare(workspace: Workspace, run: Run) -> Prepared:
         NewItem(image.name, state, pending=False, source=image.id, tags=sorted(tags))
         for image, state, tags in zip(images, states, tags_of(scores, contents), strict=True)
     ]
-    record, added = scores.model_dump(mode="json"), [method.created for method in methods]
+    record, added = scores.model_dump(mode="json"), [each.created for each in chosen]
     return found_items, Summary(files=kept, record=record, warnings=scores.warnings, added=added)
 
 
@@ -104,19 +114,14 @@ def _scored_images(labels: CocoExport, trained_on: set[int]) -> tuple[list[Item]
 
 
 def _evaluated(
-    labels: CocoExport,
-    images: Sequence[Item],
-    methods: Sequence[Run],
-    summaries: Sequence[Summary],
-    answers: Sequence[Sequence[Item]],
-    notes: Sequence[str],
+    labels: CocoExport, images: Sequence[Item], methods: Sequence[_Method], notes: Sequence[str]
 ) -> Evaluation:
     """Its warnings and its report name the files that the user sent."""
     sent = labels.summary.source if labels.version == 1 else None
     sent = sent or SentFile(name=f"{labels.name}, version {labels.version}")
     sources = [Source("truth", Path(sent.name), [], uploaded=sent.sha256)]
     documents = {}
-    for name, method, summary, own in zip(_distinct_names(methods), methods, summaries, answers, strict=True):
+    for name, method, summary, own in methods:
         counts = [item.content.counts[0] for item in own]
         found = Detections(method=name, catalog_revision=None, skus=[], images=counts)
         documents[name] = summary.source.name if summary.source else name, _as_scored(found, method)
@@ -154,15 +159,9 @@ def _pictures(workspace: Workspace, images: Sequence[Item]) -> list[Path | None]
 
 
 def _content(image: Item, answers: Sequence[Item]) -> Content:
-    counts: list[Count] = [item.content.counts[0] for item in answers]
+    counts, own = [item.content.counts[0] for item in answers], image.content
     pictures = {role: sha for item in answers for role, sha in item.content.pictures.items()}
-    return Content(
-        labels=image.content.labels,
-        counts=counts,
-        pictures=pictures,
-        width=image.content.width,
-        height=image.content.height,
-    )
+    return Content(labels=own.labels, counts=counts, pictures=pictures, width=own.width, height=own.height)
 
 
 def _state(db: Connection, image: Item, content: Content) -> State:

@@ -31,11 +31,10 @@ from twicelook.workspace.checkout.label_reading import add_labelled
 from twicelook.workspace.footage.clips import add_footage, watched
 from twicelook.workspace.intake.uploads import Submission, Upload, from_disk, take_in
 from twicelook.workspace.photos.imported import fill_draft, located
-from twicelook.workspace.publishing.publish import find_run
 from twicelook.workspace.store.folder import Workspace
 from twicelook.workspace.store.items import NewItem, all_items
 from twicelook.workspace.store.records import Content, Provenance, Reading, Run, Settings, State
-from twicelook.workspace.store.runs import get_summary, list_runs
+from twicelook.workspace.store.runs import get_summary, list_runs, run_named
 from twicelook.workspace.wording import for_pages
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -110,7 +109,7 @@ class Importer:
         """The one named, or else the newest that has all of the pictures."""
         with self.workspace.reading() as db:
             if self.dataset:
-                return find_run(db, self.dataset).id
+                return run_named(db, self.dataset).id
             listed = document.get("images") or [] if isinstance(document, dict) else []
             wanted = [Image(str(each.get("file_name"))) for each in listed if isinstance(each, dict)]
             datasets = list_runs(db, "dataset")

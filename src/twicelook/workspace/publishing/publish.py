@@ -14,7 +14,7 @@ from twicelook.workspace.publishing.snapshots import MARKER, write_snapshot
 from twicelook.workspace.store.folder import DATABASE, Workspace
 from twicelook.workspace.store.items import all_items
 from twicelook.workspace.store.records import WITH_PICTURES, Run
-from twicelook.workspace.store.runs import finished_run, get_run, list_runs
+from twicelook.workspace.store.runs import finished_run, get_run, list_runs, run_named
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,6 @@ class Publication:
     runs: list[Run]
     withheld: list[Run]
     """The finished runs that were left out for want of consent."""
-
-
-def find_run(db: Connection, id_or_name: str) -> Run:
-    everything = list_runs(db)
-    found = [run for run in everything if run.id == id_or_name] or [
-        run for run in everything if run.name == id_or_name
-    ]
-    if len(found) != 1:
-        cause = f"could be any of {', '.join(run.id for run in found)}" if found else "is no run's id or name"
-        raise InputError(f"{id_or_name!r} {cause}. `twicelook runs` lists them.")
-    return found[0]
 
 
 def publish(workspace: Workspace, target: Path, wanted: Sequence[str] | None) -> Publication:
@@ -66,7 +55,7 @@ def _chosen(db: Connection, wanted: Sequence[str] | None) -> Publication:
     if wanted is None:
         named = [run for run in list_runs(db) if run.state == "done"]
     else:
-        named = [finished_run(db, run.id, run.kind) for run in (find_run(db, each) for each in wanted)]
+        named = [finished_run(db, run.id, run.kind) for run in (run_named(db, each) for each in wanted)]
     if not named:
         raise InputError("There is nothing to publish. Name runs, or add --all.")
     found = {run.id: run for run in [*(get_run(db, run.dataset) for run in named if run.dataset), *named]}

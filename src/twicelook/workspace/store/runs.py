@@ -94,6 +94,17 @@ def get_run(db: Connection, id: str, kind: Kind | None = None) -> Run:
     return found
 
 
+def run_named(db: Connection, id_or_name: str) -> Run:
+    everything = list_runs(db)
+    found = [run for run in everything if run.id == id_or_name] or [
+        run for run in everything if run.name == id_or_name
+    ]
+    if len(found) != 1:
+        cause = f"could be any of {', '.join(run.id for run in found)}" if found else "is no run's id or name"
+        raise InputError(f"{id_or_name!r} {cause}. `twicelook runs` lists them.")
+    return found[0]
+
+
 def finished_run(db: Connection, id: str, kind: Kind) -> Run:
     if (run := get_run(db, id, kind)).state != "done":
         raise ConflictError(f"{run.name} is not ready: its job is {run.state}. {run.error or ''}".strip())

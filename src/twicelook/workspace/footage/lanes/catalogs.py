@@ -18,9 +18,8 @@ from twicelook.core.privacy import named, public_name
 from twicelook.lane.tracking.teaching import Tap, Taught
 from twicelook.workspace.checkout.catalog_edits import copy_of, save
 from twicelook.workspace.checkout.catalog_use import stored_catalog
-from twicelook.workspace.checkout.catalogs import reference_items
+from twicelook.workspace.checkout.catalogs import keep_catalog, reference_items
 from twicelook.workspace.store.folder import Workspace
-from twicelook.workspace.store.records import Summary
 from twicelook.workspace.store.runs import change_run, finished_run, get_summary, list_runs, new_run
 
 _WITHDRAWN = (
@@ -72,11 +71,7 @@ def teach_catalog(
             folder = named(Path(made), draft.id)
             taught, catalog = tap.teach(folder, sku, price), Catalog(folder)
             draft.name, draft.items = f"Lane, {date.today()}", reference_items(draft.blobs, catalog, {})
-            draft.summary = Summary(
-                skus=catalog.index.skus,
-                files={FILE: draft.blobs.put(catalog.file.read_bytes())},
-                catalog_revision=catalog.revision,
-            )
+            draft.summary = keep_catalog(draft.blobs, catalog, draft.summary)
         with workspace.writing() as db:
             change_run(db, draft.id, state="done")
         return draft.id, taught

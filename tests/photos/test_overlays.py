@@ -3,8 +3,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from twicelook.demo.photos import table
-from twicelook.media import encode_jpeg
+from twicelook.media import decode_image, encode_jpeg
+from twicelook.models.networks import Networks
 from twicelook.photos.checker import PhotoChecker
+from twicelook.photos.judging.overlays import find_overlays
 
 FONT = ImageFont.load_default
 
@@ -41,6 +43,15 @@ def test_what_was_added_is_named_and_goes_to_a_person(packshot, models, name, on
     result = PhotoChecker("ebay").check(overlaid(pixels, name)).record
     assert result.verdict == "review"
     assert any(reason.code == "overlay" and OVERLAYS[name][0] in reason.message for reason in result.reasons)
+
+
+def test_a_badge_is_seen_even_if_the_finder_takes_it_for_product(packshot):
+    pixels = decode_image(overlaid(packshot(ground=table(), height=900), "badge")).pixels
+    product = Image.new("L", (1200, 1200))
+    ImageDraw.Draw(product).rectangle((400, 150, 800, 1050), 255)
+    ImageDraw.Draw(product).ellipse((930, 50, 1150, 250), 255)
+    found = find_overlays(pixels, np.asarray(product), False, Networks.default().text)
+    assert found == [("a badge", True)]
 
 
 def test_print_on_real_packaging_is_not_an_overlay(data):

@@ -120,7 +120,8 @@ def _badges(small: Pixels, body: Mask, keyed: bool) -> Iterator[Mask]:
             continue
         badge = np.zeros_like(body)
         badge[window] = plate
-        rest = grow(grow(body & ~grow(badge, 6), -3), 3) if keyed else body
+        taken_in = keyed or area(body & badge) > 0.1 * area(badge)  # the finder often takes it for product
+        rest = grow(grow(body & ~grow(badge, 6), -3), 3) if taken_in else body
         if area(rest) > 2 * area(badge):
             box = bounding_box(rest)
             sticks_out = area(badge[box.slices]) < 0.9 * area(badge)

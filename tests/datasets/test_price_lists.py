@@ -132,6 +132,7 @@ LOYVERSE = "Handle,SKU,Name,Sold by weight,Option 1 value,Default price,Cost,Pri
     [
         "# May, 2027, draft\nsku,price\n# sweets, drinks, tea\nMint,1.2\n--- drinks ---\nCola,1.5\nTea,3.4\n",
         "Price in euros\nsku;name;price;unit price\nMint;a;1,2;24\n;Cola;1,5;4\nT-1;Tea;3,4;34\nx;Mint;9;9\n",
+        "sku,name,price\n#N/A,Mint,1.2\nCola,,1.5\nTea,,3.4\n",
         "Name,Regular price,Sale price\nMint,1.2,\nCola,2,1.5\nTea,3.4,0\n",
         f"{WOO}simple,Mint,,{day(3)},,1,1.2\nsimple,,Cola,{day(-3)},{day(0)},1.5,2\n"
         f"simple,Tea,,,{day(-800, '%d/%m/%Y %H:%M')},2,3.400\nvariable,H,Hat,,,,\n",

@@ -154,8 +154,9 @@ def is_comment(cells: Sequence[str], id_first: bool = False) -> bool:
     """Whether a row is a remark, such as ``# shift change`` or ``--- drinks ---``.
 
     With ``id_first``, the first column holds ids, which may be words: Square's ``#mint--regular``.
+    A row that begins with a spreadsheet's error is no remark either.
     """
-    if id_first and _ID.fullmatch(cells[0]) and any(cells[1:]):
+    if (SPREADSHEET_ERROR.fullmatch(cells[0]) or (id_first and _ID.fullmatch(cells[0]))) and any(cells[1:]):
         return False
     return bool(_COMMENT.match(cells[0]) or (_RULE.match(cells[0]) and not any(cells[1:])))
 

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from twicelook import TwicelookError
+from twicelook.datasets.tills.exports import Export, Sold, Till
 from twicelook.lane.till_logs import limits
 from twicelook.lane.till_logs.layout import parse_layout
 from twicelook.lane.till_logs.reader import read_log
@@ -245,3 +246,14 @@ def test_reading_stops_at_the_limit_before_it_meets_a_later_fault(read, monkeypa
 )
 def test_a_sale_that_names_no_product_is_a_scan_in_doubt(read, text):
     assert [(scan.quantity, bool(scan.doubt)) for scan in read(text).scans] == [(1, False), (1, True)]
+
+
+def test_a_new_till_is_read_though_none_of_its_headings_is_a_usual_one(tmp_path, monkeypatch):
+    def rows(records):
+        for row in records:
+            yield Sold(row, time=row["Wann"], transaction=row["Bon"], names=[row["Ding"]], quantity="1")
+
+    monkeypatch.setattr("twicelook.datasets.tills.TILLS", [Till([Export(["Wann", "Ding", "Bon"], rows)])])
+    (path := tmp_path / "kasse.csv").write_text("Tagesbericht\nWann;Ding;Bon\n2027-01-04 10:00:05;Mint;7\n")
+    (entry,) = read_log(path, None, ["Mint"]).scans
+    assert (entry.sku, entry.transaction) == ("Mint", "7")

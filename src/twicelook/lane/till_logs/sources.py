@@ -9,7 +9,7 @@ from pathlib import Path
 from twicelook.core.errors import Advice, InputError
 from twicelook.core.files import read_text
 from twicelook.core.keys import code_key
-from twicelook.core.tables import SPREADSHEET_ERROR, find_header, heading_key, is_comment, text_lines
+from twicelook.core.tables import find_header, heading_key, is_comment, text_lines
 from twicelook.datasets.tills import sales_export
 from twicelook.datasets.tills.exports import Record
 from twicelook.lane.till_logs import limits
@@ -49,9 +49,8 @@ def starts_with_id(headings: Sequence[str], keys: Mapping[str, Sequence[str]]) -
 
 
 def is_remark(cells: Sequence[str], id_first: bool, known: Collection[str]) -> bool:
-    """A scan must not be lost because it begins with #, as a known SKU or a spreadsheet's error may."""
-    spoilt = SPREADSHEET_ERROR.fullmatch(cells[0]) and any(cells[1:])
-    return is_comment(cells, id_first) and not spoilt and code_key(cells[0]) not in known
+    """A scan must not be lost because it begins with #, as a known SKU may."""
+    return is_comment(cells, id_first) and code_key(cells[0]) not in known
 
 
 def read_source(
@@ -70,9 +69,13 @@ def read_source(
         return Source(path, limits.within_limit(path, found))
 
     wanted = set(chain.from_iterable(keys.values()))
-    header = find_header(path, text, lambda cells: (len(wanted.intersection(map(heading_key, cells))),))
+
+    def fit(cells: Sequence[str]) -> tuple[int, int]:
+        return bool(sales_export(cells)), len(wanted.intersection(map(heading_key, cells)))
+
+    header = find_header(path, text, fit)
     headings = {heading_key(heading): heading for heading in header.cells}
-    if wanted.isdisjoint(headings):
+    if not any(fit(header.cells)):
         raise InputError(
             f"{path} has no heading that is known, such as 'sku'.", Advice("Name a log's with {columns}.")
         )

@@ -55,6 +55,7 @@ def test_items_get_main_photos_and_can_be_moved_split_joined_and_reordered(
         expect(page.locator(".headline")).to_have_text(
             ["1 of 2 listings are ready for Amazon", "2 of 2 listings are ready for eBay"]
         )
+        expect(page.locator(".lead")).to_contain_text("checked for Amazon, eBay.")
         expect(page.locator(".needs")).to_contain_text("Step back")
         run = page.url.rsplit("/", 1)[1]
         page.get_by_role("link", name="See and arrange").tap()

@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from twicelook.api.checkout.detect import detect as detect
     from twicelook.api.checkout.enrol import enrol as enrol
     from twicelook.api.checkout.train import train as train
-    from twicelook.api.lane import Lane as Lane
+    from twicelook.api.footage.lane import Lane as Lane
+    from twicelook.api.footage.video import video as video
+    from twicelook.api.footage.watch import watch as watch
     from twicelook.api.photos.check import check as check
-    from twicelook.api.video import video as video
-    from twicelook.api.watch import watch as watch
     from twicelook.checkout.counter import ProductCounter as ProductCounter
     from twicelook.checkout.records import CatalogListing as CatalogListing
     from twicelook.checkout.records import Count as Count
@@ -41,9 +41,9 @@ _HOMES = {
     "CatalogListing": "twicelook.checkout.records",
     "train": "twicelook.api.checkout.train",
     "detect": "twicelook.api.checkout.detect",
-    "video": "twicelook.api.video",
-    "watch": "twicelook.api.watch",
-    "Lane": "twicelook.api.lane",
+    "video": "twicelook.api.footage.video",
+    "watch": "twicelook.api.footage.watch",
+    "Lane": "twicelook.api.footage.lane",
     "Footage": "twicelook.lane.records",
     "read_frame": "twicelook.media.clips",
     "evaluate_tracks": "twicelook.scoring.tracks",

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from twicelook import Lane, TwicelookError, add_barcodes, enrol
-from twicelook.api.lane_options import LaneOptions
-from twicelook.api.live_scans import LiveScans
+from twicelook.api.footage.live_scans import LiveScans
+from twicelook.api.footage.options import LaneOptions
 from twicelook.checkout.barcodes import sku_by_barcode
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.prices import Prices, keep_price_list

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import typer
 
-from twicelook.api.shop_file import LANE_KEYS
+from twicelook.api.footage.shop_file import LANE_KEYS
 from twicelook.cli import app
-from twicelook.lane.outputs.receivers import RECEIVERS
+from twicelook.lane.outputs.kinds import RECEIVERS
 from twicelook.photos.records import Code
 
 ROOT = Path(__file__).parents[2]

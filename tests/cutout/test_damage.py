@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from twicelook.cutout.advice import advised
 from twicelook.cutout.belief import Belief
 from twicelook.cutout.damage import chance_of_damage, doubt_map, weigh
 from twicelook.cutout.matte import tidied
+from twicelook.cutout.own_network import advised
 from twicelook.photos.judging.limits import LIMITS
 from twicelook.vision.masks import Window
 

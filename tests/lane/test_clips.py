@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import twicelook
-from twicelook.api.video_clip import ClipJob
+from twicelook.api.footage.clip import ClipJob
 from twicelook.core.files import claimed
 from twicelook.media.clip_writer import write_clip
 from twicelook.synthesis.packs import drawn_pack

@@ -1,7 +1,7 @@
 import pytest
 
 from twicelook import TwicelookError
-from twicelook.api.shop_file import read_shop
+from twicelook.api.footage.shop_file import read_shop
 
 LANE = '[[lane]]\nname = "a"\n'
 

@@ -18,7 +18,7 @@ import cv2
 import pytest
 
 from twicelook import Lane, TwicelookError, video, watch
-from twicelook.api.live_scans import LiveScans
+from twicelook.api.footage.live_scans import LiveScans
 from twicelook.lane.till_logs.layout import LogLayout
 from twicelook.lane.till_logs.live_lines import LineReader
 from twicelook.media import encode_jpeg

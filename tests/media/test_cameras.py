@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from twicelook import TwicelookError, watch
-from twicelook.api.watch import open_source
+from twicelook.api.footage.watch import open_source
 from twicelook.media import encode_jpeg, encode_png
 from twicelook.media.cameras import devices, stream_reader
 from twicelook.media.feed import Feed

@@ -152,6 +152,11 @@ def test_other_sites_and_hosts_are_refused(api):
     assert api.post("/api/undo", content=b" " * 3_000_000).status_code == 413
 
 
+@pytest.mark.parametrize("header", [{"X-Forwarded-For": "203.0.113.9"}, {"Forwarded": "for=203.0.113.9"}])
+def test_a_request_that_a_proxy_has_relayed_needs_a_token(api, header):
+    assert [api.get("/api/runs", headers=each).status_code for each in ({}, header)] == [200, 401]
+
+
 def test_a_request_cannot_choose_code_or_a_file_of_the_server(api, dataset):
     assert (
         api.post(f"/api/datasets/{dataset['id']}/methods", json={"methods": ["os:getcwd"]}).status_code == 400

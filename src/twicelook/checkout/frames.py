@@ -10,7 +10,7 @@ import numpy as np
 from twicelook.checkout.barcodes import sku_by_barcode
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.detections import Detection
-from twicelook.checkout.fixtures import is_fixture
+from twicelook.checkout.empty_counter import is_fixture
 from twicelook.checkout.spotting import Spotting, spot
 from twicelook.core.arrays import Mask, Pixels, resize, shrink
 from twicelook.core.memo import Memo

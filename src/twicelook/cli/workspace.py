@@ -51,7 +51,7 @@ def serve(
 
     Example: twicelook serve --port 8765
     """
-    from twicelook.api.shop_file import read_shop
+    from twicelook.api.footage.shop_file import read_shop
     from twicelook.web import server
     from twicelook.workspace.jobs.worker import Worker
     from twicelook.workspace.publishing.site import Site

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, shrink
-from twicelook.cutout.advice import advised
 from twicelook.cutout.belief import VIEW_SIDE, Belief, look, look_closer, view_of, window_round
 from twicelook.cutout.damage import Damage, chance_of_damage, doubt_map, weigh
 from twicelook.cutout.matte import full_alpha, tidied
+from twicelook.cutout.own_network import advised
 from twicelook.models.networks import Networks
 from twicelook.vision.alpha import sigmoid
 from twicelook.vision.masks import Window, binary_mask, crop_mask, grow, in_frame, opened, resize_like

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from twicelook import __version__
-from twicelook.api.shop_file import Shop
+from twicelook.api.footage.shop_file import Shop
 from twicelook.core import errors
 from twicelook.web import (
     checkout_routes,

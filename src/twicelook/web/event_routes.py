@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse, Response, StreamingResponse
 from sqlalchemy import ColumnElement
 from starlette.concurrency import run_in_threadpool
 
-from twicelook.api.shop_file import EVENTS
+from twicelook.api.footage.shop_file import EVENTS
 from twicelook.core.errors import InputError, TwicelookError
 from twicelook.lane.live.events import LaneEvent
 from twicelook.web.guard import operator

@@ -16,6 +16,7 @@ from twicelook.workspace.store.tokens import operator_of
 
 COOKIE = "twicelook_token"
 _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
+_OF_A_PROXY = "forwarded", "x-forwarded-for", "x-real-ip", "via"  # its clients may be anywhere
 _LARGEST_JSON = 2 * 10**6
 _WITHOUT_TOKEN = "/login", "/api/session", "/api/health"
 _HEADERS = {
@@ -81,7 +82,8 @@ class Guard:
                 origin is not None and origin.partition("://")[2] != host
             ):
                 return _refused(403, "Another site may not make changes here.")
-        request.state.who = await operator(request, workspace) or self._local_user
+        relayed = any(name in request.headers for name in _OF_A_PROXY)
+        request.state.who = await operator(request, workspace) or (None if relayed else self._local_user)
         if request.state.who or path in _WITHOUT_TOKEN or _is_asset(path):
             return None
         if request.method == "GET" and not path.startswith(("/api/", "/openapi")):

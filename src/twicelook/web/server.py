@@ -8,7 +8,7 @@ from typing import Any
 
 import uvicorn
 
-from twicelook.api.shop_file import Shop
+from twicelook.api.footage.shop_file import Shop
 from twicelook.core.errors import ConflictError, InputError
 from twicelook.web.app import create_app
 from twicelook.web.logs import log_as_json

@@ -190,7 +190,7 @@ def test_a_still_counter_is_not_frozen_even_if_its_frames_repeat_exactly(toy):
 
 
 def test_a_running_lane_takes_up_new_prices_and_keeps_them_over_a_bad_file(toy, monkeypatch, caplog):
-    monkeypatch.setattr("twicelook.api.lane._CHECKED_EVERY", 0)
+    monkeypatch.setattr("twicelook.api.footage.lane._CHECKED_EVERY", 0)
     lane, stays = Lane(**toy.options), [("Red", 0, 0.5, 99)]
     run(lane, toy, stays, 2)
     for second, text in enumerate(["sku,price\nRed,7.50\n", "sku,pr"], 2):
@@ -201,7 +201,7 @@ def test_a_running_lane_takes_up_new_prices_and_keeps_them_over_a_bad_file(toy, 
 
 
 def test_a_running_lane_names_a_product_that_is_enrolled_meanwhile(shop, tmp_path, monkeypatch):
-    monkeypatch.setattr("twicelook.api.lane._CHECKED_EVERY", 0)
+    monkeypatch.setattr("twicelook.api.footage.lane._CHECKED_EVERY", 0)
     enrol(tmp_path / "catalog", shutil.copytree(shop / "references/Mint", tmp_path / "a/Mint").parent, jobs=1)
     lane, frame = Lane(tmp_path / "catalog", threads=1), np.full((360, 640, 3), 168, np.uint8)
     pack = at_length(drawn_products()[0][4].rgba, 200)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from twicelook import Lane, TwicelookError, read_frame
-from twicelook.api.lane import annotated
+from twicelook.api.footage.lane import annotated
 from twicelook.checkout.prices import Bill
 from twicelook.lane.live.events import BasketEvent, LaneItem
 from twicelook.lane.outputs.overlay import Overlay, Scene

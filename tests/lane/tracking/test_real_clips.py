@@ -6,7 +6,7 @@ from hashlib import sha1
 import pytest
 
 import twicelook
-from twicelook.checkout import glance
+from twicelook.checkout import quick_count
 
 CLIPS = "overhead-till/till", "intel-bottles/bottles", *(f"vietnam-pans/test{n}" for n in ("", 3, 5, 13))
 
@@ -31,15 +31,17 @@ def catalog_of(real, models, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _each_frame_is_detected_once(monkeypatch):
     """`video` runs in this process, so that it shares the detector's answers for the same pixels."""
-    answers, detect = {}, glance.glance
+    answers, detect = {}, quick_count.quick_count
 
     def remembered(frame):
         if (key := sha1(frame.pixels).digest()) not in answers:
             answers[key] = detect(frame)
         return answers[key]
 
-    monkeypatch.setattr(glance, "glance", remembered)
-    monkeypatch.setattr("twicelook.api.video.run_batch", lambda job, files, *_: ((f, job(f)) for f in files))
+    monkeypatch.setattr(quick_count, "quick_count", remembered)
+    monkeypatch.setattr(
+        "twicelook.api.footage.video.run_batch", lambda job, files, *_: ((f, job(f)) for f in files)
+    )
 
 
 def both(clip, **options):

@@ -11,7 +11,7 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import update
 
-from twicelook.api.shop_file import Shop, ShopLane
+from twicelook.api.footage.shop_file import Shop, ShopLane
 from twicelook.core.errors import InputError, OutputError
 from twicelook.lane.outputs.webhook import Webhook
 from twicelook.media import decode_image, encode_png

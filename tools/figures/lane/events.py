@@ -15,7 +15,7 @@ from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from twicelook.api.shop_file import Shop
+from twicelook.api.footage.shop_file import Shop
 from twicelook.checkout.prices import Prices
 from twicelook.lane.live.events import BasketEvent
 from twicelook.lane.outputs.webhook import Webhook

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from twicelook.api.checkout.reading import AT, Reading, id_of, read_references
+from twicelook.api.checkout.references import AT, Reading, id_of, read_references
 from twicelook.api.checkout.sources import ReferenceSource, find_sources
 from twicelook.batch import Failure, Progress, no_progress, run_batch
 from twicelook.checkout.catalog import FILE, JOURNAL, Catalog, NoCatalogError, Reference

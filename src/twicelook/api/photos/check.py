@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from twicelook.api.photos.batch import Batch, Shelf
-from twicelook.api.photos.casting import Casting
 from twicelook.api.photos.folder.contents import Contents
 from twicelook.api.photos.folder.ledger import MASKS, READY
 from twicelook.api.photos.folder.plan import Plan, Scope
+from twicelook.api.photos.folder.run import check_into
 from twicelook.api.photos.folder.summaries import edited_manifest
-from twicelook.api.photos.into_folder import check_into
 from twicelook.api.photos.naming.entries import Entry, gather, with_distinct_stems
 from twicelook.api.photos.naming.file_index import FileIndex
 from twicelook.api.photos.naming.grouping import read_grouping, suggested_grouping
 from twicelook.api.photos.results import run_result
+from twicelook.api.photos.roles import Casting
 from twicelook.batch import Cluster, Progress, WorkerPool, no_progress
 from twicelook.core.errors import InputError, OutputError, os_errors_as, require_positive
 from twicelook.core.files import STATE, PathLike, as_path, as_paths, check_writable, claimed, folded

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from scipy.special import expit, logit
 
-from twicelook.checkout import glance
+from twicelook.checkout import quick_count
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.detections import Detection
-from twicelook.checkout.fixtures import is_fixture
+from twicelook.checkout.empty_counter import is_fixture
 from twicelook.checkout.frames import Frame
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.records import COUNTED
@@ -74,7 +74,7 @@ def look(
 ) -> list[Sighting]:
     frame = Frame(pixels, counter.catalog, counter.networks)
     with counter.hardware.in_use():
-        found = (counter.tool or glance.glance)(frame)
+        found = (counter.tool or quick_count.quick_count)(frame)
     return [_sighting(frame, each, tiny, backdrops) for each in found if each.presence >= COUNTED / 2]
 
 

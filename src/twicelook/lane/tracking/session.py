@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from twicelook.checkout.counter import ProductCounter
-from twicelook.checkout.fixtures import is_fixture
+from twicelook.checkout.empty_counter import is_fixture
 from twicelook.checkout.region import region_window
 from twicelook.core.arrays import Floats, Mask, Pixels, resize, shrink
 from twicelook.core.errors import InputError, TwicelookError

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
-from twicelook.api.video_clip import ClipJob, parse_offset
+from twicelook.api.footage.clip import ClipJob, parse_offset
 from twicelook.batch import Failure
 from twicelook.checkout.counter import read_empty
 from twicelook.checkout.prices import Prices

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from twicelook.api.lane import Lane
-from twicelook.api.watch import drive, open_source
+from twicelook.api.footage.lane import Lane
+from twicelook.api.footage.watch import drive, open_source
 from twicelook.core.arrays import Pixels
 from twicelook.core.errors import ConflictError, NotFoundError, TwicelookError
 from twicelook.lane.live.events import BasketEvent, LaneEvent, LaneItem

@@ -13,8 +13,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from twicelook.api.checkout.enrol import local_folder
-from twicelook.api.lane import Lane
-from twicelook.api.shop_file import CAMERA, Shop, ShopLane
+from twicelook.api.footage.lane import Lane
+from twicelook.api.footage.shop_file import CAMERA, Shop, ShopLane
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.methods import AGENT
 from twicelook.checkout.prices import PricedCount, Prices

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from twicelook.api.photos.batch import Shelf
-from twicelook.api.photos.casting import Casting
 from twicelook.api.photos.folder.contents import Contents
 from twicelook.api.photos.folder.ledger import Ledger
 from twicelook.api.photos.folder.plan import Scope, plan_absent, plan_run
@@ -14,6 +13,7 @@ from twicelook.api.photos.folder.summaries import Summaries, our_report
 from twicelook.api.photos.naming.manifest import apply_manifest
 from twicelook.api.photos.naming.name_checks import bulk_upload_warnings
 from twicelook.api.photos.results import folder_report, run_result
+from twicelook.api.photos.roles import Casting
 from twicelook.core.errors import OutputError
 from twicelook.photos.checker import PhotoChecker
 from twicelook.photos.records import CheckResult

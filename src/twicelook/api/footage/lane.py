@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from twicelook.api.checkout.enrol import local_folder, refuse_other_folder
-from twicelook.api.lane_options import LaneOptions
+from twicelook.api.footage.options import LaneOptions
 from twicelook.checkout.catalog import FILE
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.prices import Prices
@@ -22,7 +22,7 @@ from twicelook.core.files import PathLike, to_path
 from twicelook.core.hardware import Hardware
 from twicelook.lane.live.events import LaneEvent
 from twicelook.lane.live.lane import LiveLane
-from twicelook.lane.outputs.annotation import Annotation
+from twicelook.lane.outputs.annotated_clip import Annotation
 from twicelook.lane.records import FULL_SIZE
 from twicelook.lane.tracking.albums import Album
 from twicelook.lane.tracking.looks import look

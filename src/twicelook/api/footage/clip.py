@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from twicelook.api.lane import annotated
+from twicelook.api.footage.lane import annotated
 from twicelook.checkout.counter import ProductCounter
 from twicelook.checkout.prices import Prices
 from twicelook.checkout.records import ReviewReason

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from twicelook.api.lane_options import LaneOptions
-from twicelook.api.video_clip import ClipJob, parse_offset
+from twicelook.api.footage.clip import ClipJob, parse_offset
+from twicelook.api.footage.options import LaneOptions
 from twicelook.batch import Failure, Progress, run_batch
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.methods import AGENT

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from math import inf
 from pathlib import Path
 
-from twicelook.api.lane_options import STANDARD_INPUT
+from twicelook.api.footage.options import STANDARD_INPUT
 from twicelook.core.errors import InputError, os_errors_as
 from twicelook.core.files import take_over_stdin
 from twicelook.lane.findings.scan_match import REACH

@@ -8,9 +8,9 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from twicelook.api.lane import Lane, annotated
-from twicelook.api.live_scans import LiveScans
-from twicelook.api.video_clip import parse_offset
+from twicelook.api.footage.clip import parse_offset
+from twicelook.api.footage.lane import Lane, annotated
+from twicelook.api.footage.live_scans import LiveScans
 from twicelook.core.errors import Advice, ImageError, InputError
 from twicelook.core.files import PathLike, as_path, claimed
 from twicelook.core.privacy import public_name

@@ -7,6 +7,6 @@ from twicelook.checkout.regrouping import regrouped
 from twicelook.checkout.weighing import concluded
 
 
-def glance(frame: Frame) -> list[Detection]:
+def quick_count(frame: Frame) -> list[Detection]:
     held = spotted(frame)
     return concluded(frame, regrouped(frame, held) if frame.catalog else held)

@@ -16,14 +16,14 @@ from typing import Any, get_args, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from twicelook.api.lane_options import STANDARD_INPUT, LaneOptions
-from twicelook.api.watch import open_source
+from twicelook.api.footage.options import STANDARD_INPUT, LaneOptions
+from twicelook.api.footage.watch import open_source
 from twicelook.core.errors import InputError
 from twicelook.core.files import folded, read_text, to_path
 from twicelook.core.privacy import named, with_texts
 from twicelook.lane.live.events import LaneEvent
+from twicelook.lane.outputs.kinds import RECEIVERS
 from twicelook.lane.outputs.receiver import Receiver
-from twicelook.lane.outputs.receivers import RECEIVERS
 from twicelook.media.cameras import is_device
 from twicelook.media.streams import is_address
 

@@ -13,6 +13,7 @@ from twicelook.checkout.identify import detections_of
 from twicelook.checkout.limits import LIMITS
 from twicelook.checkout.weighing import spot_chance, weigh
 from twicelook.core.arrays import Mask, resize
+from twicelook.core.hardware import across_cores
 from twicelook.vision.masks import area, binary_mask, components, convex_hull, disc, grow, iou, resize_like
 
 _MOST_TRIED = 8  # of each kind, so that a heap of strangers takes a bounded time
@@ -128,14 +129,19 @@ def _halved(frame: Frame, held: list[Detection]) -> list[Detection]:
     doubtful = [
         each for each in held if each.presence > 0.5 and (each.odd_shape > 0.7 or -3 < each.odds < 0.5)
     ]
-    for whole in sorted(doubtful, key=lambda each: each.fit)[: _MOST_TRIED // 2]:
-        for halves in _halves(whole.outline):
-            first = detections_of(frame, [(halves[0], whole.presence)])
-            if first and first[0].fit > max(0, whole.fit - 1):
-                second = detections_of(frame, [(halves[1], whole.presence)])
-                if second and second[0].fit > 0:
-                    held = weigh(held, first + second, LIMITS.split_lead)
+    worst = sorted(doubtful, key=lambda each: each.fit)[: _MOST_TRIED // 2]
+    cuts = [(whole, *halves) for whole in worst for halves in _halves(whole.outline)]
+    for pair in filter(None, across_cores(lambda cut: _as_two(frame, *cut), cuts)):
+        held = weigh(held, pair, LIMITS.split_lead)
     return held
+
+
+def _as_two(frame: Frame, whole: Detection, one: Mask, other: Mask) -> list[Detection]:
+    first = detections_of(frame, [(one, whole.presence)])
+    if not first or first[0].fit <= max(0, whole.fit - 1):
+        return []
+    second = detections_of(frame, [(other, whole.presence)])
+    return first + second if second and second[0].fit > 0 else []
 
 
 def _halves(mask: Mask) -> Iterator[tuple[Mask, Mask]]:

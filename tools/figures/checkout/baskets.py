@@ -70,10 +70,11 @@ class Measurements:
         print(f"The mean CPU time is {np.mean(self.ratios):.3f}x the peer's.")
         print(f"Flagged, without `groceries`: {Share.among(count.review for count, _ in results)}.")
         print(f"Exact among the others: {Share.among(trusted)}.")
+        print("|a basket's chance is up to|baskets|their mean chance|exact|")
         for low, high in (-1, 0.5), (0.5, 0.85), (0.85, 0.95), (0.95, 1):
             band = [(count.chance, exact) for count, exact in results if low < count.chance <= high]
-            said, found = np.mean(band, axis=0)
-            print(f"{len(band)} chances up to {high}: they say {said:.0%}; {found:.0%} are exact.")
+            said, right = np.mean(band, axis=0)
+            print(f"|{high:.0%}|{len(band)}|{said:.0%}|{right:.0%}|")
         counter, found = ProductCounter(), []
         for path, products in Shop("rpc", self.data, self.out).boxes.items():
             count = counter.count(path)

@@ -53,7 +53,7 @@ def noticed(pixels):
 
 def main(photos):
     rng = np.random.default_rng(0)
-    print("| photos | with nothing added |", " | ".join(KINDS), "|")
+    print("| photos | nothing added |", " | ".join(KINDS), "|")
     for folder in ("clean", "phone"):
         plain = [shrink(read_image(path).pixels, 1600) for path in sorted((photos / folder).iterdir())]
         found = [sum(noticed(overlaid(rng, pixels, kind)) for pixels in plain) for kind in KINDS]

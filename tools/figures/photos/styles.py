@@ -39,7 +39,7 @@ def main(data, out, count=30):
     listable = [name for name in names if name.startswith("second-hand")]
     photos = [data / "photos" / listable[at * len(listable) // count] for at in range(count)]
     (_, one), (result, four) = timed(photos, MARKETS[0], out / "one"), timed(photos, MARKETS, out / "four")
-    print(f"CPU: {one:.0f} s for one market and {four:.0f} s for four, which is {four / one:.2f} times.")
+    print(f"One market takes {one:.0f} CPU seconds, and four take {four:.0f}, or {four / one:.2f} times.")
     for market in MARKETS:
         rows, checker = [each for each in result.photos if each.market == market], PhotoChecker(market)
         files = [each.output for each in rows if each.output]
@@ -48,7 +48,8 @@ def main(data, out, count=30):
         failed = {
             name: each.record.measured["defects"] for name, each in afresh.items() if each.verdict != "pass"
         }
-        print(f"{market}: {len(files)} ready, stopped for {dict(stopped)}. Not passing afresh: {failed}")
+        print(f"`{market}`: {len(files)} are ready, and {len(files) - len(failed)} pass afresh.")
+        print(f"Stopped for {dict(stopped)}. Not passing afresh: {failed}", file=sys.stderr)
         contact_sheet(files, out / f"{market}.png")
 
 

@@ -1,4 +1,4 @@
-"""Verdicts on the real photos, as docs/figures.md gives them. About 10 minutes on two cores.
+"""Verdicts on the real photos, as docs/figures.md gives them. About two minutes on two cores.
 
 Run: python -m tools.figures.photos.verdicts PHOTOS OUT. The fixed photos are left in OUT, to be looked at.
 """
@@ -11,10 +11,6 @@ from pathlib import Path
 import cv2
 
 from twicelook import check
-from twicelook.bench.trials import Share
-from twicelook.core.arrays import shrink
-from twicelook.media import read_image
-from twicelook.vision.colour import darkest_channel
 from twicelook.vision.masks import iou
 
 # VizWiz's flaws, and the reasons that name each.
@@ -39,53 +35,32 @@ def against_masks(photos, folder):
     ]
     good, bad = sum(value >= 0.95 for value in overlaps), sum(value < 0.9 for value in overlaps)
     print(
-        f"  of {len(list(folder.iterdir()))} with masks: {good} fixed at IoU 0.95 or more, {bad} below 0.90"
+        f"  Of the {len(list(folder.iterdir()))} with model-labelled masks, {good} are fixed "
+        f"at IoU 0.95 or more, and {bad} below 0.90."
     )
 
 
 def against_votes(photos, path):
     votes = {row["image"]: row["flaws"] for row in json.loads(path.read_text())}
     voted = [(p, wanted) for p in photos if (wanted := [FLAWS[f] for f in FLAWS if votes[p.name][f] >= 3])]
-    print("  stopped:", Share.among(not photo.usable for photo, _ in voted))
-    print(
-        "  a voted flaw named:", Share.among(any(codes(p) & flaw for flaw in wanted) for p, wanted in voted)
-    )
-    print(
-        "  each voted flaw named:",
-        Share.among(all(codes(p) & flaw for flaw in wanted) for p, wanted in voted),
-    )
-
-
-def ink(path):
-    return cv2.sumElems(cv2.subtract(250, darkest_channel(shrink(read_image(Path(path)).pixels, 2000))))[0]
+    stopped = sum(not photo.usable for photo, _ in voted)
+    told = sum(any(codes(photo) & flaw for flaw in wanted) for photo, wanted in voted)
+    print(f"  Of the {len(voted)} with a voted flaw, {stopped} are stopped, {told} for such a flaw.")
 
 
 def main(photos, out):
-    def run(folder, market="amazon", verify=True):
-        name = folder if verify else f"{folder}-unverified"
-        result = check(photos / folder, market=market, out=out / name, masks=True, verify=verify)
+    def run(folder, market="amazon"):
+        result = check(photos / folder, market=market, out=out / folder, masks=True)
         held = Counter(photo.reasons[0].code for photo in result.photos if not photo.usable)
-        verdicts, reasons = (
-            ", ".join(f"{n} {word}" for word, n in each if n)
-            for each in (result.counts().items(), held.most_common())
-        )
-        print(f"`{name}` under `{market}`: {verdicts}. Held back for: {reasons or 'nothing'}.", flush=True)
+        verdicts = ", ".join(f"{n} {word}" for word, n in result.counts().items() if n)
+        reasons = ", ".join(f"{n} for `{code}`" for code, n in held.most_common())
+        print(f"`{folder}` under `{market}`: {verdicts}." + f" Stopped: {reasons}." * bool(held), flush=True)
         return result.photos
 
-    for verify in (True, False):
-        against_masks(run("phone", verify=verify), photos / "phone-masks")
+    against_masks(run("phone"), photos / "phone-masks")
     run("clean", "general")
     run("scenes")
     against_votes(run("unusable"), photos / "unusable-votes.json")
-    kept = [ink(photo.output) / ink(photo.file) for photo in run("small-on-white") if photo.usable]
-    print(f"  least share of a product's ink that its output keeps: {min(kept):.3f}")
-    trained_on = json.loads((Path(__file__).parents[2] / "training/prompts.json").read_text())
-    for folder in ("styled", "clothing"):
-        results = run(folder)
-        unseen = [photo for photo in results if f"{folder}/{photo.name}" not in trained_on]
-        print("  fixed:", Share.among(photo.verdict == "fixed" for photo in results))
-        print("  fixed, without a training mask:", Share.among(photo.verdict == "fixed" for photo in unseen))
-    print("  product under 425 px:", Share.among("low_resolution" in codes(photo) for photo in results))
 
 
 if __name__ == "__main__":

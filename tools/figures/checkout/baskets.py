@@ -22,13 +22,12 @@ from counting.remembering import Remembering
 from shops import SHOPS, Shop, crowd, named
 
 import twicelook
-from tools.figures.photos.speed import cpu_seconds, peer_file
+from tools.figures.photos.speed import as_peer, cpu_seconds, peer_file
 from twicelook.bench.trials import Share
 from twicelook.checkout.catalog import Catalog
 from twicelook.checkout.counter import ProductCounter
 from twicelook.core.boxes import Boxes, best_overlaps
 from twicelook.models.networks import Networks
-from twicelook.models.runtime import OnnxModel
 
 HEADER = "|shop|exact|flagged|with an unknown product|wrong and not flagged|CPU time, against the peer|"
 
@@ -37,11 +36,11 @@ class Measurements:
     def __init__(self, data, out, archive):
         self.data, self.out, self.ratios = data, out, []
         out.mkdir(parents=True, exist_ok=True)
-        self.network = OnnxModel(str(peer_file(archive, out)), {})
+        self.network = as_peer(peer_file(archive, out), 1024)
         self.all = {name: Shop(name, data, out) for name in SHOPS if name != "cakes"}
 
     def peer(self):
-        return cpu_seconds(self.network, input=np.zeros((1, 3, 1024, 1024), np.float32))
+        return cpu_seconds(self.network)
 
     def counted(self, shop, catalog, title):
         """Prints one row, and gives each picture's count and whether it is exact."""
@@ -51,7 +50,7 @@ class Measurements:
             counts.append(counter.count(path))
             peer += [self.peer()] if at % 10 == 0 else []
         exact = [named(count) == +basket for count, basket in zip(counts, shop.baskets.values(), strict=True)]
-        self.ratios.append(np.mean([each.cpu_seconds for each in counts]) / np.mean(peer))
+        self.ratios.append(np.mean([each.cpu_seconds for each in counts]) / np.median(peer))
         cells = (
             Share.among(exact),
             sum(each.review for each in counts),

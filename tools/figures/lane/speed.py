@@ -21,11 +21,10 @@ import numpy as np
 
 import twicelook
 from tools.figures.lane.footage import busy_sale, cutouts
-from tools.figures.photos.speed import peer_file
-from twicelook.core.hardware import Hardware, available_cores
+from tools.figures.photos.speed import as_peer, peer_file
+from twicelook.core.hardware import available_cores
 from twicelook.media.clip_writer import write_clip
 from twicelook.media.clips import Clip
-from twicelook.models.runtime import OnnxModel
 
 SALES, SIZE, RATE = 12, (1280, 720), 30
 
@@ -119,15 +118,6 @@ def timed(function, times=1):
     return (np.array([time.perf_counter(), time.process_time()]) - started) / times
 
 
-def network(path, side, times):
-    """Only the network is timed, with no decoding, resizing or tracking."""
-    with Hardware(threads=available_cores()).in_use():
-        model = OnnxModel(str(path), {})
-    inputs = {model.session.get_inputs()[0].name: np.full((1, 3, side, side), 0.3, np.float32)}
-    model(**inputs)
-    return timed(lambda: model(**inputs), times)
-
-
 def main(data, catalog, nano, peer, out):
     cv2.setNumThreads(1)
     Path(out).mkdir(exist_ok=True)
@@ -137,8 +127,10 @@ def main(data, catalog, nano, peer, out):
     ours = timed(lambda: list(twicelook.watch(next(iter(clips)), catalog=catalog, started=lanes.append)))
     ours /= lanes[0].frames
     with tempfile.TemporaryDirectory() as folder:
-        isnet = network(peer if peer.endswith(".onnx") else peer_file(peer, folder), 1024, 1)
-    yolo, rate = network(nano, 640, 30), sum(frames) / sum(seconds)
+        isnet = timed(as_peer(peer if peer.endswith(".onnx") else peer_file(peer, folder), 1024))
+    # Its rate is with every core. Its CPU time is with one, since idle threads spin.
+    yolo = timed(as_peer(nano, 640, available_cores()), 30)[0], timed(as_peer(nano, 640), 30)[1]
+    rate = sum(frames) / sum(seconds)
     print(
         f"Live at {RATE} frames a second: {rate:.1f} followed, {rate * yolo[0]:.2f}x the nano model's "
         f"{1 / yolo[0]:.1f}. {sum(dropped)} of {sum(frames) + sum(dropped):,} frames were dropped."

@@ -9,14 +9,13 @@ import sys
 import tarfile
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from twicelook.core.arrays import resize
-from twicelook.media import read_header, read_image
-from twicelook.models.runtime import OnnxModel
+from twicelook.media import read_header
 from twicelook.models.weights import fetch_models
 from twicelook.photos.checker import PhotoChecker
 
@@ -30,6 +29,23 @@ def peer_file(archive, folder):
     return path
 
 
+def as_peer(path, side, threads=1):
+    """A call that runs another's model once, with ONNX Runtime's own settings.
+
+    Ours give memory back after each call, which would slow a large model down by an amount that varies.
+    """
+    import onnxruntime  # after Twicelook, which switches its telemetry off
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    picture = np.random.default_rng(0).random((1, 3, side, side), np.float32) - 0.5
+    run = partial(session.run, None, {session.get_inputs()[0].name: picture})
+    for _ in range(3):  # until its memory has settled
+        run()
+    return run
+
+
 def cpu_seconds(function, *arguments, **keywords):
     started = time.process_time()
     function(*arguments, **keywords)
@@ -37,21 +53,20 @@ def cpu_seconds(function, *arguments, **keywords):
 
 
 def time_against_peer(paths, markets, peer):
-    """The mean for each market, and the peer's. Decoding and encoding count for us, and not for the peer."""
+    """The mean for each market, and the peer's median. Decoding and encoding count only for us."""
     checkers, ours, theirs = [PhotoChecker(market, threads=1) for market in markets], [], []
     for index, path in enumerate([paths[0], *paths]):  # the first is to warm up
         ours.append([cpu_seconds(checker.check, path.read_bytes()) for checker in checkers])
         if index % 6 == 0:  # its time does not depend on the picture
-            square = (resize(read_image(path).pixels, 1024, 1024).astype(np.float32) - 128) / 256
-            theirs.append(cpu_seconds(peer, input=np.ascontiguousarray(square.transpose(2, 0, 1))[None]))
-    return np.mean(ours[1:], axis=0), np.mean(theirs[1:])
+            theirs.append(cpu_seconds(peer))
+    return np.mean(ours[1:], axis=0), np.median(theirs)
 
 
 def main(photos, archive):
     cv2.setNumThreads(1)
     fetch_models()
     with tempfile.TemporaryDirectory() as folder:
-        peer = OnnxModel(peer_file(archive, folder).read_bytes(), {})
+        peer = as_peer(peer_file(archive, folder), 1024)
     clean = [path for path in sorted((photos / "clean").iterdir()) if read_header(path).width == 2000]
     sets = {
         "`phone`": (sorted((photos / "phone").iterdir()), ("amazon", "ebay")),

@@ -11,7 +11,8 @@ from fastapi.responses import RedirectResponse, Response
 from sqlalchemy import Connection
 
 from twicelook.core.keys import UNKNOWN
-from twicelook.photos.items.listings import by_market, headline, remarks
+from twicelook.photos.items.listings import headline, remarks
+from twicelook.photos.records import Listing
 from twicelook.reports.evaluation.charts import charts_of
 from twicelook.scoring.record import Scores
 from twicelook.web import operator_routes, read_routes
@@ -23,8 +24,8 @@ from twicelook.workspace.checkout.labels import is_labelled, skus_of
 from twicelook.workspace.checkout.predictions import method_names
 from twicelook.workspace.footage.lanes.stored_events import sale_so_far
 from twicelook.workspace.footage.outcomes import alerts_of
-from twicelook.workspace.photos.downloads import batch_listings, ready_counts
 from twicelook.workspace.photos.outputs import number_of, outputs_of, ready_outputs
+from twicelook.workspace.photos.overview import overview_of
 from twicelook.workspace.store.history import list_events
 from twicelook.workspace.store.items import (
     Filter,
@@ -120,10 +121,10 @@ def run_page(request: Request, db: Db, id: str, wanted: Wanted, page: Page = 1) 
             alone = run.total == 1 and run.state == "done" and found.items
             if alone and not (request.query_params or summary.warnings):
                 return RedirectResponse(f"/items/{found.items[0].id}", 303)
-            ready, warnings = ready_counts(photos := list(all_items(db, id)))
+            ready, warnings, listings = overview_of(db, run)
             summary.warnings += warnings
             return show(
-                "photos/batch.html", ready=ready, choices=operator_routes.choices(), **_shop(run, photos)
+                "photos/batch.html", ready=ready, choices=operator_routes.choices(), **_shop(listings)
             )
         case "dataset":
             show = partial(show, catalogs=catalogs_for(db, summary.skus), methods=method_names())
@@ -145,12 +146,11 @@ def listings_page(request: Request, db: Db, id: str) -> Response:
         board[item.content.result.sku or ""].append(item)
     for own in board.values():
         own.sort(key=lambda item: number_of(item.content))
-    return render(request, db, "photos/listings.html", run=run, board=board, **_shop(run, photos))
+    shop = _shop(overview_of(db, run).listings)
+    return render(request, db, "photos/listings.html", run=run, board=board, **shop)
 
 
-def _shop(run: Run, photos: list[Item]) -> dict[str, Any]:
-    """While a batch is checked, its items are not yet what they will be."""
-    markets = {} if run.active else by_market(batch_listings(run, photos))
+def _shop(markets: dict[str, list[Listing]]) -> dict[str, Any]:
     return {"markets_listed": markets, "headline": headline, "remarks": remarks}
 
 

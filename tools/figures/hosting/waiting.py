@@ -14,7 +14,7 @@ from pathlib import Path
 import twicelook
 from twicelook.core.hardware import available_cores
 
-PICTURES, PROGRAM = 8, Path(sys.executable).with_name("twicelook")
+PICTURES, ROUNDS, PROGRAM = 8, 5, Path(sys.executable).with_name("twicelook")
 _IN_PYTHON = """
 import sys, time, twicelook
 kind, option, *paths = sys.argv[1:]
@@ -53,9 +53,9 @@ def main(data, out):
             paths = paths[:: len(paths) // PICTURES][:PICTURES]
             cold = [[run(cores, PROGRAM, command, it, flag, option)[0] for cores in sides] for it in paths]
             script = sys.executable, "-c", _IN_PYTHON, command, option, *paths
-            warm = [float(run(cores, *script)[1]) for cores in sides]
+            rounds = [[float(run(cores, *script)[1]) for cores in sides] for _ in range(ROUNDS)]
             show(f"`twicelook {command}`, with its start", *map(statistics.mean, zip(*cold, strict=True)))
-            show(f"`{method}`, once it is loaded", *warm)
+            show(f"`{method}`, once it is loaded", *map(statistics.median, zip(*rounds, strict=True)))
 
 
 def show(what, one, every):

@@ -40,7 +40,7 @@ def multiply(workspace, run, sources=None):
         for at, each in enumerate(more, len(made)):
             content = each.state.content
             counts = [count.model_copy(update={"file_name": f"{at}.jpg"}) for count in content.counts]
-            each.state.content = content.model_copy(update={"counts": counts})
+            each.state.content = content.model_copy(update={"counts": counts, "image_id": str(IMAGES + at)})
         add_items(db, run, more)
         change_run(db, run, done=IMAGES, total=IMAGES)
         return [item.id for item in all_items(db, run)]
@@ -116,6 +116,7 @@ def main(folder):
             api = httpx.Client(base_url=server.stdout.readline().split()[-1], timeout=120, trust_env=False)
             paths = fill(api, Workspace(folder / "home"), folder)
             idle = percentiles(api, paths)
+            time.sleep(35)  # until the earlier jobs' processes have ended
             photo = (folder / "photos/on-a-table.jpg").read_bytes()
             job = api.post(
                 "/api/photos",
@@ -123,10 +124,11 @@ def main(folder):
                 data={"market": "amazon"},
             ).json()["id"]
             busy = percentiles(api, paths)
-            assert children(server.pid)
+            working = set(children(server.pid))
+            assert working
             asked = time.perf_counter()
             api.post(f"/api/runs/{job}/cancel")
-            while children(server.pid):
+            while working.intersection(children(server.pid)):  # an idle server then starts another
                 time.sleep(0.01)
             print(f"A cancelled job stops in {time.perf_counter() - asked:.2f} s.")
         finally:

@@ -119,7 +119,6 @@ def timed(function, times=1):
 
 
 def main(data, catalog, nano, peer, out):
-    cv2.setNumThreads(1)
     Path(out).mkdir(exist_ok=True)
     clips = sales(Path(data), Path(out))
     frames, dropped, seconds, delays = zip(*(live(*each, catalog) for each in clips.items()), strict=True)
@@ -136,6 +135,7 @@ def main(data, catalog, nano, peer, out):
         f"{1 / yolo[0]:.1f}. {sum(dropped)} of {sum(frames) + sum(dropped):,} frames were dropped."
     )
     print(in_time(delays))
+    cv2.setNumThreads(1)
     by_cpu_time(clips, catalog)
     print(
         f"At full speed: {1 / ours[0]:.0f} frames a second, {yolo[0] / ours[0]:.1f}x the nano model's rate."

@@ -31,10 +31,11 @@ def ready_file(workspace: Workspace, item: Item, role: str = "ready") -> bytes:
 
 def _ready_names(photos: Sequence[Item]) -> dict[tuple[int, str], str]:
     """By photo and market. Where two photos have one name, the later gets a number."""
-    names, taken = {}, set()
+    names, taken, untried = {}, set(), dict[tuple[str, str], Iterator[str]]()
     for item in photos:
         for market, output in ready_outputs(item).items():
-            stem = next(each for each in numbered(output.stem) if (market, folded(each)) not in taken)
+            stems = untried.setdefault((market, output.stem), numbered(output.stem))
+            stem = next(each for each in stems if (market, folded(each)) not in taken)
             taken.add((market, folded(stem)))
             names[item.id, market] = stem + output.suffix
     return names

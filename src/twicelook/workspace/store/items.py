@@ -1,11 +1,13 @@
 """The photos, images and references of runs."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Text, cast, func, insert, select, update
 
 from twicelook.core.errors import NotFoundError
 from twicelook.core.files import folded
@@ -88,11 +90,14 @@ def recount(db: Connection, run: str) -> None:
 
 
 def _found(db: Connection, *wanted: ColumnElement[bool]) -> Iterator[Item]:
-    for row in db.execute(_WITH_KIND.where(*wanted).order_by(items.c.id)).mappings():
-        yield Item.model_validate({**row, "reasons": row["reasons"].split(), "thumb": _thumb(row)})
+    yield from map(_item, db.execute(_WITH_KIND.where(*wanted).order_by(items.c.id)).mappings())
 
 
-def _thumb(row: RowMapping) -> str | None:
+def _item(row: Mapping[Any, Any]) -> Item:
+    return Item.model_validate({**row, "reasons": row["reasons"].split(), "thumb": _thumb(row)})
+
+
+def _thumb(row: Mapping[Any, Any]) -> str | None:
     if sha := row["content"].get("pictures", {}).get("thumb"):
         return f"/api/items/{row['id']}/pictures/thumb?v={sha[:8]}"
     return f"/api/items/{row['source']}/pictures/thumb" if row["source"] else None
@@ -110,6 +115,29 @@ def items_about(db: Connection, source: int) -> list[Item]:
 
 def all_items(db: Connection, run: str) -> Iterator[Item]:
     return _found(db, items.c.run == run)
+
+
+@dataclass(frozen=True)
+class UnreadItems:
+    """A run's items as they are stored, which is quick to get. Two are equal if nothing has changed."""
+
+    digest: bytes
+    rows: list[Any] = field(compare=False)
+
+    @classmethod
+    def of(cls, db: Connection, run: str) -> Self:
+        short = (each for each in _WITH_KIND.selected_columns if each.name != "content")
+        query = _WITH_KIND.with_only_columns(*short, cast(items.c.content, Text).label("content"))
+        rows, digest = list(db.execute(query.where(items.c.run == run).order_by(items.c.id))), sha256()
+        for row in rows:
+            digest.update(f"{row[:-1]}{row[-1]}".encode(errors="surrogatepass"))
+        return cls(digest.digest(), rows)
+
+    def take(self) -> list[Item]:
+        """The items. Their rows are let go of, so that this can be kept as a key."""
+        found = [_item({**row._mapping, "content": json.loads(row.content)}) for row in self.rows]
+        self.rows.clear()
+        return found
 
 
 def photos_of_sku(db: Connection, run: str, sku: str) -> list[Item]:

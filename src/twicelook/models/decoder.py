@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from twicelook.core.arrays import Floats, Pixels, resize
-from twicelook.core.hardware import side_by_side
 from twicelook.models.protocols import Drawing, PatchEncoder, Segmenter
 from twicelook.models.runtime import bundled_model, channels_first, normalise
 from twicelook.vision.alpha import sigmoid
@@ -22,14 +21,12 @@ class Decoder:
 
     def draw(self, pixels: Pixels, box: Sequence[float], prior: Floats | None = None) -> Drawing:
         square = resize(pixels, SIDE, SIDE)
-        patches, picture = side_by_side(
-            lambda: self.encoder.encode(square, PATCHES), lambda: self.segmenter.encode(square)
-        )
+        grid, picture = self.encoder.encode(square, PATCHES).grid, self.segmenter.encode(square)
         masks, scores = picture.outline(box)
         earlier = np.zeros((PRIOR, PRIOR), np.float32) if prior is None else resize(prior, PRIOR, PRIOR)
         logits, doubt = bundled_model("decoder")(
             pixels=normalise(square),
-            patches=channels_first(patches.grid),
+            patches=channels_first(grid),
             **{level: picture.features[level] for level in ("fine", "middle", "coarse")},
             masks=masks[None],
             prior=earlier[None, None],

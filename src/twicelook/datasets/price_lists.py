@@ -19,7 +19,7 @@ from twicelook.core.money import Amount, Currency, Unit, currency_named, parse_a
 from twicelook.core.tables import Header, find_header, heading_key, is_comment, text_lines
 from twicelook.datasets.barcode_lists import BarcodeList, barcodes_in, is_barcode_heading, rounded
 from twicelook.datasets.tills import price_export
-from twicelook.datasets.tills.exports import Listed, Period, Record
+from twicelook.datasets.tills.exports import Listed, Period, Record, holds_at
 
 HIGHEST_PRICE = 10**11
 _PRICE = re.compile(
@@ -56,7 +56,7 @@ class Offer(BaseModel, frozen=True):
 
     def price_at(self, time: datetime) -> Decimal | None:
         """None where that depends on how its dates are read."""
-        holds = {starts <= time <= ends for starts, ends in self.periods}
+        holds = holds_at(self.periods, time)
         return None if len(holds) > 1 else self.reduced if holds.pop() else self.regular
 
 

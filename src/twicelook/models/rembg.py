@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from twicelook.core.arrays import Floats, Mask, Pixels, resize
-from twicelook.core.errors import InputError
+from twicelook.core.errors import InputError, os_errors_as
 from twicelook.core.timers import LOADING, stage
 from twicelook.models.runtime import OnnxModel, normalise, once_per_hardware
 from twicelook.models.weights import Checkpoint, fetch_from_hub
@@ -46,11 +46,8 @@ class RembgModel:
     @classmethod
     def open(cls, path: Path) -> Self:
         """Raises ``InputError`` if the file is no such network."""
-        try:
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError as error:
-            raise InputError(f"Cannot read the cut-out model {path}: {error.strerror}.") from error
+        with os_errors_as(InputError, f"Cannot read the cut-out model {path}"), path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
         model = cls(path.resolve(), digest)
         _Session.load(model)
         return model

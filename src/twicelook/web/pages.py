@@ -25,7 +25,7 @@ from twicelook.workspace.checkout.predictions import method_names
 from twicelook.workspace.footage.lanes.stored_events import sale_so_far
 from twicelook.workspace.footage.outcomes import alerts_of
 from twicelook.workspace.photos.outputs import number_of, outputs_of, ready_outputs
-from twicelook.workspace.photos.overview import overview_of
+from twicelook.workspace.photos.overview import listings_by_market, overview_of
 from twicelook.workspace.store.history import list_events
 from twicelook.workspace.store.items import (
     Filter,
@@ -146,7 +146,7 @@ def listings_page(request: Request, db: Db, id: str) -> Response:
         board[item.content.result.sku or ""].append(item)
     for own in board.values():
         own.sort(key=lambda item: number_of(item.content))
-    shop = _shop(overview_of(db, run).listings)
+    shop = _shop(listings_by_market(run, photos))
     return render(request, db, "photos/listings.html", run=run, board=board, **shop)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from twicelook.core.arrays import Floats
-from twicelook.core.errors import InputError, OutputError
+from twicelook.core.errors import InputError, OutputError, os_errors_as
 from twicelook.core.keys import UNKNOWN
 from twicelook.core.s3 import S3Path
 
@@ -70,10 +70,8 @@ class CatalogStore:
     def __init__(self, folder: Path, create: bool, encoder: str) -> None:
         self.folder, self.file = folder, folder / FILE
         if isinstance(self.file, S3Path):
-            try:
+            with os_errors_as(InputError, f"Cannot fetch the catalog {self.file}"):
                 self.file = self.file.local_copy()
-            except OSError as error:
-                raise InputError(f"Cannot fetch the catalog {self.file}: {error.strerror}.") from error
         if not self._is_made():
             if not create:
                 raise NoCatalogError(f"{folder} is not a catalog. Make one with `twicelook catalog add`.")
@@ -93,10 +91,8 @@ class CatalogStore:
         return bool(tables)
 
     def _create(self, encoder: str) -> None:
-        try:
+        with os_errors_as(OutputError, f"Cannot make the catalog {self.folder}"):
             self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise OutputError(f"Cannot make the catalog {self.folder}: {error.strerror}.") from error
         with self._opened("rwc") as db:
             db.executescript(f"begin immediate; {SCHEMA} pragma user_version = {FORMAT};")
             db.execute("insert into encoder values (?)", [encoder])

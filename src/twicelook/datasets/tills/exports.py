@@ -81,6 +81,11 @@ class Sold:
 Period = tuple[datetime, datetime]
 
 
+def holds_at(periods: Sequence[Period], time: datetime) -> set[bool]:
+    """Whether an offer holds then, by each way to read its dates."""
+    return {starts <= time <= ends for starts, ends in periods}
+
+
 @dataclass(frozen=True, slots=True)
 class ListedOffer:
     regular: Mapping[str, str]

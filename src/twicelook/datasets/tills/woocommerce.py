@@ -16,6 +16,7 @@ from twicelook.datasets.tills.exports import (
     Sold,
     Till,
     counted_names,
+    holds_at,
 )
 
 _NEVER_PAID = re.compile(r"(wc)?(cancelled|failed|trash|(checkout)?draft)")
@@ -82,7 +83,7 @@ def _products(records: Sequence[Record]) -> Iterator[Listed]:
             for wanted in map(heading_key, ("Regular price", "Sale price"))
         )
         periods = _periods(row) if row["Sale price"] else []
-        on_offer = {starts <= now <= ends for starts, ends in periods} if row["Sale price"] else {False}
+        on_offer = holds_at(periods, now) if row["Sale price"] else {False}
         changes = any(now < moment < datetime.max for period in periods for moment in period)
         yield Listed(
             row,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from twicelook.core.errors import InputError, TooLargeError
+from twicelook.core.errors import InputError, TooLargeError, os_errors_as
 from twicelook.core.files import as_text, numbered
 from twicelook.workspace.store.blobs import Blobs
 from twicelook.workspace.store.folder import Workspace
@@ -129,11 +129,8 @@ def _unpacked(upload: Upload, damage: list[str]) -> Iterator[tuple[str, IO[bytes
 
 def from_disk(files: Iterable[tuple[str, Path]]) -> Upload:
     for name, path in files:
-        try:
-            with path.open("rb") as stream:
-                yield name, stream
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        with os_errors_as(InputError, f"Cannot read {path}"), path.open("rb") as stream:
+            yield name, stream
 
 
 def top_folder(files: Iterable[str]) -> str:

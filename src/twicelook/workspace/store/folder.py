@@ -11,7 +11,7 @@ import platformdirs
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DatabaseError, DataError, IntegrityError
 
-from twicelook.core.errors import ConflictError, InputError, OutputError
+from twicelook.core.errors import ConflictError, InputError, OutputError, os_errors_as
 from twicelook.core.files import check_writable
 from twicelook.core.privacy import named, quoted
 from twicelook.core.s3 import S3Path
@@ -50,10 +50,8 @@ class Workspace:
             if not workspace.blob_url.startswith("s3://"):
                 raise InputError("TWICELOOK_BLOBS must be like s3://bucket/prefix.")
             check_writable(workspace.blobs("trial").folder)
-        try:
+        with os_errors_as(OutputError, f"Cannot make the workspace {workspace.home}"):
             workspace.home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        except OSError as error:
-            raise OutputError(f"Cannot make the workspace {workspace.home}: {error.strerror}.") from error
         config = Config()
         config.set_main_option(
             "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
